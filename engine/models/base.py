@@ -1,0 +1,67 @@
+"""Base classes that give every estimator the same `fit(X, y, sample_weight, groups)`."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from engine.models.training import Floats, Training, checked_rows, checked_training
+
+
+class Learner(BaseEstimator):
+    """Subclasses write `_fit`, which gets checked rows, class codes, weights and patients."""
+
+    accepts_missing = False
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Rows with the same `groups` value are one patient, and are never split by an inner fold."""
+        self._fit(checked_training(self, X, y, sample_weight, groups))
+        return self
+
+    def _fit(self, training: Training) -> None:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.accepts_missing
+        tags.target_tags.required = True
+        return tags
+
+
+class Classifier(ClassifierMixin, Learner):
+    """Subclasses also write `_probabilities`, with a column for each class.
+
+    One that predicts its own training rows out of sample as it fits may keep those probabilities in
+    `held_out_proba_`, which spares the calibration its refits.
+    """
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return self._probabilities(checked_rows(self, X))
+
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _probabilities(self, X: Floats) -> Floats:
+        raise NotImplementedError
+
+
+class Selector(SelectorMixin, Learner):
+    """Subclasses set `support_` and `history_`. Columns are clinical variables, and may have gaps."""
+
+    accepts_missing = True
+    support_: NDArray[np.bool_]
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return self.support_

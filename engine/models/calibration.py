@@ -1,0 +1,84 @@
+"""Turning any method's output into risks, from rows that neither its fit nor its search saw."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.base import clone
+
+from engine.models.base import Classifier
+from engine.models.training import Codes, Floats, Seed, Training, fit_on
+from engine.optimizers.progress import watching
+
+INNER_FOLDS = 3
+# With this many held-out patients in the rarest class, another refit would barely move the curve.
+ENOUGH_PATIENTS = 200
+# No patient is ever given a risk nearer than this to 0 or 1.
+RISK_FLOOR = 0.001
+
+_LEAST_SLOPE = 0.01
+# A weak pull towards slope 0, which keeps a handful of separable rows from giving certain risks.
+_SLOPE_SD = 2.0
+# Added before taking logs, since a vote or a leaf can give exactly 0.
+_SOFTENING = 0.002
+
+
+class CalibratedClassifier(Classifier):
+    """Rescales the method's log probabilities by one positive slope and an offset for each class.
+
+    With two classes this is Platt scaling, and it never reverses a ranking. The curve is fitted on
+    held-out predictions from refits of the whole method, search included; the method itself is fitted
+    on every row. The offsets make the mean risk equal the event rate, whatever balancing was used.
+    """
+
+    accepts_missing = True
+
+    def __init__(self, estimator: Any, random_state: Seed = None) -> None:
+        self.estimator = estimator
+        self.random_state = random_state
+
+    def _fit(self, training: Training) -> None:
+        self.estimator_ = fit_on(clone(self.estimator), training)
+        held_out = getattr(self.estimator_, "held_out_proba_", None)
+        rows = np.arange(len(training))
+        if held_out is None:
+            rows, held_out = self._cross_fit(training)
+        self.slope_, self.offsets_ = fit_curve(_scores(held_out), training.take(rows), training.prior)
+
+    def _cross_fit(self, training: Training) -> tuple[Codes, Floats]:
+        held_out = np.tile(training.prior, (len(training), 1))
+        done = np.zeros(len(training), bool)
+        for rows, held in training.splits(INNER_FOLDS, self.random_state):
+            with watching(None):
+                refit = fit_on(clone(self.estimator), training.take(rows))
+            held_out[held], done[held] = refit.predict_proba(training.X[held]), True
+            if np.bincount(training.y[done], minlength=held_out.shape[1]).min() >= ENOUGH_PATIENTS:
+                return np.flatnonzero(done), held_out[done]
+        return np.arange(len(training)), held_out
+
+    def _probabilities(self, X: Floats) -> Floats:
+        risks = softmax(self.slope_ * _scores(self.estimator_.predict_proba(X)) + self.offsets_, axis=1)
+        return RISK_FLOOR + (1 - RISK_FLOOR * risks.shape[1]) * risks
+
+
+def _scores(probabilities: Floats) -> Floats:
+    return np.log(probabilities + _SOFTENING)
+
+
+def fit_curve(scores: Floats, held_out: Training, prior: Floats) -> tuple[float, Floats]:
+    """The slope and offsets under which softmax(slope x scores + offsets) best fits the outcomes."""
+    outcome, weights = np.eye(len(prior))[held_out.y], held_out.weights / held_out.weights.mean()
+    centre = scores.mean(axis=0)
+    scores = scores - centre
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        slope, offsets = parameters[0], parameters[1:]
+        log_risks = log_softmax(slope * scores + offsets, axis=1)
+        residuals = (np.exp(log_risks) - outcome) * weights[:, None]
+        value = -weights @ (outcome * log_risks).sum(axis=1) + (slope / _SLOPE_SD) ** 2 / 2
+        return value, np.r_[(residuals * scores).sum() + slope / _SLOPE_SD**2, residuals.sum(axis=0)]
+
+    bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * len(prior)
+    best = minimize(loss, np.r_[1.0, np.log(prior)], jac=True, bounds=bounds, tol=1e-12).x
+    return float(best[0]), best[1:] - best[0] * centre

@@ -1,0 +1,104 @@
+"""Clinical variables to the columns that a learner needs: filled in, one-hot and scaled."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from engine.models.training import Floats, checked_rows, checked_weights
+
+Scaling = Literal["none", "standard", "min-max", "max-abs", "robust"]
+
+MAX_LEVELS = 30
+# Two patients in different categories are as far apart as two typical patients on a standardised number.
+_CATEGORY_GAP = np.sqrt(2)
+
+
+class Encoder(TransformerMixin, BaseEstimator):
+    """Fills gaps with the mean (the mode for categories), expands categories, and scales.
+
+    `categorical` lists the columns that hold category codes. Only a category's commonest levels get a
+    column. Columns that are constant or empty in training become 0. "robust" centres on the median and
+    compresses the tails with arcsinh, so that one mistyped lab value cannot swamp a distance.
+
+    scikit-learn's imputer and one-hot encoder take no weights, and cost milliseconds a call in a nest.
+    """
+
+    def __init__(self, categorical: Sequence[int] = (), scaling: Scaling = "standard") -> None:
+        self.categorical = categorical
+        self.scaling = scaling
+
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        weights = checked_weights(sample_weight, len(rows))
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        known = ~np.isnan(rows) * weights[:, None]
+        self.fill_ = _mean(rows, known)
+        levels = [[np.nan]] * rows.shape[1]
+        for column in self.categorical:
+            seen = known[:, column] > 0
+            if seen.any():
+                codes, inverse = np.unique(rows[seen, column], return_inverse=True)
+                commonest = codes[np.argsort(-np.bincount(inverse, weights[seen]), kind="stable")]
+                self.fill_[column] = commonest[0]
+                levels[column] = [codes[1]] if len(codes) == 2 else sorted(commonest[:MAX_LEVELS])
+        widths = [len(each) for each in levels]
+        self.variable_ = np.repeat(np.arange(rows.shape[1]), widths)
+        self.level_ = np.concatenate(levels)
+        self._fit_scales(self._expand(rows), known[:, self.variable_], np.repeat(widths, widths) > 1)
+        return self
+
+    def _fit_scales(self, columns: Floats, known: Floats, indicator: np.ndarray) -> None:
+        low, high = columns.min(axis=0), columns.max(axis=0)
+        centre = _mean(columns, known)
+        spread = np.sqrt(_mean((columns - centre) ** 2, known))
+        two_valued = ((columns == low) | (columns == high) | (known == 0)).all(axis=0)
+        self.compressed_ = np.zeros(len(low), bool)
+        if self.scaling == "robust":
+            self.compressed_ = ~two_valued & known.any(axis=0)
+            which = self.compressed_
+            if which.any():
+                lower, centre[which], upper = np.quantile(
+                    columns[:, which], [0.25, 0.5, 0.75], 0, weights=known[:, which], method="inverted_cdf"
+                )
+                # A normal variable's quartiles are 1.349 standard deviations apart.
+                spread[which] = np.where(upper > lower, (upper - lower) / 1.349, spread[which])
+        if self.scaling in ("standard", "robust"):
+            # By their range: standardising would let a rare flag outweigh everything else.
+            spread[two_valued] = (high - low)[two_valued] * np.where(indicator, 1, 1 / _CATEGORY_GAP)[
+                two_valued
+            ]
+        elif self.scaling == "min-max":
+            centre, spread = low, high - low
+        elif self.scaling == "max-abs":
+            centre, spread = np.zeros(len(low)), np.maximum(-low, high)
+        else:
+            centre, spread = np.zeros(len(low)), np.ones(len(low))
+        varies = (high - low > 1e-12 * np.abs(high)) & (spread > 0)
+        self.centre_ = centre
+        self.factor_ = np.divide(1.0, spread, out=np.zeros(len(low)), where=varies)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        columns = self._expand(checked_rows(self, X))
+        columns -= self.centre_
+        columns *= self.factor_
+        return np.arcsinh(columns, out=columns, where=self.compressed_)
+
+    def _expand(self, rows: Floats) -> Floats:
+        columns = np.where(np.isnan(rows), self.fill_, rows).take(self.variable_, axis=1)
+        np.equal(columns, self.level_, out=columns, where=~np.isnan(self.level_), casting="unsafe")
+        return columns
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _mean(columns: Floats, weights: Floats) -> Floats:
+    total = weights.sum(axis=0)
+    return (np.nan_to_num(columns) * weights).sum(axis=0) / np.where(total > 0, total, 1)

@@ -1,0 +1,211 @@
+"""The hot loop: each query's k nearest rows outside its own fold, and their weighted vote.
+
+A single-precision sweep keeps only the nearest distance in each block of eight rows. The k-th smallest
+of those bounds the k-th neighbour, so only about k blocks are then measured in double precision. The
+sweep allows for its own rounding, which makes the answer exact and the same on every CPU.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from engine.models.neighbours import simd
+from engine.models.neighbours.simd import LANES, load, minimum, multiply_add, splat, store
+
+Singles = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+BLOCK = simd.DOUBLE_LANES
+# Squared distances this close, relatively, are tied: 0.3 - 0.2 and 0.2 - 0.1 differ only by rounding.
+TIE = 1e-9
+_SINGLE_ROUNDING = 2.0**-22
+_UNDERFLOW = 1e-30
+_LARGEST_SINGLE = 3e38
+
+
+@njit(inline="always")
+def _aligned(size: int) -> Singles:
+    """Scratch space on a cache line; a vector that straddles two lines loads at half speed."""
+    space = np.empty(size + 16, np.float32)
+    skip = (-np.int64(space.ctypes.data) % 64) // 4
+    return space[skip : skip + size]
+
+
+@njit(nogil=True, cache=True)
+def _pack(rows: Doubles, n_rows: int, columns: Indices) -> tuple[Doubles, Singles, Singles]:
+    """The chosen columns as [block, column, row]: exactly, as -2x, and as squared lengths."""
+    n_blocks, width = rows.shape[1] // BLOCK, len(columns)
+    exact = np.empty(n_blocks * width * BLOCK)
+    doubled = np.empty(len(exact), np.float32)
+    lengths = np.empty(n_blocks * BLOCK, np.float32)
+    total, zero = np.empty(BLOCK), np.zeros(1)
+    for block in range(n_blocks):
+        squares = splat(zero, 0)
+        for at in range(width):
+            values = load(rows, columns[at] * rows.shape[1] + block * BLOCK)
+            store(exact, (block * width + at) * BLOCK, values)
+            squares = multiply_add(values, values, squares)
+        store(total, 0, squares)
+        for row in range(BLOCK):
+            lengths[block * BLOCK + row] = total[row]
+    for at in range(len(exact)):
+        doubled[at] = -2 * exact[at]
+    lengths[n_rows:] = np.inf
+    return exact, doubled, lengths
+
+
+@njit(nogil=True, cache=True)
+def _sweep(
+    doubled: Singles, lengths: Singles, folds: Singles, tile: Singles, tile_folds: Singles, nearest: Singles
+) -> None:
+    """For each block, the least |x|^2 - 2 q.x of its rows, for a tile of queries at once."""
+    width = len(tile) // LANES
+    own = load(tile_folds, 0)
+    low, high = tile_folds.min(), tile_folds.max()
+    infinity = np.full(1, np.inf, np.float32)
+    for block in range(len(lengths) // BLOCK):
+        row = block * BLOCK
+        if low == high == folds[row] == folds[row + BLOCK - 1]:
+            store(nearest, block * LANES, splat(infinity, 0))
+            continue
+        # Spelt out so that all eight stay in registers.
+        d0, d1 = splat(lengths, row), splat(lengths, row + 1)
+        d2, d3 = splat(lengths, row + 2), splat(lengths, row + 3)
+        d4, d5 = splat(lengths, row + 4), splat(lengths, row + 5)
+        d6, d7 = splat(lengths, row + 6), splat(lengths, row + 7)
+        for column in range(width):
+            query, at = load(tile, column * LANES), (block * width + column) * BLOCK
+            d0 = multiply_add(query, splat(doubled, at), d0)
+            d1 = multiply_add(query, splat(doubled, at + 1), d1)
+            d2 = multiply_add(query, splat(doubled, at + 2), d2)
+            d3 = multiply_add(query, splat(doubled, at + 3), d3)
+            d4 = multiply_add(query, splat(doubled, at + 4), d4)
+            d5 = multiply_add(query, splat(doubled, at + 5), d5)
+            d6 = multiply_add(query, splat(doubled, at + 6), d6)
+            d7 = multiply_add(query, splat(doubled, at + 7), d7)
+        if folds[row] <= high and low <= folds[row + BLOCK - 1]:
+            d0 = simd.infinite_where_equal(own, splat(folds, row), d0)
+            d1 = simd.infinite_where_equal(own, splat(folds, row + 1), d1)
+            d2 = simd.infinite_where_equal(own, splat(folds, row + 2), d2)
+            d3 = simd.infinite_where_equal(own, splat(folds, row + 3), d3)
+            d4 = simd.infinite_where_equal(own, splat(folds, row + 4), d4)
+            d5 = simd.infinite_where_equal(own, splat(folds, row + 5), d5)
+            d6 = simd.infinite_where_equal(own, splat(folds, row + 6), d6)
+            d7 = simd.infinite_where_equal(own, splat(folds, row + 7), d7)
+        first = minimum(minimum(d0, d1), minimum(d2, d3))
+        store(nearest, block * LANES, minimum(first, minimum(minimum(d4, d5), minimum(d6, d7))))
+
+
+@njit(nogil=True, cache=True)
+def _keep_smallest(nearest: Singles, smallest: Singles) -> None:
+    """Each lane's k smallest block distances, ascending, by branch-free insertion."""
+    smallest[:] = np.inf
+    for at in range(0, len(nearest), LANES):
+        carried = load(nearest, at)
+        for rank in range(0, len(smallest), LANES):
+            kept = load(smallest, rank)
+            store(smallest, rank, minimum(kept, carried))
+            carried = simd.maximum(kept, carried)
+
+
+@njit(inline="always")
+def _kth_smallest(values: Doubles, count: int, k: int, scratch: Doubles) -> float:
+    # There are usually just over k values, so counting from the top is the shorter way.
+    sign, rank = (1.0, k) if 2 * k <= count else (-1.0, count - k + 1)
+    for at in range(rank):
+        scratch[at] = np.inf
+    for index in range(count):
+        carried = sign * values[index]
+        if rank < 4 or carried < scratch[rank - 1]:
+            for at in range(rank):
+                kept = scratch[at]
+                scratch[at], carried = min(kept, carried), max(kept, carried)
+    return sign * scratch[rank - 1]
+
+
+@njit(nogil=True, cache=True)
+def vote(
+    rows: Doubles,
+    folds: Singles,
+    classes: Indices,
+    weights: Doubles,
+    queries: Doubles,
+    query_folds: Singles,
+    columns: Indices,
+    k: int,
+    start: int,
+    stop: int,
+    votes: Doubles,
+) -> None:
+    """Add to votes[query, class] for the queries from start to stop.
+
+    `rows` and `queries` are [column, row], padded to whole vectors, and `folds` ascends. Rows tied for
+    the last places share them equally, so neither the outcome nor the file's order settles a tie.
+    """
+    n_rows, width = len(classes), len(columns)
+    exact, doubled, lengths = _pack(rows, n_rows, columns)
+    n_blocks = len(lengths) // BLOCK
+    tile, nearest = _aligned(width * LANES), _aligned(n_blocks * LANES)
+    smallest, bounds = _aligned(min(k, n_blocks) * LANES), _aligned(LANES)
+    shortlist, listed = np.empty((LANES, n_blocks), np.int32), np.empty(LANES, np.intp)
+    query_lengths, limits, zero = np.empty(LANES), np.empty(LANES), np.zeros(1)
+    exact_tile, measured = np.empty(width * LANES), np.empty(BLOCK)
+    distances, found, scratch = np.empty(n_rows + 1), np.empty(n_rows + 1, np.intp), np.empty(n_rows)
+
+    for first in range(start, stop, LANES):
+        query_lengths[:] = 0
+        for column in range(width):
+            values = queries[columns[column], first : first + LANES]
+            for lane in range(LANES):
+                exact_tile[column * LANES + lane] = tile[column * LANES + lane] = values[lane]
+                query_lengths[lane] += values[lane] ** 2
+        _sweep(doubled, lengths, folds, tile, query_folds[first : first + LANES], nearest)
+
+        if k <= n_blocks:
+            _keep_smallest(nearest, smallest)
+        for lane in range(LANES):
+            kth = smallest[(k - 1) * LANES + lane] if k <= n_blocks else np.inf
+            # A row at distance d from q has |x| <= |q| + d, which bounds the sweep's rounding.
+            slack = (width + 4) * _SINGLE_ROUNDING * (10 * query_lengths[lane] + 2 * abs(kth)) + _UNDERFLOW
+            bounds[lane] = min(kth + 2 * slack, _LARGEST_SINGLE)
+            limits[lane] = kth + query_lengths[lane] + 2 * slack
+        listed[:] = 0
+        bound = load(bounds, 0)
+        for block in range(n_blocks):
+            lanes = simd.lanes_at_most(load(nearest, block * LANES), bound)
+            while lanes:
+                lane = simd.lowest_lane(lanes)
+                shortlist[lane, listed[lane]] = block
+                listed[lane] += 1
+                lanes &= lanes - 1
+
+        for lane in range(min(LANES, stop - first)):
+            query, count = first + lane, 0
+            for at in range(listed[lane]):
+                block, squares = shortlist[lane, at], splat(zero, 0)
+                for column in range(width):
+                    theirs = load(exact, (block * width + column) * BLOCK)
+                    gap = simd.subtract(theirs, splat(exact_tile, column * LANES + lane))
+                    squares = multiply_add(gap, gap, squares)
+                store(measured, 0, squares)
+                close = simd.lanes_at_most(squares, splat(limits, lane))
+                while close:
+                    offset = simd.lowest_lane(close)
+                    row = block * BLOCK + offset
+                    distances[count], found[count] = measured[offset], row
+                    count += (row < n_rows) & (folds[row] != query_folds[query])
+                    close &= close - 1
+            if count == 0:
+                continue
+            places = min(k, count)
+            last = _kth_smallest(distances, count, places, scratch)
+            below, above = last * (1 - TIE), last * (1 + TIE)
+            closer = within = 0
+            for at in range(count):
+                closer += distances[at] < below
+                within += distances[at] <= above
+            share = (places - closer) / (within - closer)
+            for at in range(count):
+                part = 1.0 if distances[at] < below else share * (distances[at] <= above)
+                votes[query, classes[found[at]]] += part * weights[found[at]]

@@ -1,0 +1,133 @@
+"""A few portable vector operations for Numba kernels.
+
+They emit generic LLVM vectors, which compile to AVX-512, AVX2, NEON or plain code as the CPU allows.
+Nothing here checks bounds: callers pad their arrays to whole vectors.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils, config
+from numba.extending import intrinsic, models, register_model
+
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
+
+# As many single-precision lanes as lets eight accumulators stay in registers.
+LANES = 32 if "+avx512f" in _FEATURES else 8
+DOUBLE_LANES = 8
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        self.width = LANES if dtype == types.float32 else DOUBLE_LANES
+        super().__init__(f"Vector({dtype}, {self.width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    start = context.make_array(array_type)(context, builder, array).data
+    vector = context.get_value_type(Vector(array_type.dtype))
+    return builder.bitcast(builder.gep(start, [offset]), vector.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """The vector that starts at a flat offset into a contiguous array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args), align=4)
+
+    return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
+
+    return types.void(array, types.intp, Vector(array.dtype)), emit
+
+
+@intrinsic
+def splat(_: Any, array: Any, offset: Any) -> Any:
+    """The element at a flat offset, in every lane."""
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = context.make_array(array)(context, builder, args[0]).data
+        value = builder.load(builder.gep(start, [args[1]]))
+        blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        first = builder.insert_element(blank, value, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.width)(None))
+
+    return vector(array, types.intp), emit
+
+
+def _lanewise(build: Callable[..., Any], vector: Vector, arity: int) -> Any:
+    return vector(*[vector] * arity), lambda context, builder, signature, args: build(builder, *args)
+
+
+@intrinsic
+def subtract(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, a, b: builder.fsub(a, b), a, 2)
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), a, 2)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), a, 2)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a x b + c."""
+    name = f"llvm.fmuladd.v{a.width}f{a.dtype.bitwidth}"
+
+    def build(builder: Any, *args: Any) -> Any:
+        function = ir.FunctionType(args[0].type, [args[0].type] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, function, name), args)
+
+    return _lanewise(build, a, 3)
+
+
+@intrinsic
+def infinite_where_equal(_: Any, a: Any, b: Any, values: Any) -> Any:
+    def build(builder: Any, a: Any, b: Any, values: Any) -> Any:
+        infinity = ir.Constant(values.type, [float("inf")] * values.type.count)
+        return builder.select(builder.fcmp_ordered("==", a, b), infinity, values)
+
+    return _lanewise(build, a, 3)
+
+
+@intrinsic
+def lanes_at_most(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane in which a <= b, lane 0 lowest."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(a.width))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, a), emit
+
+
+@intrinsic
+def lowest_lane(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), emit

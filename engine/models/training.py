@@ -1,0 +1,140 @@
+"""Training rows with their weights and patients, and the one way that estimators are fitted on them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, check_consistent_length, check_random_state, get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Seed = int | np.random.RandomState | None
+
+
+@dataclass(frozen=True)
+class Training:
+    """`y` holds class codes from 0 (a regressor's holds its targets); rows of one patient share a group."""
+
+    X: Floats
+    y: NDArray[Any]
+    weights: Floats
+    groups: Codes
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: NDArray[Any]) -> "Training":
+        return Training(self.X[rows], self.y[rows], self.weights[rows], self.groups[rows])
+
+    def on(self, X: Floats) -> "Training":
+        """The same rows, described by other columns."""
+        return replace(self, X=X)
+
+    @property
+    def prior(self) -> Floats:
+        return np.bincount(self.y, self.weights) / self.weights.sum()
+
+    @property
+    def has_repeats(self) -> bool:
+        return len(np.unique(self.groups)) < len(self)
+
+    def folds(self, n_folds: int, seed: Seed) -> Codes:
+        return assign_folds(self.y, self.groups, n_folds, seed)
+
+    def splits(self, n_folds: int, seed: Seed) -> Iterator[tuple[Codes, Codes]]:
+        """Training and held-out rows of each fold that leaves every class something to learn from."""
+        folds = self.folds(n_folds, seed)
+        for fold in np.unique(folds):
+            if np.array_equal(np.unique(self.y[folds != fold]), np.unique(self.y)):
+                yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    return np.random.default_rng(check_random_state(seed).randint(2**31 - 1))
+
+
+def assign_folds(y: Codes, groups: Codes, n_folds: int, seed: Seed) -> Codes:
+    """Deal whole patients into folds, class by class; a patient counts under their rarest class.
+
+    StratifiedGroupKFold does the like with a Python loop over patients, too slow to nest.
+    """
+    _, patients = np.unique(groups, return_inverse=True)
+    rarity = np.bincount(y).argsort(kind="stable").argsort()
+    strata = np.full(patients.max() + 1, len(rarity))
+    np.minimum.at(strata, patients, rarity[y])
+    dealt = np.lexsort((generator(seed).random(len(strata)), strata))
+    return (dealt.argsort() % n_folds)[patients]
+
+
+def checked_training(
+    estimator: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    groups: ArrayLike | None,
+) -> Training:
+    """Check the arguments of `fit`, and set `classes_` unless the estimator is a regressor.
+
+    Rows of weight 0 are dropped. Without `groups`, identical rows are taken for one patient and merged,
+    so a duplicated file gains nothing and a weight of 2 is the same as a row given twice.
+    """
+    regression = get_tags(estimator).estimator_type == "regressor"
+    rows, target = validate_data(estimator, X, y, y_numeric=regression, **_checks(estimator))
+    weights = checked_weights(sample_weight, len(rows))
+    kept = weights > 0
+    rows, target, weights = rows[kept], target[kept], weights[kept]
+    if not regression:
+        check_classification_targets(target)
+        estimator.classes_, target = np.unique(target, return_inverse=True)
+        if len(estimator.classes_) < 2:
+            raise ValueError("There is only one class, so there is nothing to learn.")
+    if groups is not None:
+        check_consistent_length(kept, groups)
+        return Training(rows, target, weights, np.unique(np.asarray(groups)[kept], return_inverse=True)[1])
+    patients = np.unique(np.nan_to_num(rows, nan=np.inf), axis=0, return_inverse=True)[1]
+    _, first, merged = np.unique(np.c_[patients, target], axis=0, return_index=True, return_inverse=True)
+    return Training(rows[first], target[first], np.bincount(merged, weights), patients[first])
+
+
+def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, ensure_non_negative=True)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero.")
+    return weights
+
+
+def checked_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
+    """Check the argument of `predict` or `transform`."""
+    check_is_fitted(estimator)
+    return validate_data(estimator, X, reset=False, **_checks(estimator))
+
+
+def _checks(estimator: BaseEstimator) -> dict[str, Any]:
+    allow_nan = get_tags(estimator).input_tags.allow_nan
+    return {"dtype": np.float64, "ensure_all_finite": "allow-nan" if allow_nan else True}
+
+
+def fit_on(estimator: Any, training: Training) -> Any:
+    """Fit any estimator, giving it the weights and patients if it takes them.
+
+    A learner that takes no weights sees each row a number of times in proportion to its weight.
+    """
+    extras: dict[str, Any] = {}
+    if np.any(training.weights != 1):
+        if has_fit_parameter(estimator, "sample_weight"):
+            extras["sample_weight"] = training.weights
+        else:
+            reached = np.round(np.cumsum(training.weights / training.weights.min())).astype(int)
+            training = training.take(np.repeat(np.arange(len(training)), np.diff(reached, prepend=0)))
+    if has_fit_parameter(estimator, "groups"):
+        extras["groups"] = training.groups
+    return estimator.fit(training.X, training.y, **extras)

@@ -1,0 +1,53 @@
+"""The history that every search keeps, and how a caller watches or cancels one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Step(TypedDict):
+    """One iteration: the best cost so far, the population's mean cost, and its spread from 0 to 1."""
+
+    iteration: int
+    of: int
+    best: float
+    mean: float
+    diversity: float
+
+
+Watcher = Callable[[Step], None]
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(watcher: Watcher | None) -> Iterator[None]:
+    """Send each step of any search in this block to `watcher`, which may raise to cancel it.
+
+    A context variable reaches a search at any depth of a pipeline, with no parameter to pass down.
+    """
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def record(history: list[Step], of: int, costs: ArrayLike, diversity: float, iteration: int = 0) -> None:
+    """Add an iteration's costs to the history, and tell the watcher. Iterations count from 1."""
+    costs = np.asarray(costs, float)
+    best = min(costs.min(), history[-1]["best"]) if history else costs.min()
+    step = Step(
+        iteration=iteration or len(history) + 1,
+        of=of,
+        best=float(best),
+        mean=float(costs.mean()),
+        diversity=float(diversity),
+    )
+    history.append(step)
+    if watcher := _watcher.get():
+        watcher(step)

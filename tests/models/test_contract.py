@@ -1,0 +1,26 @@
+"""scikit-learn's own checks, over every exported estimator and with no expected failures."""
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from engine import models
+
+SMALL = [
+    models.AntColonySelector(2, 3, 2, 0),
+    models.CalibratedClassifier(models.ClinicalPipeline(LogisticRegression()), random_state=0),
+    models.ClinicalPipeline(LogisticRegression()),
+    models.Encoder(),
+    models.Encoder(scaling="robust"),
+    models.ForestClassifier(8, random_state=0),
+    models.NeighbourClassifier(random_state=0),
+    models.TunedLogisticClassifier(random_state=0),
+]
+
+
+def test_every_exported_estimator_is_checked():
+    assert {type(estimator).__name__ for estimator in SMALL} == set(models.__all__)
+
+
+@parametrize_with_checks(SMALL)
+def test_estimator_follows_scikit_learn(estimator, check):
+    check(estimator)
