@@ -1,0 +1,1 @@
+"""Side-by-side timings and simulations. Run them on an otherwise idle machine."""

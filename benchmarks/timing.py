@@ -1,0 +1,36 @@
+"""How every benchmark is timed and reported."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Comparison:
+    job: str
+    peer: str
+    peer_seconds: float
+    our_seconds: float
+    note: str = ""
+
+    def __str__(self) -> str:
+        times = f"{_duration(self.our_seconds)} against {_duration(self.peer_seconds)} for {self.peer}"
+        return f"{self.peer_seconds / self.our_seconds:6.1f}x  {self.job}: {times}. {self.note}".rstrip()
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def median_seconds(job: Callable[[], object], repeats: int = 5) -> float:
+    """The median of several calls, after one that compiles and warms caches."""
+    # The last job's threads may still be spinning.
+    time.sleep(0.3)
+    job()
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        job()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
