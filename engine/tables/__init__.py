@@ -1,0 +1,23 @@
+"""From a file to a typed table, with a receipt for everything that was changed on the way."""
+
+from engine.tables.categories import as_categories, level_key
+from engine.tables.delimited import ENCODINGS
+from engine.tables.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
+from engine.tables.reader import SUFFIXES, read_table
+from engine.tables.table import Column, Note, Table
+from engine.tables.workbook import sheet_names
+
+__all__ = [
+    "ENCODINGS",
+    "MAX_BYTES",
+    "MAX_COLUMNS",
+    "MAX_ROWS",
+    "SUFFIXES",
+    "Column",
+    "Note",
+    "Table",
+    "as_categories",
+    "level_key",
+    "read_table",
+    "sheet_names",
+]

@@ -1,0 +1,57 @@
+"""Categories: which spellings are the same level, and the order of levels."""
+
+import re
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from engine.tables.grid import PADDING
+
+# A comma before three digits may separate thousands, so it is left alone.
+_NUMBER = re.compile(r"(-?\d+)(?:\.(\d*)|,(\d{1,2}))?")
+
+
+def level_key(text: str) -> str:
+    """Equal for two spellings of one category: letter case, stray spaces and "1.0" for "1" do not count."""
+    key = _spelling(unicodedata.normalize("NFKC", text)).casefold()
+    return re.sub(r"^(-?)0+(?=\d)", r"\1", key) if _NUMBER.fullmatch(key) else key
+
+
+def as_categories(series: pd.Series) -> pd.Series:
+    """Any typed column as categories of text, so that 1.0 becomes "1"."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return series
+    codes, distinct = pd.factorize(series, use_na_sentinel=False)
+    levels = merge_levels(pd.Series(distinct.astype("str")), np.bincount(codes))
+    return pd.Series(levels.take(codes), index=series.index, name=series.name)
+
+
+def merge_levels(texts: pd.Series, counts: np.ndarray) -> pd.Categorical:
+    """The level of each text, spelt as it is most often; a missing text has none."""
+    tally: Counter[str] = Counter()
+    spellings = texts.map(_spelling, na_action="ignore")
+    for spelling, count in zip(spellings, counts, strict=True):
+        if isinstance(spelling, str):
+            tally[spelling] += count
+    commonest: dict[str, str] = {}
+    level = {
+        spelling: commonest.setdefault(level_key(spelling), spelling)
+        for spelling in sorted(tally, key=lambda spelling: (-tally[spelling], spelling))
+    }
+    ordered = pd.Index([commonest[key] for key in sorted(commonest, key=_natural)], dtype="str")
+    return pd.Categorical(spellings.map(level), categories=ordered)
+
+
+def _spelling(text: str) -> str:
+    text = unicodedata.normalize("NFC", " ".join(text.strip(PADDING).split()))
+    if number := _NUMBER.fullmatch(text):
+        return f"{number[1]}.{number[2] or number[3] or ''}".rstrip("0").rstrip(".")
+    return text
+
+
+def _natural(key: str) -> tuple[list[str | float], str]:
+    """Numbers by size, also inside words: "stage 2" comes before "stage 10"."""
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", key)
+    return [float(part) if position % 2 else part for position, part in enumerate(parts)], key

@@ -1,0 +1,121 @@
+"""Finds the table on a sheet: below its titles, above its footnotes, under unique names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.tables.grid import PADDING, Field, Grid
+from engine.tables.table import Note, counted, name_rows, quoted
+
+HEAD_ROWS = 60
+_FOOT_ROWS = 10
+_VALUE = re.compile(r"[-+<>]?[\d.,:/ -]*\d")
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median", re.IGNORECASE)
+
+
+def find_header(head: Sequence[Sequence[str]], chosen: int | None) -> int:
+    """The position of the header among a sheet's first rows."""
+    filled = [[text for cell in row if (text := cell.strip(PADDING))] for row in head]
+    if chosen is not None:
+        if not 1 <= chosen <= len(head) or not filled[chosen - 1]:
+            raise InputError(f"row {chosen} holds no column names. Choose another header row.")
+        return chosen - 1
+    if not any(filled):
+        raise InputError("it is empty. Export it again, with a row of column names and the patients below.")
+    wide = [i for i, row in enumerate(filled) if 2 * len(row) > max(map(len, filled))]
+    values = [sum(bool(_VALUE.fullmatch(cell)) for cell in row) for row in filled]
+    header = wide[0]
+    # In a narrow table "Exported:,2024-03-01" is wide too, but a fuller row of words follows it.
+    for later in wide[1:4]:
+        spare = len(filled[later]) - len(filled[header])
+        if (
+            not values[later]
+            and spare > 0
+            and any(values[later:])
+            and (values[header] or not filled[later - 1])
+        ):
+            header = later
+    if values[header] * 2 > len(filled[header]) and not _are_names(filled[header]):
+        raise InputError(
+            f"row {header + 1} holds values, not column names. Add a row of names above it, "
+            f"or set the header row to {header + 1} if these are the names."
+        )
+    return header
+
+
+def _are_names(row: list[str]) -> bool:
+    """Days or years as headers: whole numbers that rise."""
+    numbers = [cell for cell in row if _VALUE.fullmatch(cell)]
+    whole = [int(cell) for cell in numbers if cell.isdecimal()]
+    return len(whole) == len(numbers) > 2 and whole == sorted(set(whole))
+
+
+def skipped(rows: Sequence[int], what: str) -> list[Note]:
+    sentence = f"Skipped {counted(len(rows), 'row')} {what} ({name_rows(rows)})."
+    return [Note(kind="skipped-rows", count=len(rows), sentence=sentence)] if len(rows) else []
+
+
+def tidy(grid: Grid) -> Grid:
+    """Keeps only the rows of patients and the columns in use, and gives each column its own name."""
+    fields = [field for field in grid.fields if field.name.strip(PADDING) or field.cells.texts.ne("").any()]
+    notes = list(grid.notes)
+    if unused := len(grid.fields) - len(fields):
+        sentence = f"Skipped {counted(unused, 'column')} with no name and no values."
+        notes.append(Note(kind="skipped-columns", count=unused, sentence=sentence))
+    filled = np.zeros(len(grid.rows), dtype=np.int16)
+    repeated = np.ones(len(grid.rows), dtype=bool)
+    for field in fields:
+        filled += field.cells.texts.ne("").to_numpy()[field.cells.codes]
+        if repeated.any():
+            repeated &= field.cells.among([field.name.strip(PADDING)])
+    keep = filled > 0
+    notes += skipped(grid.rows[~keep].tolist(), "with nothing in")
+    for drop, what in (
+        (repeated & keep & (len(fields) > 1), "repeating the column names"),
+        (_footer(fields, filled), "of totals or notes below the table"),
+    ):
+        notes += skipped(grid.rows[drop].tolist(), what)
+        keep &= ~drop
+    if not keep.any():
+        raise InputError("it has column names but no rows below them. Export it again with its patients.")
+    if not keep.all():
+        fields = [replace(field, cells=field.cells.take(keep)) for field in fields]
+    return Grid(_named(fields, notes), grid.rows[keep], notes, grid.delimiter)
+
+
+def _footer(fields: list[Field], filled: np.ndarray) -> np.ndarray:
+    footer = np.zeros(len(filled), dtype=bool)
+    if len(fields) < 2:
+        return footer
+    for row in np.flatnonzero(filled)[:0:-1][:_FOOT_ROWS]:
+        cells = next(f.cells for f in fields if f.cells.texts.iat[f.cells.codes[row]])
+        text = cells.texts.iat[cells.codes[row]]
+        # A last patient with only a name filled in looks like a note, but then so do the others.
+        is_note = (
+            filled[row] == 1 and " " in text and cells.count(cells.texts.str.contains(" ")) <= _FOOT_ROWS
+        )
+        if cells.counts[cells.codes[row]] > 1 or not (is_note or _SUMMARY.fullmatch(text)):
+            break
+        footer[row] = True
+    return footer
+
+
+def _named(fields: list[Field], notes: list[Note]) -> list[Field]:
+    typed = [unicodedata.normalize("NFC", " ".join(field.name.strip(PADDING).split())) for field in fields]
+    named: dict[str, Field] = {}
+    for position, (field, header) in enumerate(zip(fields, typed, strict=True), start=1):
+        name = stem = header or f"Column {position}"
+        copy = 1
+        while name in named or (name != header and name in typed):
+            copy += 1
+            name = f"{stem} ({copy})"
+        if name != field.name:
+            was = f"was headed {quoted(field.name)}" if header else "had no name"
+            sentence = f"Column {position} {was}, and is called {quoted(name)}."
+            notes.append(Note(column=name, kind="renamed", count=1, sentence=sentence))
+        named[name] = replace(field, name=name)
+    return list(named.values())

@@ -1,0 +1,17 @@
+"""The largest table that is read."""
+
+from engine.errors import InputError
+
+MAX_BYTES = 2**30
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 2_000
+
+
+def check_size(*, size: int = 0, rows: int = 0, columns: int = 0) -> None:
+    for found, limit, unit in (
+        (size / 2**20, MAX_BYTES // 2**20, "MB, uncompressed"),
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+    ):
+        if found > limit:
+            raise InputError(f"it is over the limit of {limit:,} {unit}. Export only what the study needs.")

@@ -1,0 +1,135 @@
+"""Numbers as laboratories and spreadsheets write them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.recipe.sources import DecimalMark
+from engine.tables.grid import matches
+from engine.tables.parsed import Parsed
+
+_PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+_GAP = r"[ '’]"
+_SPELT = {
+    ".": rf"{_PLAIN}|[-+]?[1-9]\d{{0,2}}((,\d\d)*(,\d{{3}})+|({_GAP}\d{{3}})+)(\.\d+)?",
+    ",": rf"[-+]?((\d+,?\d*|,\d+)(e[-+]?\d+)?|[1-9]\d{{0,2}}((\.\d{{3}})+|({_GAP}\d{{3}})+)(,\d+)?)",
+}
+_BOUND = r"^(?:[<>]=?|=[<>]|[≤≥]) ?| ?[<>]$"
+_FLAG = r" ?(?:\*+|\(?[HL]\)?)$"
+_UNIT = r" ?(?:%|°[CF]?|(?i:[a-zµμ]+/[a-z]+2?|[km]?g|lbs?|[cm]?m|ml|mmhg|kpa|bpm|min|h|hours?|days?|years?))$"
+_CLOCK = r"-?\d+:[0-5]\d(:[0-5]\d)?"
+
+_GRADES = {"-": -1, "+-": 0, "+/-": 0, "-/+": 0, "±": 0, "tr": 0, "trace": 0} | {
+    "+" * n: n for n in range(1, 5)
+}
+_GRADES |= {f"{n}+": n for n in range(1, 7)}
+_NEGATIVE = "neg|negative"
+# One stray "+" among thousands of platelet counts is a slip, not a scale.
+_LEAST_GRADED_SHARE = 0.01
+
+
+def decimal_marks(texts: pd.Series) -> set[DecimalMark]:
+    """The decimal marks of the texts that can be read in only one way."""
+    texts = texts[texts.str.contains("[.,]", na=False)].str.lstrip("<>=≤≥ ").str.rstrip("% ")
+    if texts.empty:
+        return set()
+    point, comma = (matches(texts, _SPELT[mark]) for mark in ".,")
+    only: dict[DecimalMark, np.ndarray] = {".": point & ~comma, ",": comma & ~point}
+    return {mark for mark, found in only.items() if found.any()}
+
+
+def is_plain(texts: pd.Series) -> np.ndarray:
+    return matches(texts, _PLAIN)
+
+
+def parse_numbers(
+    texts: pd.Series, counts: np.ndarray, marks: dict[str, DecimalMark | None], graded: bool | None
+) -> Parsed:
+    """`marks` gives the decimal mark to assume for 1.234 (key ".") and for 1,234 (key ","), or None."""
+    plain = is_plain(texts)
+    parsed = Parsed(np.full(len(texts), np.nan), decided={"graded": bool(graded)})
+    if plain.all() and marks["."] == ".":
+        parsed.values = _floats(texts)
+        parsed.decided["decimal"] = "." if texts.str.contains(".", regex=False).any() else None
+        return parsed
+    bare = texts.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
+    grades = _grades(bare)
+    if graded is None:
+        graded = bool(counts[grades >= 0].sum() > _LEAST_GRADED_SHARE * counts.sum())
+    grades[:] = np.where(matches(bare, _NEGATIVE), -1, grades if graded else np.nan)
+    bare = bare.where(np.isnan(grades), "")
+
+    bare, bound = _without(bare, _BOUND + r"|\+$")
+    bare, flag = _without(bare, _FLAG)
+    # "154 lb" among kilograms must not pass, so a unit goes only if every number carries it.
+    numeric = matches(bare, r"[-+]?[.,]?\d.*")
+    unit = re.search(_UNIT, bare[numeric].iat[0]) if numeric.any() else None
+    if unit and bare[numeric].str.endswith(unit[0].strip()).all():
+        bare = bare.str.removesuffix(unit[0].strip()).str.rstrip()
+        parsed.changes["unit", f"without the unit {unit[0].strip()}"] = numeric
+    _read_digits(bare, marks, parsed)
+
+    read = ~np.isnan(parsed.values)
+    parsed.changes["bound", "as the number at the bound"] = bound & read
+    parsed.changes["flag", "without the laboratory's flag"] = flag & read
+    parsed.changes["grade", "as a grade (negative -1, trace 0, + 1, 2+ 2)"] = ~np.isnan(grades)
+    parsed.values = np.where(read, parsed.values, grades)
+    parsed.decided["graded"] = graded
+    if not read.any():
+        _read_hours(texts, parsed)
+    return parsed
+
+
+def _floats(texts: pd.Series) -> np.ndarray:
+    values = pc.cast(pa.array(texts), pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _without(texts: pd.Series, pattern: str) -> tuple[pd.Series, np.ndarray]:
+    bare = texts.str.replace(pattern, "", regex=True)
+    return bare, bare.ne(texts).to_numpy()
+
+
+def _grades(texts: pd.Series) -> np.ndarray:
+    # Dipsticks print "+2(100)": the grade, then its concentration.
+    signs = texts.str.replace(r"^(?:\+(\d)|(\d)\+) ?\(\d+\)$", r"\1\2+", regex=True)
+    return signs.str.strip("()<>").str.lower().map(_GRADES).to_numpy(dtype=float, copy=True)
+
+
+def _read_digits(texts: pd.Series, marks: dict[str, DecimalMark | None], parsed: Parsed) -> None:
+    point, comma = (matches(texts, _SPELT[mark]) for mark in ".,")
+    parsed.decided["decimal"] = next(iter(own)) if len(own := decimal_marks(texts)) == 1 else None
+    use_comma = comma & ~point
+    for separator, assumed in marks.items():
+        both = point & comma & texts.str.contains(separator, regex=False).to_numpy()
+        if not both.any():
+            continue
+        parsed.decided["decimal"] = assumed
+        if assumed is None:
+            parsed.doubt = (
+                both,
+                "could have a decimal mark or a thousands separator. Choose the decimal mark.",
+            )
+        use_comma |= both & ((assumed or separator) == ",")
+    digits = texts.str.replace(f",|{_GAP}", "", regex=True).where(
+        ~use_comma, texts.str.replace(rf"\.|{_GAP}", "", regex=True).str.replace(",", ".")
+    )
+    read = point | comma
+    parsed.values[read] = _floats(digits[read])
+    changed = read & digits.ne(texts).to_numpy()
+    parsed.changes["separator", "with a decimal comma"] = changed & use_comma
+    parsed.changes["separator", "without the thousands separator"] = changed & ~use_comma
+
+
+def _read_hours(texts: pd.Series, parsed: Parsed) -> None:
+    clock = matches(texts, _CLOCK)
+    # 1:16, 1:32 and 1:40 are antibody titres.
+    if not clock.any() or texts[clock].str.startswith("1:").all():
+        return
+    parts = texts[clock].str.lstrip("-").str.split(":", expand=True).fillna("0").astype(float).to_numpy()
+    sign = np.where(texts[clock].str.startswith("-"), -1, 1)
+    parsed.values[clock] = sign * (parts / [1, 60, 3600][: parts.shape[1]]).sum(axis=1)
+    parsed.changes["hours", "as a number of hours"] = clock

@@ -1,0 +1,61 @@
+"""The one way in: a source becomes a typed table, or a plain message."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from engine.errors import InputError
+from engine.recipe.sources import ColumnSpec, Source
+from engine.tables.columns import TypedColumn
+from engine.tables.conventions import Conventions
+from engine.tables.delimited import read_delimited
+from engine.tables.grid import Grid
+from engine.tables.layout import tidy
+from engine.tables.limits import check_size
+from engine.tables.receipt import account
+from engine.tables.table import Table
+from engine.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
+
+_READERS: dict[str, Callable[[Path, Source], Grid]] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".gz"), read_delimited),
+    **dict.fromkeys(WORKBOOK_SUFFIXES, read_workbook),
+}
+SUFFIXES = tuple(_READERS)
+
+
+def read_table(source: Source, folder: Path = Path()) -> Table:
+    """Raises InputError if the file is no table. A column that is in doubt has a `problem` instead."""
+    grid = _read_grid(source, folder)
+    conventions = Conventions(grid, source)
+    values, columns, receipt = {}, {}, list(grid.notes)
+    for field in grid.fields:
+        spec = source.columns.get(field.name, ColumnSpec())
+        typed = TypedColumn(field, spec, conventions)
+        parsed, absent = typed.parse()
+        accept = spec.unreadable_as_missing or source.unreadable_as_missing
+        columns[field.name], notes = account(typed, parsed, absent, grid.rows, accept)
+        values[field.name] = parsed.values.take(field.cells.codes)
+        receipt += notes
+    return Table(pd.DataFrame(values, index=pd.Index(grid.rows, name="row")), columns, tuple(receipt))
+
+
+def _read_grid(source: Source, folder: Path) -> Grid:
+    path = folder / source.path
+    if source.names_file:
+        source = source.changed(names_file=str(folder / source.names_file))
+    try:
+        if not path.is_file():
+            raise InputError("there is no such file. Check its name and folder.")
+        check_size(size=path.stat().st_size)
+        return tidy(_READERS.get(path.suffix.lower(), read_delimited)(path, source))
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    except PermissionError:
+        raise InputError(f"{path.name}: it cannot be opened. Close it, or check who may read it.") from None
+    except Exception:
+        # Each format's library has errors of its own, and their text can quote a patient's row.
+        raise InputError(
+            f"{path.name}: it is damaged, protected by a password, or not a {path.suffix} table. "
+            "Export it again, or save it as CSV."
+        ) from None

@@ -1,0 +1,70 @@
+"""Tells the user what was done to a column, and what they must still decide."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from engine.tables.columns import TypedColumn
+from engine.tables.parsed import Parsed
+from engine.tables.table import Column, Note, counted, name_rows, quoted
+
+_EXAMPLES = 3
+
+
+def account(
+    typed: TypedColumn, parsed: Parsed, absent: np.ndarray, rows: np.ndarray, accept_unreadable: bool
+) -> tuple[Column, list[Note]]:
+    name, cells = typed.field.name, typed.field.cells
+    valueless = np.asarray(pd.isna(parsed.values))
+    unread = valueless & ~absent
+    changes = {change: mask & ~valueless for change, mask in parsed.changes.items()}
+    changes["missing", "as missing"] = absent & cells.texts.ne("").to_numpy()
+    changes["unreadable", f"as missing, for want of a {typed.type}"] = unread
+    notes = []
+    if cells.trimmed:
+        sentence = f"{name}: removed spaces or invisible characters around {counted(cells.trimmed, 'cell')}."
+        notes.append(Note(column=name, kind="trimmed", count=cells.trimmed, sentence=sentence))
+    for (kind, how), mask in changes.items():
+        if count := cells.count(mask):
+            examples = ", ".join(map(quoted, cells.texts[mask].head(_EXAMPLES)))
+            sentence = f"{name}: read {counted(count, 'cell')} {how} ({examples})."
+            notes.append(Note(column=name, kind=kind, count=count, sentence=sentence))
+
+    unreadable: dict[int, str] = {}
+    problems = []
+    if unread.any():
+        at = unread[cells.codes]
+        unreadable = dict(zip(rows[at].tolist(), cells.texts.take(cells.codes[at]).tolist(), strict=True))
+        if not accept_unreadable:
+            problems.append(_unreadable_sentence(unreadable, typed.type))
+    if parsed.doubt:
+        mask, question = parsed.doubt
+        first = mask[cells.codes].argmax()
+        problems.append(f"{quoted(cells.texts.iat[cells.codes[first]])} in row {rows[first]} {question}")
+    column = Column(
+        name=name,
+        type=typed.type,
+        label=typed.spec.label or typed.field.label or name,
+        unit=typed.spec.unit,
+        missing=cells.count(valueless),
+        problem=f"{name}: {' '.join(problems)}" if problems else None,
+        unreadable=unreadable,
+        **parsed.decided,
+    )
+    return column, notes
+
+
+def _unreadable_sentence(unreadable: dict[int, str], noun: str) -> str:
+    rows = defaultdict(list)
+    for row, text in unreadable.items():
+        rows[text].append(row)
+    shown = [f"{quoted(text)} in {name_rows(rows[text])}" for text in list(rows)[:_EXAMPLES]]
+    if len(rows) > _EXAMPLES:
+        shown.append(f"and {counted(len(rows) - _EXAMPLES, 'other value')}")
+    fault = f"is not a {noun}" if len(unreadable) == 1 else f"are not {noun}s"
+    which = "that word" if len(rows) == 1 else "those words"
+    return (
+        f"{counted(len(unreadable), 'cell')} {fault} ({'; '.join(shown)}). "
+        f"Mark {which} as missing, or correct the file."
+    )

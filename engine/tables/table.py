@@ -1,0 +1,82 @@
+"""A typed table, and what is known about how it was read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from engine.recipe.base import Spec
+from engine.recipe.sources import ColumnSpec, ColumnType, DateOrder, DecimalMark
+
+NoteKind = Literal[
+    "sheet",
+    "skipped-rows",
+    "short-rows",
+    "skipped-columns",
+    "renamed",
+    "trimmed",
+    "missing",
+    "unreadable",
+    "respelt",
+    "labelled",
+    "separator",
+    "bound",
+    "grade",
+    "flag",
+    "unit",
+    "hours",
+    "date",
+]
+
+
+class Note(Spec):
+    """One line of the receipt. `count` is of cells, or of rows or columns where the kind says so."""
+
+    column: str | None = None
+    kind: NoteKind
+    count: int
+    sentence: str
+
+
+class Column(Spec):
+    """How one column was read. With a `problem`, its values cannot be trusted until the user decides."""
+
+    name: str
+    type: ColumnType
+    label: str
+    unit: str | None = None
+    missing: int = 0
+    problem: str | None = None
+    unreadable: dict[int, str] = {}
+    proposed_missing: tuple[str, ...] = ()
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    graded: bool | None = None
+
+    def as_spec(self, corrections: ColumnSpec | None = None) -> ColumnSpec:
+        """The corrections under which a later file, even of one row, is read as this one was."""
+        decided = self.model_dump(include={"type", "date_order", "decimal", "graded"})
+        return (corrections or ColumnSpec()).changed(**decided, inherited=True)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` is indexed by the row numbers that the user sees in a spreadsheet."""
+
+    frame: pd.DataFrame
+    columns: dict[str, Column]
+    receipt: tuple[Note, ...]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_rows(rows: Sequence[int], shown: int = 5) -> str:
+    more = f" and {len(rows) - shown:,} more" if len(rows) > shown else ""
+    return f"row{'' if len(rows) == 1 else 's'} {', '.join(map(str, rows[:shown]))}{more}"
+
+
+def quoted(text: str, longest: int = 40) -> str:
+    return f'"{text}"' if len(text) <= longest else f'"{text[:longest]}…"'
