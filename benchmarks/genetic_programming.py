@@ -78,9 +78,17 @@ def _against_gplearn() -> Comparison:
 
         return median_seconds(fit_and_score, 1) / _COHORTS, float(np.mean(aurocs))
 
-    peer, peer_auroc = timed(
-        SymbolicClassifier(population_size=_POPULATION, generations=generations, random_state=0)
+    # gplearn's own defaults converge too early on so small a population, and would flatter us.
+    gplearn = SymbolicClassifier(
+        population_size=_POPULATION,
+        generations=generations,
+        tournament_size=4,
+        p_crossover=0.6,
+        p_subtree_mutation=0.2,
+        class_weight="balanced",
+        random_state=0,
     )
+    peer, peer_auroc = timed(gplearn)
     ours, our_auroc = timed(GeneticDiscriminant(_POPULATION, generations, 0))
     note = f"Held-out AUROC {our_auroc:.3f} against {peer_auroc:.3f}, over {_COHORTS} simulated cohorts."
     return Comparison(f"Fit and score {generations} generations, {_ROWS} x 50", "gplearn", peer, ours, note)

@@ -104,13 +104,23 @@ def test_each_class_is_fitted_against_the_rest():
     np.testing.assert_allclose(model.scores(X).T, expected)
 
 
-def test_the_spline_follows_the_computed_error():
+def test_the_interpolated_error_follows_the_computed_one():
     X, died, _, _ = cohort(150)
     points = np.random.default_rng(0).random((40, 2))
-    spline, computed = (LogLSSVRClassifier(n_widths=n).surface(X, died)(points) for n in (16, None))
-    np.testing.assert_allclose(spline, computed, rtol=0.01)
+    interpolated, computed = (LogLSSVRClassifier(n_widths=n).surface(X, died)(points) for n in (16, None))
     valley = computed < np.median(computed)
-    np.testing.assert_allclose(spline[valley], computed[valley], rtol=0.001)
+    np.testing.assert_allclose(interpolated[valley], computed[valley], rtol=0.002)
+    np.testing.assert_allclose(interpolated, computed, rtol=0.03)
+
+
+@pytest.mark.parametrize("n_widths", [7, 16])
+def test_a_steep_wall_in_the_error_makes_no_false_minimum(n_widths):
+    # With many columns, a narrow kernel isolates each landmark, and its held-out residual explodes.
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 70))
+    died = X[:, :8].sum(axis=1) + rng.logistic(size=600) > 1
+    model = LogLSSVRClassifier(n_widths=n_widths, exact_rows=0, n_landmarks=100, random_state=0).fit(X, died)
+    assert model.history_[-1]["best"] == pytest.approx(model.cost_, rel=1e-4)
 
 
 @pytest.mark.parametrize("optimizer", ["cautious-pso", "pso", "ga"])

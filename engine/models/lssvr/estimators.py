@@ -39,8 +39,8 @@ class LogLSSVR(Learner):
       ranges of `ErrorSurface`. The swarm's size and coefficients are ours: the paper gives none.
     - The paper does not say which rows its fitness is measured on. Here it is the root sum of squared
       residuals of log y, each patient held out in turn, in closed form.
-    - The search flies over a spline through that error at `n_widths` values of sigma^2; None computes it
-      for every candidate. The final fit and `cost_` are never interpolated.
+    - That error is computed on a lattice with `n_widths` values of sigma^2, and interpolated for the search;
+      None computes it for every candidate. The final fit and `cost_` are never interpolated.
     - Above `exact_rows` rows, the kernel is the Nystroem approximation through `n_landmarks` random rows.
     - A row's weight multiplies its squared error.
 

@@ -1,9 +1,8 @@
 """The held-out error over C and sigma^2, which the searches minimise."""
 
-from collections.abc import Callable
-
 import numpy as np
-from scipy.interpolate import make_interp_spline
+from scipy.interpolate import pchip_interpolate
+from scipy.ndimage import map_coordinates
 
 from engine.models.lssvr.system import KernelSystem
 from engine.models.training import Floats
@@ -12,9 +11,10 @@ from engine.models.training import Floats
 C_RANGE = (1e-2, 1e4)
 # In units of the mean squared distance between two rows; the widest kernel is all but linear.
 SIGMA2_RANGE = (1 / 16, 64)
-N_PENALTIES = 19
+N_PENALTIES = 25
 
 _TINY = 1e-300
+_STEPS_BETWEEN_KNOTS = 16
 
 
 class ErrorSurface:
@@ -22,8 +22,9 @@ class ErrorSurface:
 
     The axes are log C and log sigma^2, between the rows of `bounds`; a value that is given does not vary
     along its axis. The error is computed at `n_widths` values of sigma^2 by `N_PENALTIES` of C, with one
-    factorisation a width, and a bicubic spline joins them: any number of searches and plots then cost
-    nothing more. With `n_widths=None`, every candidate has a factorisation of its own.
+    factorisation a width, and interpolated between them: any number of searches and plots then cost nothing
+    more. It never dips below the computed values, so a search that converges ends at one of them. With
+    `n_widths=None`, every candidate has a factorisation of its own.
     """
 
     def __init__(
@@ -41,15 +42,15 @@ class ErrorSurface:
             low, high = self.bounds
             Cs = np.geomspace(low[0], high[0], N_PENALTIES if C is None else 1)
             widths = np.geomspace(low[1], high[1], n_widths if sigma2 is None else 1)
-            self._log_errors = np.log(np.transpose([self.errors(Cs, width) for width in widths]) + _TINY)
-            self._splines = [_spline_weights(len(Cs)), _spline_weights(len(widths))]
+            logs = np.log([self.errors(Cs, width) + _TINY for width in widths])
+            self._log_errors = _refined(_refined(logs).T)
 
     def __call__(self, points: Floats) -> Floats:
         """The error at each [candidate, 2] point of the unit square."""
         if self._log_errors is None:
             return np.array([self.errors(np.array([C]), width)[0] for C, width in self.natural(points)])
-        by_C, by_width = (spline(axis) for spline, axis in zip(self._splines, points.T, strict=True))
-        return np.exp((by_C @ self._log_errors * by_width).sum(axis=1))
+        cells = points * (np.array(self._log_errors.shape) - 1)
+        return np.exp(map_coordinates(self._log_errors, cells.T, order=1, mode="nearest"))
 
     def natural(self, points: Floats) -> Floats:
         """(C, sigma^2) for points of the unit square, along the last axis."""
@@ -73,8 +74,9 @@ def root_sum_of_squares(system: KernelSystem, residuals: Floats) -> Floats:
     return np.sqrt(system.training.weights @ np.einsum("rct,rct->rc", residuals, residuals))
 
 
-def _spline_weights(n_knots: int) -> Callable[[Floats], Floats]:
-    """What each evenly spaced knot contributes at a position from 0 to 1."""
-    if n_knots == 1:
-        return lambda positions: np.ones((len(positions), 1))
-    return make_interp_spline(np.linspace(0, 1, n_knots), np.eye(n_knots), k=min(3, n_knots - 1))
+def _refined(table: Floats) -> Floats:
+    """More rows, by monotone cubics. A spline would ring beside a steep wall and invent a false minimum."""
+    if len(table) == 1:
+        return table
+    knots = np.arange(len(table)) * _STEPS_BETWEEN_KNOTS
+    return pchip_interpolate(knots, table, np.arange(knots[-1] + 1))
