@@ -40,6 +40,7 @@ class CalibratedClassifier(Classifier):
 
     def _fit(self, training: Training) -> None:
         self.estimator_ = fit_on(clone(self.estimator), training)
+        self.inputs_ = getattr(self.estimator_, "inputs_", np.arange(self.n_features_in_))
         held_out = getattr(self.estimator_, "held_out_proba_", None)
         rows = np.arange(len(training))
         if held_out is None:

@@ -17,7 +17,8 @@ class ClinicalPipeline(Classifier):
     """Takes one column for each clinical variable, with gaps as NaN and categories as codes.
 
     Unlike scikit-learn's Pipeline, it carries weights and patients through resampling, and keeps track
-    of which columns are categories after selection. `inputs_` lists the variables that it needs.
+    of which columns are categories after selection. It chooses among the `usable` variables, by default all;
+    `inputs_` lists those that it needs.
     """
 
     accepts_missing = True
@@ -31,6 +32,7 @@ class ClinicalPipeline(Classifier):
         scaling: Scaling = "standard",
         balancing: Balancing = "none",
         categorical: Sequence[int] = (),
+        usable: Sequence[int] | None = None,
         random_state: Seed = None,
     ) -> None:
         self.classifier = classifier
@@ -39,6 +41,7 @@ class ClinicalPipeline(Classifier):
         self.scaling = scaling
         self.balancing = balancing
         self.categorical = categorical
+        self.usable = usable
         self.random_state = random_state
 
     def _fit(self, training: Training) -> None:
@@ -46,10 +49,14 @@ class ClinicalPipeline(Classifier):
         if self.imputer is not None:
             self.imputer_ = fit_on(clone(self.imputer), training)
             training = training.on(self.imputer_.transform(training.X))
-        self.chosen_ = np.arange(self.n_features_in_)
+        usable = np.ones(self.n_features_in_, bool)
+        if self.usable is not None:
+            usable = np.isin(np.arange(self.n_features_in_), self.usable)
         if self.selector is not None:
-            self.selector_ = fit_on(clone(self.selector), training)
-            self.chosen_ = self.selector_.get_support(indices=True)
+            # Blanked and not dropped, so that the selector's column numbers stay the cohort's.
+            self.selector_ = fit_on(clone(self.selector), training.on(np.where(usable, training.X, np.nan)))
+            usable = self.selector_.get_support()
+        self.chosen_ = np.flatnonzero(usable)
         training = training.on(training.X[:, self.chosen_])
         categorical = np.flatnonzero(np.isin(self.chosen_, self.categorical)).tolist()
         self.encoder_ = fit_on(Encoder(categorical, self.scaling), training)
@@ -67,7 +74,7 @@ class ClinicalPipeline(Classifier):
     def encoded(self, X: Floats) -> Floats:
         """The columns that the classifier sees."""
         X = X if self.imputer_ is None else self.imputer_.transform(X)
-        return self.encoder_.transform(X if self.selector_ is None else X[:, self.chosen_])
+        return self.encoder_.transform(X.take(self.chosen_, axis=1))
 
     def _probabilities(self, X: Floats) -> Floats:
         if hasattr(self.classifier_, "predict_proba"):

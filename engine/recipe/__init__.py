@@ -1,1 +1,34 @@
 """The typed description of a study."""
+
+from engine.recipe.cohort import (
+    CohortRecipe,
+    DerivedScore,
+    Filter,
+    Join,
+    Labs,
+    Outcome,
+    Range,
+    ScoreInput,
+)
+from engine.recipe.sources import ColumnSpec, ColumnType, Source
+from engine.recipe.study import Analysis, Preset, Recipe, Selection, Validation, read_recipe
+
+__all__ = [
+    "Analysis",
+    "CohortRecipe",
+    "ColumnSpec",
+    "ColumnType",
+    "DerivedScore",
+    "Filter",
+    "Join",
+    "Labs",
+    "Outcome",
+    "Preset",
+    "Range",
+    "Recipe",
+    "ScoreInput",
+    "Selection",
+    "Source",
+    "Validation",
+    "read_recipe",
+]

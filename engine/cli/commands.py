@@ -1,0 +1,126 @@
+"""What each command does. Each imports only what it needs, so that none waits for another's libraries."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import engine
+from engine.errors import InputError
+from engine.recipe import Recipe, Source, read_recipe
+from engine.studies.library import copy_in
+from engine.studies.study import Study
+
+if TYPE_CHECKING:
+    from engine.studies.run import Run
+
+
+def dashboard(args: Namespace) -> int:
+    from streamlit.web.cli import main as streamlit
+
+    if args.study:
+        copy_in(args.study)
+    root = Path(engine.__file__).parent.parent
+    installed = root / "graftwise_dashboard" / "app.py"
+    port = [f"--server.port={args.port}"] if args.port else []
+    return int(streamlit(["run", str(installed if installed.exists() else root / "app.py"), *port]))
+
+
+def inspect(args: Namespace) -> dict[str, Any]:
+    from engine.tables import read_table
+
+    table = read_table(_source(args, Source(path=str(args.file))))
+    columns = []
+    for name, column in table.columns.items():
+        described = column.model_dump(
+            include={"name", "type", "missing", "label", "problem", "proposed_missing"}
+        )
+        if column.type == "number":
+            described["mean"] = float(table.frame[name].mean()) if column.missing < len(table.frame) else None
+        columns.append(described)
+    return {
+        "rows": len(table.frame),
+        "columns": columns,
+        "receipt": [note.sentence for note in table.receipt],
+    }
+
+
+def run(args: Namespace) -> dict[str, Any]:
+    from engine.studies.answers import summary
+    from engine.studies.start import prepare_study
+
+    is_recipe = args.file.suffix.lower() == ".toml"
+    base = (
+        read_recipe(args.file)
+        if is_recipe
+        else Recipe(name=args.file.stem, source=Source(path=args.file.name))
+    )
+    prepared = prepare_study(_amended(base, args), args.file.parent, args.out)
+    print(prepared.description.question, *prepared.description.warnings, sep="\n", file=sys.stderr)
+    carry_out(prepared, args.workers)
+    return summary(prepared)
+
+
+def carry_out(prepared: "Run", workers: int | None = None) -> None:
+    reported = -1
+
+    def report(progress: Any) -> None:
+        nonlocal reported
+        if int(progress.share * 10) > reported:
+            reported = int(progress.share * 10)
+            print(
+                f"{progress.done} of {progress.total} fits, about {progress.seconds_left:.0f} s left",
+                file=sys.stderr,
+            )
+
+    try:
+        prepared.start(workers)
+        finished = prepared.wait(report).state == "finished"
+    finally:
+        prepared.cancel()
+    if not finished:
+        raise InputError(
+            "The run stopped early; memory or disk space may have run out. Run it again to resume."
+        )
+
+
+def predict(args: Namespace) -> dict[str, Any]:
+    from engine.studies.answers import predictions
+
+    tables = {name: Path(file) for name, _, file in (each.partition("=") for each in args.table)}
+    return predictions(_latest_run(args.study), args.file, args.model, args.explain, tables)
+
+
+def _latest_run(folder: Path) -> "Run":
+    latest = Study(folder).latest_run
+    if latest is None:
+        raise InputError(f"{folder} has not been run yet.")
+    return latest
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _names(option: str | None) -> list[str] | None:
+    return None if option is None else [name.strip() for name in option.split(",") if name.strip()]
+
+
+def _source(args: Namespace, source: Source) -> Source:
+    options = ("sheet", "encoding", "date_order", "decimal", "unreadable_as_missing")
+    return source.changed(**_given(**{name: getattr(args, name) for name in options}))
+
+
+def _amended(recipe: Recipe, args: Namespace) -> Recipe:
+    """Options on the command line override the recipe's."""
+    outcome = dict(recipe.outcome or {})
+    outcome |= _given(column=args.outcome, event=args.event, time=args.time, horizon=args.horizon)
+    if "column" not in outcome:
+        raise InputError("Name the column to predict, with --outcome.")
+    return recipe.changed(
+        outcome=outcome,
+        source=recipe.source and _source(args, recipe.source),
+        validation=recipe.validation.changed(**_given(folds=args.folds)),
+        **_given(patient=args.id, clinical_score=args.score, preset=args.preset, seed=args.seed),
+        **_given(exclude=_names(args.exclude), known=_names(args.known), methods=_names(args.methods)),
+    )

@@ -1,0 +1,204 @@
+"""From assembled tables to a cohort: eligibility, outcome, patients and variables."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from engine.cohort import filters
+from engine.cohort.description import FEW_PATIENTS, Cohort, Description, Exclusion, Stage, Variable, as_matrix
+from engine.cohort.guard import screen
+from engine.cohort.linking import Assembly, trusted
+from engine.cohort.measurements import recognise
+from engine.cohort.names import find
+from engine.cohort.outcome import Outcomes, outcomes_of
+from engine.cohort.patients import patient_columns, patients_of
+from engine.errors import InputError
+from engine.recipe import CohortRecipe, Outcome
+from engine.recipe.cohort import DAYS_IN
+from engine.tables import Column
+from engine.tables.table import counted
+
+# Fewer could not be both held out and learnt from, with inner folds.
+MIN_PATIENTS_A_CLASS = 4
+
+Rows = NDArray[np.bool_]
+
+
+def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
+    outcome = recipe.outcome
+    if outcome is None:
+        raise InputError("Name the outcome to predict.")
+    steps = _eligibility(recipe, assembly)
+    outcomes = outcomes_of(assembly, outcome, steps[-1][1])
+    steps.append(("Outcome recorded", steps[-1][1] & (outcomes.codes >= 0)))
+    landmark = max((labs.end * DAYS_IN[labs.unit] for labs in recipe.labs), default=0)
+    if outcomes.time is not None and landmark > 0:
+        # Whoever left before the last lab could not have had a prediction made then.
+        followed = outcomes.time * DAYS_IN[outcome.unit] > landmark
+        steps.append(("Still followed when the lab window ends", steps[-1][1] & followed))
+
+    kept = steps[-1][1]
+    frame, y, weights = assembly.frame[kept], outcomes.codes[kept], outcomes.weights(kept, outcome.horizon)
+    known, identifiers = weights > 0, patient_columns(assembly)
+    _check_follow_up(outcomes, kept, outcome)
+    _check_classes(outcomes, y[known], patients_of(frame, identifiers)[known], outcome)
+    excluded, overridden = screen(assembly, recipe, outcome, frame[known], y[known], outcomes.event)
+    left_out = {found.column for found in excluded} | {find(outcome.column, assembly.columns, "the outcome")}
+    _check_columns([column for name, column in assembly.columns.items() if name not in left_out], excluded)
+    score = _clinical_score(recipe, assembly, excluded, left_out)
+    columns = [column for name, column in assembly.columns.items() if name not in left_out or name == score]
+
+    variables = frame[[column.name for column in columns]]
+    X = as_matrix(variables)
+    groups = patients_of(frame, identifiers, X)
+    warnings = _check_classes(outcomes, y[known], groups[known], outcome)
+    notes = list(assembly.notes)
+    if groups.max() + 1 < len(groups):
+        notes.append(f"{len(groups):,} rows come from {groups.max() + 1:,} patients; each stays in one fold.")
+    if not known.all():
+        notes.append(
+            f"{np.count_nonzero(~known):,} rows left follow-up before the horizon. They count as neither "
+            "event nor event-free: the patients who stayed are weighted to stand for them."
+        )
+    description = Description(
+        question=_question(recipe, outcomes),
+        event_label=outcomes.event_label,
+        classes=outcomes.classes,
+        event=outcomes.event,
+        counts=np.bincount(y[known]).tolist(),
+        unknown=np.count_nonzero(~known),
+        event_rate=float(np.average(y == outcomes.event, weights=weights)),
+        patients=groups.max() + 1,
+        ordered=outcome.ordered,
+        variables=[
+            _variable(column, variables[column.name], assembly.origin.get(column.name)) for column in columns
+        ],
+        excluded=excluded,
+        overridden=overridden,
+        flow=_flow(assembly, steps, outcomes, identifiers),
+        notes=notes,
+        warnings=warnings,
+        score=score,
+        score_reserved=score in left_out,
+        readings=assembly.readings,
+    )
+    aside = [
+        found.column
+        for found in excluded
+        if assembly.columns[found.column].type not in ("identifier", "text")
+    ]
+    context = frame[[name for name in aside if name != assembly.patient]].reset_index(drop=True)
+    time, status = (None if each is None else each[kept] for each in (outcomes.time, outcomes.status))
+    return Cohort(description, X, y, weights, groups, frame.index.to_numpy(), context, time, status)
+
+
+def _eligibility(recipe: CohortRecipe, assembly: Assembly) -> list[tuple[str, Rows]]:
+    first = assembly.dropped[-1][1] if assembly.dropped else "In the file"
+    steps = [(first, np.ones(len(assembly.frame), bool))]
+    for rule in recipe.filters:
+        steps.append((filters.describe(rule), steps[-1][1] & filters.passes(assembly, rule)))
+    for step, rows in steps:
+        if not rows.any():
+            raise InputError(f"No rows are left after this step: {step}.")
+    return steps
+
+
+def _flow(
+    assembly: Assembly, steps: list[tuple[str, Rows]], outcomes: Outcomes, identifiers: list[str]
+) -> list[Stage]:
+    names = ["In the file", *(step for _, step in assembly.dropped)]
+    flow = [
+        Stage(step=step, rows=len(frame), patients=patients_of(frame, identifiers).max() + 1)
+        for step, (frame, _) in zip(names, assembly.dropped, strict=False)
+    ]
+    patients = patients_of(assembly.frame, identifiers)
+    for step, rows in steps:
+        events = np.count_nonzero(outcomes.codes[rows] == outcomes.event)
+        flow.append(Stage(step=step, rows=rows.sum(), patients=len(np.unique(patients[rows])), events=events))
+    return flow
+
+
+def _check_follow_up(outcomes: Outcomes, kept: Rows, outcome: Outcome) -> None:
+    if outcomes.time is None or outcome.horizon is None or not kept.any():
+        return
+    longest = outcomes.time[kept].max()
+    if longest < outcome.horizon and outcomes.censored[kept].any():
+        raise InputError(
+            f"Nobody was followed to the horizon of {outcome.horizon:g} {outcome.unit}; the longest follow-up "
+            f"is {longest:g}. Shorten the horizon."
+        )
+
+
+def _check_classes(
+    outcomes: Outcomes, y: NDArray[np.intp], groups: NDArray[np.intp], outcome: Outcome
+) -> list[str]:
+    """Refuses a class too small to validate on, and warns of one too small to judge models by."""
+    warnings = []
+    for code, name in enumerate(outcomes.classes):
+        patients = len(np.unique(groups[y == code]))
+        size = f'The class "{name}" of "{outcome.column}" has only {counted(patients, "patient")}'
+        if patients < MIN_PATIENTS_A_CLASS:
+            remedy = (
+                "Merge it with another class, filter it out,"
+                if len(outcomes.classes) > 2
+                else "Widen the cohort"
+            )
+            raise InputError(
+                f"{size}, and validation needs at least {MIN_PATIENTS_A_CLASS}. {remedy} or add data."
+            )
+        if patients < FEW_PATIENTS:
+            warnings.append(f"{size}: too few to tell models apart, so none will be recommended.")
+    return warnings
+
+
+def _check_columns(columns: list[Column], excluded: list[Exclusion]) -> None:
+    if not columns:
+        reasons = " ".join(f'"{found.column}": {found.reason}' for found in excluded[:5])
+        raise InputError(f"No column is left to predict from. {reasons}".strip())
+    problems = [column.problem for column in columns if column.problem]
+    if problems:
+        more = [f"And {counted(len(problems) - 5, 'more column')} like these."] if len(problems) > 5 else []
+        raise InputError("\n".join(problems[:5] + more))
+
+
+def _clinical_score(
+    recipe: CohortRecipe, assembly: Assembly, excluded: list[Exclusion], left_out: set[str]
+) -> str | None:
+    """A score that the user left out of the models can still be compared with them."""
+    if recipe.clinical_score is None:
+        return None
+    name = str(trusted(recipe.clinical_score, assembly, "the clinical score").name)
+    found = next((found for found in excluded if found.column == name), None)
+    if name in left_out and not (found and found.kind == "chosen"):
+        raise InputError(
+            f'"{name}" cannot be the clinical score. {found.reason if found else "It is the outcome."}'
+        )
+    if assembly.columns[name].type not in ("number", "category"):
+        raise InputError(f'"{name}" cannot be the clinical score. It is neither numbers nor categories.')
+    return name
+
+
+def _variable(column: Column, values: pd.Series, origin: str | None) -> Variable:
+    named = Variable(name=column.name, label=column.label, unit=column.unit, kind="number", origin=origin)
+    if column.type == "category":
+        return named.changed(kind="category", levels=list(values.cat.categories))
+    measurement = recognise(column.name)
+    limits = measurement and measurement.limits_for(values.to_numpy())
+    return named.changed(
+        low=values.min(),
+        high=values.max(),
+        two_valued=set(values.dropna().unique()) in ({0, 1}, {1, 2}, {-1, 1}),
+        possible_low=limits[0] if limits else None,
+        possible_high=limits[1] if limits and np.isfinite(limits[1]) else None,
+    )
+
+
+def _question(recipe: CohortRecipe, outcomes: Outcomes) -> str:
+    who = "; ".join(map(filters.describe, recipe.filters))
+    latest = max(recipe.labs, key=lambda labs: labs.end * DAYS_IN[labs.unit], default=None)
+    when = f", from what is known at {recipe.time_zero}" if recipe.time_zero else ""
+    if latest and latest.end > 0:
+        when = f", from what is known {latest.end:g} {latest.unit} after {recipe.time_zero or 'time zero'}"
+    among = f" (one of {len(outcomes.classes)} outcomes)" if len(outcomes.classes) > 2 else ""
+    opening = f"Where {who}, what" if who else "What"
+    return f"{opening} is a patient's risk of {outcomes.event_label}{among}{when}?"

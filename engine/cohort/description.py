@@ -1,0 +1,148 @@
+"""A cohort: one row for each prediction, as numbers, with the words that describe it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from engine.recipe import ColumnSpec
+from engine.recipe.base import Spec
+
+# Under this many patients in a class, differences between models are mostly chance.
+FEW_PATIENTS = 10
+
+
+class Variable(Spec):
+    """One model input. A category is stored as the position of its value in `levels`.
+
+    `low` and `high` are the cohort's own range; the possible range is that of a known measurement.
+    """
+
+    name: str
+    label: str
+    unit: str | None = None
+    kind: Literal["number", "category"]
+    origin: str | None = None
+    levels: tuple[str, ...] = ()
+    low: float | None = None
+    high: float | None = None
+    two_valued: bool = False
+    possible_low: float | None = None
+    possible_high: float | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    def spell(self, value: float) -> str:
+        """A stored value as a clinician would write it."""
+        if np.isnan(value):
+            return "not measured"
+        if self.kind == "category":
+            return self.levels[int(value)]
+        return f"{value:.6g} {self.unit or ''}".rstrip()
+
+
+class Exclusion(Spec):
+    """A column kept out of the models. A "leak" is near certain; a "question" waits for the user."""
+
+    column: str
+    reason: str
+    kind: Literal["unusable", "chosen", "leak", "question"] = "unusable"
+
+
+class Stage(Spec):
+    """Who is left after one step of building the cohort."""
+
+    step: str
+    rows: int
+    patients: int
+    events: int | None = None
+
+
+class Description(Spec):
+    """`counts` holds the rows of each class whose outcome is known, and `unknown` the rest.
+
+    `score` is the variable that models are compared with; if `score_reserved`, no other model sees it.
+    `readings` says how each table's columns were read, so that new patients' files are read alike.
+    """
+
+    question: str
+    event_label: str
+    classes: tuple[str, ...]
+    event: int
+    counts: tuple[int, ...]
+    unknown: int = 0
+    event_rate: float
+    patients: int
+    ordered: bool = False
+    variables: tuple[Variable, ...]
+    excluded: tuple[Exclusion, ...]
+    overridden: tuple[Exclusion, ...] = ()
+    flow: tuple[Stage, ...]
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    score: str | None = None
+    score_reserved: bool = False
+    readings: dict[str, dict[str, ColumnSpec]] = {}
+
+    @property
+    def rows(self) -> int:
+        return sum(self.counts) + self.unknown
+
+    @property
+    def events(self) -> int:
+        return self.counts[self.event]
+
+    @property
+    def names(self) -> list[str]:
+        return [variable.name for variable in self.variables]
+
+    @property
+    def predictors(self) -> list[int]:
+        """The variables that a model may use."""
+        return [at for at, name in enumerate(self.names) if not (self.score_reserved and name == self.score)]
+
+    @property
+    def categorical(self) -> list[int]:
+        return [at for at, variable in enumerate(self.variables) if variable.kind == "category"]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """`X` has a column for each variable. `row` is each row's number in the user's file.
+
+    `context` holds columns that no model sees, such as dates, and `time` and `status` the follow-up.
+    """
+
+    description: Description
+    X: NDArray[np.float64]
+    y: NDArray[np.intp]
+    weights: NDArray[np.float64]
+    groups: NDArray[np.intp]
+    row: NDArray[np.intp]
+    context: pd.DataFrame
+    time: NDArray[np.float64] | None = None
+    status: NDArray[np.bool_] | None = None
+
+    def variables_frame(self) -> pd.DataFrame:
+        """The variables as a table, with categories spelt out."""
+        return pd.DataFrame(
+            {
+                variable.name: column
+                if variable.kind == "number"
+                else pd.Categorical.from_codes(np.nan_to_num(column, nan=-1).astype(int), variable.levels)
+                for variable, column in zip(self.description.variables, self.X.T, strict=True)
+            }
+        )
+
+
+def as_matrix(frame: pd.DataFrame) -> NDArray[np.float64]:
+    """Numbers as they are, and categories as their codes."""
+    matrix = np.empty(frame.shape)
+    for at, (_, column) in enumerate(frame.items()):
+        is_category = isinstance(column.dtype, pd.CategoricalDtype)
+        matrix[:, at] = column.cat.codes.where(column.notna()) if is_category else column
+    return matrix

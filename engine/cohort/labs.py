@@ -1,0 +1,103 @@
+"""Repeated measurements, summarised over a window into columns of the main table."""
+
+import numpy as np
+import pandas as pd
+
+from engine.cohort.linking import Assembly, outside, pair_rows, time_since_zero, trusted
+from engine.cohort.measurements import recognise
+from engine.cohort.names import listed
+from engine.errors import InputError
+from engine.recipe import Labs, Range
+from engine.recipe.cohort import DAYS_IN, Summary
+from engine.tables import MAX_COLUMNS, Column, Table, as_categories, level_key
+
+
+def add_labs(assembly: Assembly, table: Table, labs: Labs, plausible: dict[str, Range]) -> None:
+    results = results_in_window(assembly, table, labs)
+    tests = results["test"].cat.categories
+    for test, limits in plausible.items():
+        if test in tests:
+            wrong = (results["test"] == test) & outside(results["value"], limits)
+            assembly.notes.append(f"{labs.name}: {wrong.sum():,} implausible results of {test} were dropped.")
+            results = results[~wrong]
+    n_rows = len(assembly.frame)
+    assembly.notes.append(
+        f"{labs.name}: {len(results):,} results fall in the window, {describe_window(labs)}. "
+        f"{n_rows - results['main'].nunique():,} of {n_rows:,} rows have none."
+    )
+    days = results["time"].to_numpy() * DAYS_IN[labs.unit]
+    cells = results["main"].to_numpy() * len(tests) + results["test"].cat.codes.to_numpy()
+    series = pd.DataFrame({"cell": cells, "day": days, "value": results["value"].to_numpy()})
+    values, columns = [], []
+    for summary in labs.summaries:
+        for title, by_cell in _summarise(series, summary, len(tests)).items():
+            grid = np.full(n_rows * len(tests), np.nan)
+            grid[by_cell.index] = by_cell
+            values.append(grid.reshape(n_rows, len(tests)))
+            columns += [
+                Column(name=f"{test}_{title.replace(' ', '_')}", label=f"{test}, {title}", type="number")
+                for test in tests
+            ]
+    if columns:
+        order = np.arange(len(columns)).reshape(-1, len(tests)).T.ravel()
+        assembly.add(pd.DataFrame(np.hstack(values)[:, order]), [columns[at] for at in order], labs.name)
+
+
+def describe_window(labs: Labs) -> str:
+    start = "up" if labs.start is None else f"from {labs.start:g}"
+    return f"{start} to {labs.end:g} {labs.unit} after time zero" if labs.end else f"{start} to time zero"
+
+
+def results_in_window(assembly: Assembly, table: Table, labs: Labs) -> pd.DataFrame:
+    """One row for each result: the `main` row's position, `test`, `time` and `value`."""
+    pairs, patient = pair_rows(assembly, table, labs)
+    times = trusted(labs.time, table, f"the time in {labs.name}")
+    since = time_since_zero(assembly, times, pairs, labs.unit, labs)
+    inside = (since <= labs.end) & (since >= (-np.inf if labs.start is None else labs.start))
+    main, other, since = pairs["main"].to_numpy()[inside], pairs["other"].to_numpy()[inside], since[inside]
+    ignored = {level_key(name) for name in (*labs.ignore, patient, str(times.name))}
+    if labs.test and labs.value:
+        values = trusted(labs.value, table, f"the value in {labs.name}")
+        if values.dtype.kind != "f":
+            raise InputError(f'"{values.name}" in {labs.name} must be a column of numbers.')
+        tests = as_categories(trusted(labs.test, table, f"the test in {labs.name}")).array
+        names, codes, found = list(tests.categories), tests.codes[other], values.to_numpy()[other]
+    else:
+        offered = [column for column in table.columns.values() if level_key(column.name) not in ignored]
+        names = [column.name for column in offered if column.type == "number"]
+        if skipped := [column.name for column in offered if column.type != "number"]:
+            assembly.notes.append(f"{labs.name}: only numbers are summarised, so not {listed(skipped)}.")
+        grid = np.array([trusted(name, table, "a test") for name in names]).reshape(len(names), len(times))
+        codes, at = np.nonzero(~np.isnan(grid[:, other]))
+        main, since, found = main[at], since[at], grid[codes, other[at]]
+
+    renamed = {level_key(old): new for old, new in labs.rename.items()}
+    unified = [None if level_key(name) in ignored else renamed.get(level_key(name), name) for name in names]
+    tests = pd.Categorical(unified).take(codes, allow_fill=True)
+    results = pd.DataFrame({"main": main, "test": tests, "time": since, "value": found})
+    return results.dropna()
+
+
+def likely_synonyms(tests: list[str]) -> dict[str, str]:
+    """Tests whose names mean the same measurement, each with the name that they could share."""
+    meanings = {test: found.name for test in tests if (found := recognise(test))}
+    return {test: name for test, name in meanings.items() if list(meanings.values()).count(name) > 1}
+
+
+def _summarise(series: pd.DataFrame, summary: Summary, n_tests: int) -> dict[str, pd.Series]:
+    """Each summary's title, and its value for every (row, test) cell that has one."""
+    by_cell = series.groupby("cell")
+    if summary == "last":
+        # Results with the same time are averaged, so the order of the file's rows decides nothing.
+        latest = series[series["day"] == by_cell["day"].transform("max")]
+        return {"last": latest.groupby("cell")["value"].mean()}
+    if summary == "trend":
+        days = series["day"] - by_cell["day"].transform("mean")
+        sums = pd.DataFrame({"xy": days * series["value"], "xx": days**2}).groupby(series["cell"]).sum()
+        return {"trend per day": (sums["xy"] / sums["xx"]).where(sums["xx"] > 1e-12)}
+    if summary == "day":
+        by_day = series.groupby(np.floor(series["day"].round(9)))
+        if by_day.ngroups * n_tests > MAX_COLUMNS:
+            raise InputError(f"A column for each day would give over {MAX_COLUMNS:,}. Shorten the window.")
+        return {f"day {day:g}": part.groupby("cell")["value"].mean() for day, part in by_day}
+    return {summary: by_cell["value"].agg({"minimum": "min", "maximum": "max"}.get(summary, "mean"))}

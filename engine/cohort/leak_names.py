@@ -1,0 +1,65 @@
+"""Columns whose names say that they were recorded after the moment of prediction."""
+
+import re
+from fnmatch import fnmatchcase
+
+from engine.cohort.description import Exclusion
+from engine.cohort.names import words
+
+_UNOS_AFTER_TRANSPLANT = """
+    PTIME PSTATUS GTIME GSTATUS PX_STAT PX_STAT_DATE COMPOSITE_DEATH_DATE DEATH_DATE SSDMF_DEATH_DATE
+    COD COD2 COD3 COD_OSTXT COD[23]_OSTXT GRF_STAT GRF_FAIL_DATE GRF_FAIL_CAUSE* RETXDATE LASTFUNO LOS
+    DISCHARGE_DATE TRTREJ1Y TRTREJ6M* ACUTE_REJ_EPI REJ_ACUTE REJ_CHRONIC POST_TX_VENT_SUPPORT REINTUBATED
+    ECMO_72HOURS INTUBATED_72HOURS PRI_GRF_FAIL PRI_NON_FUNC VASC_THROMB HEPATIC_ART_THROM RECUR_DISEASE
+    PX_NON_COMPL DIS_ALKPHOS DIS_SGOT ANTI_VIRAL PST_* *_TRF
+""".split()  # noqa: SIM905
+# Ordinary words, which mean a later complication only in the registry's own files.
+_UNOS_ONLY = ("BILIARY", "INFECT")
+_UNOS_KEYS = ("PT_CODE", "TRR_ID_CODE", "PSTATUS", "GSTATUS", "FUNC_STAT_TRF")
+
+_SPAN = "time|days?|weeks?|months?|years?|yrs?"
+_FOLLOW_UP = re.compile(
+    rf"""^(time|[fos]u?time|tte|t\ ?surv|surv\ ?t|(os|pfs|dfs|rfs|efs|fu|surv|event)(\ ?({_SPAN}))?)$
+    | follow\ ?up | \bsurvival\b | \b(graft|patient)\ surv\b | length\ of\ (\w+\ )?stay | \blos\b
+    | \blast\ (contact|seen|known)\b | \b({_SPAN})\ (alive|survived)\b
+    | \b({_SPAN})\ (to|until|of)\ (\w+\ )?(death|event|failure|loss|discharge|censor\w*)\b""",
+    re.VERBOSE,
+)
+_DEATH = re.compile(r"\b(deaths?|died|dead(?! ?space)|mortality|expired?|alive|survived|vital status)\b|^dth")
+_DATE = re.compile(r"(^|\b)date\b|(date|dte)$|\bdt$|^dob$")
+_AFTERMATH = re.compile(
+    r"""^(status|event|outcome|t?cens(or(ed)?)?)$
+    | \b(relapsed?|recurrence|recovery|engraftment|rejection|complications?|discharged?|disposition
+    | readmi\w+|re\ ?transplant\w*|re\ ?operat\w+|graft\ (failure|loss|status)|dgf|delayed\ graft
+    | post\ ?(op\w*|tx|transplant\w*)|pod\ ?\d+|time\ to)\b | gv\ ?hd""",
+    re.VERBOSE,
+)
+# Words that put a column before the prediction, or make it about someone else.
+_BEFOREHAND = re.compile(
+    r"\b(donor|don|cad|brain|circulatory|family|prior|previous|prev|history|hx|pre|preop\w*|baseline"
+    r"|predicted|estimated|expected|risk|score|probability|waiting|waitlist)\b"
+)
+
+
+def is_unos_file(names: list[str]) -> bool:
+    return any(name.upper() in _UNOS_KEYS for name in names)
+
+
+def suspect_by_name(name: str, unos: bool) -> Exclusion | None:
+    code, spelt = re.sub(r"_(KI|PA)$", "", name.upper()), words(name)
+    fields = (*_UNOS_AFTER_TRANSPLANT, *(_UNOS_ONLY if unos else ()))
+    if any(fnmatchcase(code, field) for field in fields):
+        return Exclusion(column=name, reason="It is a registry field recorded after transplant.", kind="leak")
+    if _DATE.search(spelt):
+        return Exclusion(column=name, reason="Its name says that it is a date.", kind="leak")
+    if _BEFOREHAND.search(spelt):
+        return None
+    if _DEATH.search(spelt):
+        return Exclusion(column=name, reason="Its name says that it records death or survival.", kind="leak")
+    if _FOLLOW_UP.search(spelt):
+        reason = "Its name says that it is follow-up, which is known only afterwards."
+        return Exclusion(column=name, reason=reason, kind="leak")
+    if _AFTERMATH.search(spelt):
+        reason = "Its name suggests something that happens after the prediction is made."
+        return Exclusion(column=name, reason=reason, kind="question")
+    return None

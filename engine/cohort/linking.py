@@ -1,0 +1,111 @@
+"""What joins and lab tables share: matching patients, and time since time zero."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from engine.cohort.description import Exclusion
+from engine.cohort.names import find
+from engine.errors import InputError
+from engine.recipe import ColumnSpec
+from engine.recipe.cohort import LinkedTable, Range
+from engine.tables import Column, Table, level_key
+
+MAIN = ""
+"""The main table's key among the tables' names."""
+
+
+@dataclass
+class Assembly:
+    """The main table as other tables are added to it. The index holds the main file's row numbers.
+
+    `origin` names the table behind each added column, and `parts` the columns behind each score.
+    `dropped` keeps the rows as they stood before each step that changed their number, for the flow.
+    """
+
+    frame: pd.DataFrame
+    columns: dict[str, Column]
+    patient: str | None
+    time_zero: str | None
+    origin: dict[str, str] = field(default_factory=dict)
+    doubts: dict[str, Exclusion] = field(default_factory=dict)
+    parts: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    dropped: list[tuple[pd.DataFrame, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    readings: dict[str, dict[str, ColumnSpec]] = field(default_factory=dict)
+
+    def add(self, values: pd.DataFrame, columns: list[Column], origin: str) -> list[str]:
+        """Append columns row for row, and return their names; a name already taken gains the table's."""
+        names = []
+        for column in columns:
+            while column.name in self.columns:
+                column = column.changed(name=f"{column.name} ({origin})", label=f"{column.label} ({origin})")
+            names.append(column.name)
+            self.columns[column.name], self.origin[column.name] = column, origin
+        values = values.set_axis(names, axis=1).set_axis(self.frame.index)
+        self.frame = pd.concat([self.frame, values], axis=1)
+        return names
+
+
+def trusted(name: str, table: Table | Assembly, role: str) -> pd.Series:
+    """A column that a step depends on, refused while its reading is in doubt."""
+    name = find(name, table.columns, role)
+    if problem := table.columns[name].problem:
+        raise InputError(problem)
+    return table.frame[name]
+
+
+def patient_codes(*columns: pd.Series) -> list[NDArray[np.intp]]:
+    """One code for each patient across columns, so that "007", "7" and 7.0 match; a blank is -1."""
+    seen: dict[str, int] = {}
+    coded = []
+    for column in columns:
+        codes, distinct = pd.factorize(column)
+        lookup = [seen.setdefault(level_key(str(value)), len(seen)) for value in distinct.tolist()]
+        coded.append(np.array([*lookup, -1])[codes])
+    return coded
+
+
+def pair_rows(assembly: Assembly, table: Table, link: LinkedTable) -> tuple[pd.DataFrame, str]:
+    """The positions (`main`, `other`) of every two rows about one patient, and the other's patient column."""
+    if assembly.patient is None:
+        raise InputError(f"To add {link.name}, name the main table's column that identifies the patient.")
+    theirs = trusted(link.patient or assembly.patient, table, f"the patient in {link.name}")
+    main, other = patient_codes(assembly.frame[assembly.patient], theirs)
+    left = pd.DataFrame({"patient": main, "main": np.arange(len(main))})[main >= 0]
+    pairs = left.merge(pd.DataFrame({"patient": other, "other": np.arange(len(other))}), on="patient")
+    return pairs[["main", "other"]], str(theirs.name)
+
+
+def time_since_zero(
+    assembly: Assembly, times: pd.Series, pairs: pd.DataFrame, unit: str, link: LinkedTable
+) -> NDArray[np.float64]:
+    """For each pair, the other row's time minus the main row's time zero."""
+    dated = times.dtype.kind == "M"
+    if not dated and times.dtype.kind != "f":
+        raise InputError(f'"{times.name}" in {link.name} must hold dates or numbers to be used as its time.')
+    if assembly.time_zero is None:
+        if dated:
+            raise InputError(
+                f"{link.name} has dates, so name the main table's date to count from (time zero)."
+            )
+        return times.to_numpy()[pairs["other"]]
+    zero = trusted(assembly.time_zero, assembly, "time zero")
+    if not dated and zero.dtype.kind == "M":
+        return times.to_numpy()[pairs["other"]]
+    if zero.dtype.kind != times.dtype.kind:
+        raise InputError(
+            f'"{times.name}" in {link.name} and "{zero.name}" must both be dates, or both numbers.'
+        )
+    if dated and unit == "days" and (zero.dropna() == zero.dropna().dt.normalize()).all():
+        # Against a time zero with no time of day, a test at 09:00 on that date is on day 0.
+        times = times.dt.normalize()
+    gaps = times.to_numpy()[pairs["other"]] - zero.to_numpy()[pairs["main"]]
+    return gaps / pd.Timedelta(1, unit).to_timedelta64() if dated else gaps
+
+
+def outside(values: pd.Series, limits: Range) -> pd.Series:
+    low = -np.inf if limits.low is None else limits.low
+    return (values < low) | (values > (np.inf if limits.high is None else limits.high))

@@ -1,0 +1,30 @@
+"""Column names: finding one, and reading one as words."""
+
+import difflib
+import re
+from collections.abc import Collection
+
+from engine.errors import InputError
+from engine.tables import level_key
+
+
+def find(name: str, among: Collection[str], role: str) -> str:
+    """The column that the user means, whatever its letter case and spacing."""
+    if name in among:
+        return name
+    alike = [other for other in among if level_key(other) == level_key(name)]
+    if len(alike) == 1:
+        return alike[0]
+    nearest = alike or difflib.get_close_matches(name, among, n=1)
+    hint = f' Did you mean "{nearest[0]}"?' if nearest else ""
+    raise InputError(f'There is no column "{name}" to use as {role}.{hint}')
+
+
+def words(name: str) -> str:
+    """ "PtAge_years" becomes "pt age years"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()))
+
+
+def listed(items: Collection[str], most: int = 8) -> str:
+    shown = ", ".join(f'"{item}"' for item in list(items)[:most])
+    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")

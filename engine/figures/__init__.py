@@ -1,0 +1,1 @@
+"""Results as Plotly figures, for the screens and the report alike."""

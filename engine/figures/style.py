@@ -1,0 +1,59 @@
+"""One chart style. The colours are Okabe and Ito's, which stay distinct for colour-blind readers."""
+
+import html
+import textwrap
+from typing import Any
+
+import plotly.graph_objects as go
+
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+GREY, PALE = "#7D8B92", "#B9C6CC"
+SERIES = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
+_DASHES = ("solid", "dash", "dot", "dashdot")
+
+FONT_SIZE = 15
+_GRID = "rgba(125, 139, 146, 0.22)"
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Once the colours run out, dashes tell the lines apart."""
+    return {
+        "color": SERIES[index % len(SERIES)],
+        "dash": _DASHES[index // len(SERIES) % len(_DASHES)],
+        "width": 2.5,
+    }
+
+
+def plain(text: str, width: int | None = None) -> str:
+    """Users' text for a label. Plotly reads tags in labels, and some of them fetch."""
+    lines = textwrap.wrap(text, width, max_lines=2, placeholder="…") if width else [text]
+    return "<br>".join(html.escape(line, quote=False) for line in lines)
+
+
+def axis(title: str | None = None, **options: Any) -> dict[str, Any]:
+    font = {"size": FONT_SIZE}
+    style = {"gridcolor": _GRID, "zeroline": False, "automargin": True, "fixedrange": True, "tickfont": font}
+    return style | {"title": {"text": title, "font": font}} | options
+
+
+def rows_axis(labels: list[str]) -> dict[str, Any]:
+    """One row for each label, from the top. Rows are numbered, so that two with one label stay two."""
+    rows = list(range(len(labels)))
+    return axis(tickvals=rows, ticktext=labels, range=[len(labels) - 0.5, -0.5], showgrid=False)
+
+
+def figure(traces: list[Any], height: int = 380, **layout: Any) -> go.Figure:
+    """Text takes its colour from the page, so a figure suits light and dark alike."""
+    base = {
+        "height": height,
+        "font": {"size": FONT_SIZE},
+        "margin": {"l": 10, "r": 15, "t": 10, "b": 10},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "font": {"size": FONT_SIZE}},
+        "template": "none",
+    }
+    return go.Figure(traces, base | layout)
+
+
+SIDE_LEGEND = {"x": 1.02, "y": 0.5, "yanchor": "middle", "font": {"size": FONT_SIZE}}

@@ -1,0 +1,14 @@
+"""Compiling the kernels ahead of need. Numba keeps them on disk, so this is slow only once."""
+
+import numpy as np
+
+from engine.models import NeighbourClassifier
+
+
+def compile_kernels() -> None:
+    X, y = np.arange(24.0).reshape(12, 2), np.arange(12) % 2
+    NeighbourClassifier(random_state=0).fit(X, y).predict(X)
+
+
+if __name__ == "__main__":
+    compile_kernels()

@@ -1,0 +1,179 @@
+"""The part of a recipe that says who is in the cohort and what is predicted."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from engine.recipe.base import Spec
+from engine.recipe.sources import Source
+
+Summary = Literal["last", "mean", "minimum", "maximum", "trend", "day"]
+TimeUnit = Literal["hours", "days", "months", "years"]
+
+DAYS_IN: dict[TimeUnit, float] = {"hours": 1 / 24, "days": 1.0, "months": 365.25 / 12, "years": 365.25}
+
+
+def _functional_status(assistance: int, lowest: int, highest: int) -> tuple[str, ...]:
+    """The registry mixes levels of assistance with Karnofsky (2000 +) and Lansky (4000 +) percentages."""
+    percentages = range(lowest, highest + 1, 10)
+    return (str(assistance), *(str(scale + percent) for scale in (2000, 4000) for percent in percentages))
+
+
+UNOS_FUNCTIONAL_STATUS = {
+    "Independent": _functional_status(1, 80, 100),
+    "Some assistance": _functional_status(2, 50, 70),
+    "Total assistance": _functional_status(3, 10, 40),
+}
+
+
+class Outcome(Spec):
+    """`event` is the class whose risk is reported, and `label` names it in plain words.
+
+    `groups` merges the column's values into named classes. With `time` and `horizon`, the column is a
+    status: the event, a `competing` event, or else censored.
+    """
+
+    column: str
+    event: str | None = None
+    label: str | None = None
+    groups: dict[str, tuple[str, ...]] = {}
+    ordered: bool = False
+    time: str | None = None
+    horizon: float | None = Field(None, gt=0, allow_inf_nan=False)
+    unit: TimeUnit = "days"
+    competing: tuple[str, ...] = ()
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _named_mapping(cls, groups: Any) -> Any:
+        return UNOS_FUNCTIONAL_STATUS if groups == "unos-functional-status" else groups
+
+    @model_validator(mode="after")
+    def _time_goes_with_horizon(self) -> Self:
+        if (self.time is None) != (self.horizon is None):
+            raise ValueError("a time-to-event outcome needs both the time column and the horizon")
+        return self
+
+
+class LinkedTable(Spec):
+    """`patient` is this table's column of patients; by default it is named as in the main table."""
+
+    name: str
+    source: Source
+    patient: str | None = None
+
+
+class Join(LinkedTable):
+    """Adds another table's columns. With `date`, rows must also fall near the main table's time zero."""
+
+    date: str | None = None
+    days_before: float = Field(0, ge=0)
+    days_after: float = Field(0, ge=0)
+    keep: Literal["nearest", "all"] = "nearest"
+    required: bool = False
+
+
+class Labs(LinkedTable):
+    """Repeated measurements, summarised over a window from `start` to `end` around time zero.
+
+    A long table names its `test` and `value` columns; otherwise each column of numbers is a test. `time`
+    holds dates, or numbers in `unit`, counted from time zero unless the recipe names such a column.
+    """
+
+    time: str
+    test: str | None = None
+    value: str | None = None
+    unit: Literal["hours", "days"] = "days"
+    start: float | None = None
+    end: float = 0
+    summaries: tuple[Summary, ...] = Field(("last",), min_length=1)
+    rename: dict[str, str] = {}
+    ignore: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if (self.test is None) != (self.value is None):
+            raise ValueError("a long table needs both its test column and its value column")
+        if self.start is not None and self.start > self.end:
+            raise ValueError("the window starts after it ends")
+        return self
+
+
+class Range(Spec):
+    """Both ends are included."""
+
+    low: float | None = None
+    high: float | None = None
+
+
+class Filter(Spec):
+    """Keeps rows whose value is one of `values`, or lies from `low` to `high` (numbers or ISO dates).
+
+    With none of them it keeps the rows that have any value.
+    """
+
+    column: str
+    values: tuple[str, ...] = ()
+    low: float | str | None = None
+    high: float | str | None = None
+
+    @field_validator("low", "high", mode="before")
+    @classmethod
+    def _dates_as_text(cls, bound: Any) -> Any:
+        return bound.isoformat() if hasattr(bound, "isoformat") else bound
+
+
+class ScoreInput(Spec):
+    """The column behind one part of a score. `meaning` says which of its values stand for each option."""
+
+    column: str
+    unit: str | None = None
+    meaning: dict[str, tuple[str, ...]] = {}
+
+
+class DerivedScore(Spec):
+    """`score` is its name in the catalogue of scores, and `column` the name of the column that it fills."""
+
+    score: str
+    column: str
+    inputs: dict[str, ScoreInput]
+
+
+class CohortRecipe(Spec):
+    """`known` overrides the leak guard for columns that are known at the moment of prediction.
+
+    `plausible` blanks the values of a column or lab test that fall outside a range.
+    """
+
+    source: Source | None = None
+    patient: str | None = None
+    time_zero: str | None = None
+    joins: tuple[Join, ...] = ()
+    labs: tuple[Labs, ...] = ()
+    plausible: dict[str, Range] = {}
+    scores: tuple[DerivedScore, ...] = ()
+    filters: tuple[Filter, ...] = ()
+    outcome: Outcome | None = None
+    exclude: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
+    clinical_score: str | None = None
+
+    @model_validator(mode="after")
+    def _tables_have_their_own_names(self) -> Self:
+        if len({table.name for table in self.linked}) < len(self.linked):
+            raise ValueError("two tables have the same name")
+        return self
+
+    @property
+    def linked(self) -> tuple[LinkedTable, ...]:
+        return (*self.joins, *self.labs)
+
+    @property
+    def sources(self) -> list[Source]:
+        return [*([self.source] if self.source else []), *(table.source for table in self.linked)]
+
+    def with_sources(self, sources: list[Source]) -> Self:
+        """The same recipe on other files, given in the order of `sources`."""
+        main, *others = sources
+        linked = [table.changed(source=source) for table, source in zip(self.linked, others, strict=True)]
+        return self.changed(source=main, joins=linked[: len(self.joins)], labs=linked[len(self.joins) :])

@@ -1,0 +1,73 @@
+"""The recipe: everything needed to run a study again."""
+
+import hashlib
+import json
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from engine.errors import InputError
+from engine.recipe.base import Spec
+from engine.recipe.cohort import CohortRecipe
+
+Preset = Literal["quick", "full"]
+Direction = Literal["high", "low", "both"]
+
+
+class Validation(Spec):
+    """Repeated cross-validation. Without `repeats`, small cohorts get more of them."""
+
+    folds: int = Field(5, ge=2, le=20)
+    repeats: int | None = Field(None, ge=1, le=20)
+
+
+class Selection(Spec):
+    """Limits on every variable search. `force` names variables that each subset must hold."""
+
+    max_variables: int = Field(20, ge=1)
+    fixed_size: bool = False
+    force: tuple[str, ...] = ()
+
+
+class Analysis(Spec):
+    """How a cohort is modelled. No `methods` means the catalogue's defaults."""
+
+    methods: tuple[str, ...] = ()
+    preset: Preset = "quick"
+    seed: int = Field(0, ge=0, lt=2**31)
+    validation: Validation = Validation()
+    selection: Selection = Selection()
+
+
+class Recipe(Analysis, CohortRecipe):
+    name: str = "Untitled study"
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever a model's results could. Adding a method leaves the others' results valid."""
+        # Defaults are left out so that a new setting does not put stored results out of date.
+        settings = self.model_dump(mode="json", exclude={"name", "methods"}, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return Recipe.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be opened: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path.name} is not a TOML file in UTF-8: {error}.") from error
+    except ValidationError as error:
+        raise InputError(f"{path.name}: {plainly(error)}") from error
+
+
+def plainly(error: ValidationError) -> str:
+    """Each setting that was refused and why, without pydantic's links and type codes."""
+    faults = []
+    for fault in error.errors():
+        reason = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        where = ".".join(map(str, fault["loc"]))
+        faults.append(f"{where}{': ' if where else ''}{reason.removeprefix('Value error, ')}.")
+    return " ".join(faults)

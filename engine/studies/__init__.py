@@ -1,0 +1,1 @@
+"""Studies on disk, their runs, and the workers that carry them out."""

@@ -1,0 +1,86 @@
+"""A run's answers as plain data: what the command line prints, and what Python callers get."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.cohort.new_patients import read_patients
+from engine.errors import InputError
+from engine.explain.assessment import assess
+from engine.explain.shapley import explain
+from engine.studies.run import Run
+from engine.validation.comparison import recommend
+from engine.validation.verdict import verdict
+
+
+def summary(run: Run) -> dict[str, Any]:
+    cohort, results = run.description, run.results()
+    chosen = recommend(results)
+    return {
+        "question": cohort.question,
+        "rows": cohort.rows,
+        "events": cohort.events,
+        "unknown": cohort.unknown,
+        "classes": dict(zip(cohort.classes, cohort.counts, strict=True)),
+        "flow": [stage.model_dump() for stage in cohort.flow],
+        "recommended": chosen.method.name if chosen else None,
+        "verdict": ". ".join(verdict(results, cohort)),
+        "warnings": list(cohort.warnings),
+        "notes": list(cohort.notes),
+        "excluded": [found.model_dump() for found in cohort.excluded],
+        "overridden": [found.model_dump() for found in cohort.overridden],
+        "models": [
+            {
+                "name": result.method.name,
+                "auroc": result.auroc.value,
+                "auroc_low": result.auroc.low,
+                "auroc_high": result.auroc.high,
+                "log_loss": result.loss.value,
+                "features": result.variables,
+                "seconds": result.seconds,
+            }
+            for result in results
+        ],
+        "failed": [{"name": name, "reason": reason} for name, reason in run.failures().items()],
+    }
+
+
+def predictions(
+    run: Run,
+    path: Path | str,
+    model: str | None = None,
+    explained: bool = False,
+    tables: Mapping[str, Path] | None = None,
+) -> dict[str, Any]:
+    """One answer for each row, in file order. A row that cannot be scored has no risk, and says why."""
+    if model is None:
+        chosen = recommend(run.results())
+        if chosen is None:
+            raise InputError("This study recommends no model. To use one anyway, name it.")
+        model = chosen.method.name
+    predictor, cohort = run.predictor(model), run.description
+    names = [variable.name for variable in predictor.variables]
+    assessed = assess(predictor, *read_patients(run.recipe, cohort, names, Path(path), tables or {}))
+    answers = []
+    for row, probabilities, warnings in zip(
+        assessed.rows, assessed.probabilities.tolist(), assessed.warnings, strict=True
+    ):
+        scored = not np.isnan(probabilities[0])
+        answer = {"risk": probabilities[cohort.event] if scored else None, "warnings": warnings}
+        if len(cohort.classes) > 2:
+            answer["probabilities"] = (
+                dict(zip(cohort.classes, probabilities, strict=True)) if scored else None
+            )
+        if explained:
+            why = explain(predictor, row) if scored else None
+            answer["baseline"] = why and why.baseline
+            answer["contributions"] = why and dict(zip(names, why.contributions.tolist(), strict=True))
+        answers.append(answer)
+    return {
+        "model": model,
+        "event": cohort.event_label,
+        "cohort_risk": cohort.event_rate,
+        "predictions": answers,
+    }

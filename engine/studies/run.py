@@ -1,0 +1,226 @@
+"""A run: one recipe's cohort, splits and finished tasks. Everything shown is read from here."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+from joblib import cpu_count
+
+from engine.cohort.description import Cohort, Description
+from engine.errors import InputError
+from engine.explain.predictor import Predictor
+from engine.models.catalogue import Method, methods_of
+from engine.models.parts import Setting
+from engine.models.training import Codes
+from engine.optimizers.progress import Step
+from engine.recipe import Recipe
+from engine.studies import stored_cohort, workers
+from engine.studies.files import private_folder, read_json, write_json
+from engine.studies.stored_model import read_model
+from engine.validation.comparison import Validated
+from engine.validation.estimates import HeldOut
+from engine.validation.splits import make_splits
+from engine.validation.tasks import Task, tasks_of
+
+State = Literal["running", "finished", "stopped"]
+
+_LIBRARIES = ("graftwise", "numpy", "pandas", "scikit-learn", "numba", "shap")
+_WORKER_START_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: State
+    done: int
+    total: int
+    share: float
+    seconds_left: float
+
+
+def n_workers() -> int:
+    return min(cpu_count(), workers.MAX_WORKERS)
+
+
+def expected_seconds(cohort: Cohort, recipe: Recipe) -> float:
+    """A rough guess at the wait, before anything has run."""
+    splits, shape = make_splits(cohort, recipe), cohort.X.shape
+    each = [
+        len(tasks_of(method.name, splits)) * method.seconds(*shape, recipe) for method in methods_of(recipe)
+    ]
+    return _WORKER_START_SECONDS + sum(each) / n_workers()
+
+
+def check_methods(recipe: Recipe, cohort: Description) -> None:
+    """Building each method checks the recipe's names against the cohort, before any worker starts."""
+    for method in methods_of(recipe):
+        method.build(Setting(cohort, recipe, recipe.seed))
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest: dict[str, Any] = {}
+        self._outcomes: dict[str, dict[str, Any]] = {}
+        self.reload()
+
+    def reload(self) -> None:
+        """Take up methods that were added to the run, or dropped, since it was opened."""
+        manifest = read_json(self.folder / "run.json")
+        if manifest != self.manifest:
+            self.manifest = manifest
+            self.recipe = Recipe.model_validate(manifest["recipe"])
+            self.methods = methods_of(self.recipe)
+            self.__dict__.pop("tasks", None)
+
+    @classmethod
+    def prepare(cls, folder: Path, recipe: Recipe, cohort: Cohort) -> "Run":
+        check_methods(recipe, cohort.description)
+        if (folder / "run.json").exists():
+            manifest = read_json(folder / "run.json")
+        else:
+            private_folder(private_folder(folder) / "tasks")
+            stored_cohort.write_cohort(folder, cohort, make_splits(cohort, recipe))
+            manifest = {"created": datetime.now(UTC).isoformat(), "versions": _versions()}
+        write_json(folder / "run.json", manifest | {"recipe": recipe.model_dump(mode="json")})
+        return cls(folder)
+
+    @cached_property
+    def description(self) -> Description:
+        return stored_cohort.read_description(self.folder)
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        return stored_cohort.read_cohort(self.folder)
+
+    @cached_property
+    def splits(self) -> Codes:
+        return stored_cohort.read_splits(self.folder)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """One search comes first, so that there is a curve to watch; then the quickest methods."""
+        by_speed = sorted(self.methods, key=self._guess)
+        tasks = [task for method in by_speed for task in tasks_of(method.name, self.splits)]
+        watched = [Task(method.name) for method in self.methods if method.selector][:1]
+        return list(dict.fromkeys(watched + tasks))
+
+    def path(self, task: Task, suffix: str) -> Path:
+        return self.folder / "tasks" / f"{task.key}.{suffix}"
+
+    def outcome(self, task: Task) -> dict[str, Any] | None:
+        """What a finished task recorded: its time, and its variables or its error."""
+        if task.key not in self._outcomes:
+            with suppress(FileNotFoundError):
+                self._outcomes[task.key] = read_json(self.path(task, "json"))
+        return self._outcomes.get(task.key)
+
+    def history(self, task: Task) -> list[Step]:
+        """The steps of a task's search so far."""
+        with suppress(FileNotFoundError):
+            *whole_lines, _ = self.path(task, "jsonl").read_text("utf-8").split("\n")
+            return [json.loads(line) for line in whole_lines]
+        return []
+
+    def failures(self) -> dict[str, str]:
+        """The first error of each method that had one."""
+        outcomes = ((task.method, self.outcome(task) or {}) for task in reversed(self.tasks))
+        return {method: outcome["error"] for method, outcome in outcomes if "error" in outcome}
+
+    def pending(self) -> list[Task]:
+        failed = self.failures()
+        return [task for task in self.tasks if task.method not in failed and self.outcome(task) is None]
+
+    def start(self, count: int | None = None) -> None:
+        """Start or resume in worker processes, one to a core unless told, and return at once."""
+        with FileLock(self.folder / "start.lock"):
+            for task in self.tasks:
+                if "error" in (self.outcome(task) or {}):
+                    self.path(task, "json").unlink()
+            self._outcomes.clear()
+            if pending := self.pending():
+                workers.start_workers(self.folder, min(count or n_workers(), len(pending)))
+
+    def cancel(self) -> None:
+        workers.stop_workers(self.folder)
+
+    def wait(self, report: Callable[[Progress], None] = lambda _: None) -> Progress:
+        while (progress := self.progress()).state == "running":
+            report(progress)
+            time.sleep(0.05)
+        return progress
+
+    def progress(self) -> Progress:
+        # Asked first: a worker that finishes between the two questions must not look stopped.
+        living = len(workers.living_workers(self.folder))
+        pending = self.pending()
+        seconds = self._task_seconds()
+        left = sum(seconds[task.method] for task in pending)
+        state: State = "finished" if not pending else "running" if living else "stopped"
+        share = 1 - left / sum(seconds[task.method] for task in self.tasks)
+        return Progress(state, len(self.tasks) - len(pending), len(self.tasks), share, left / max(living, 1))
+
+    def _guess(self, method: Method) -> float:
+        return method.seconds(self.description.rows, len(self.description.variables), self.recipe)
+
+    def _task_seconds(self) -> dict[str, float]:
+        """Each method's time for a task: as measured so far, or else guessed."""
+        measured: dict[str, list[float]] = {method.name: [] for method in self.methods}
+        for task in self.tasks:
+            if outcome := self.outcome(task):
+                measured[task.method].append(outcome["seconds"])
+        return {
+            method.name: float(np.median(measured[method.name] or [self._guess(method)])) + 0.01
+            for method in self.methods
+        }
+
+    def finished_methods(self) -> list[Method]:
+        unfinished = {task.method for task in self.pending()} | set(self.failures())
+        return [method for method in self.methods if method.name not in unfinished]
+
+    def results(self) -> list[Validated]:
+        """Each finished method's validation. It needs no fitted object."""
+        return [self.result(method) for method in self.finished_methods()]
+
+    def result(self, method: Method) -> Validated:
+        cohort = self.cohort
+        final, *folds = tasks = tasks_of(method.name, self.splits)
+        probabilities = np.full((*self.splits.shape, len(cohort.description.classes)), np.nan)
+        for task in folds:
+            stored = pd.read_parquet(self.path(task, "parquet"))
+            probabilities[task.repeat, stored["position"]] = stored.filter(like="class_").to_numpy()
+        outcomes = {task: self.outcome(task) or {} for task in tasks}
+        return Validated(
+            method,
+            HeldOut(probabilities, self.splits, cohort.y, cohort.weights, cohort.groups),
+            outcomes[final]["variables"],
+            [outcomes[task]["variables"] for task in folds],
+            sum(outcome["seconds"] for outcome in outcomes.values()),
+        )
+
+    def predictor(self, name: str) -> Predictor:
+        """The final model of a method that has been validated."""
+        names = [method.name for method in self.finished_methods()]
+        if name not in names:
+            raise InputError(
+                f'This study has no validated model "{name}". It has: {", ".join(names) or "none"}.'
+            )
+        return read_model(self.path(Task(name), "skops"), self.description)
+
+
+def _versions() -> dict[str, str]:
+    versions = {}
+    for library in _LIBRARIES:
+        # Graftwise itself is not installed when it is run from a checkout.
+        with suppress(PackageNotFoundError):
+            versions[library] = version(library)
+    return versions

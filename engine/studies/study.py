@@ -1,0 +1,158 @@
+"""A study: a folder that holds its own copy of the data, a recipe, and runs."""
+
+import getpass
+import hashlib
+import re
+import shutil
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from filelock import FileLock
+
+from engine.errors import InputError
+from engine.recipe import Recipe, Source
+from engine.recipe.base import Spec
+from engine.studies.files import private_folder, read_json, replacing, write_json
+
+if TYPE_CHECKING:
+    from engine.cohort.description import Cohort
+    from engine.studies.run import Run
+    from engine.tables import Table
+
+FORMAT = 1
+COMPANIONS = {".dat": (".htm", ".html"), ".sas7bdat": (".sas7bcat",)}
+
+
+class About(Spec):
+    """What never changes about a study. `credit` says where a demo's data come from."""
+
+    format: int = FORMAT
+    owner: str
+    created: datetime
+    credit: str | None = None
+    synthetic: bool = False
+
+
+class Study:
+    """Heavy libraries are imported only by the methods that need them, so listing studies is instant."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder).absolute()
+        try:
+            about = read_json(self.folder / "study.json")
+            newer = about["format"] > FORMAT
+        except (OSError, ValueError, KeyError, TypeError):
+            raise InputError(f"{folder} is not a Graftwise study folder.") from None
+        if newer:
+            raise InputError(f"{folder} was saved by a newer Graftwise. Upgrade to open it.")
+        self.about = About.model_validate(about)
+
+    @classmethod
+    def create(
+        cls, folder: Path | str, name: str, credit: str | None = None, synthetic: bool = False
+    ) -> "Study":
+        folder = Path(folder)
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder} already holds other files. Name a new or empty folder.")
+        private_folder(folder).chmod(0o700)
+        about = About(owner=getpass.getuser(), created=datetime.now(UTC), credit=credit, synthetic=synthetic)
+        write_json(folder / "recipe.json", Recipe(name=name).model_dump(mode="json"))
+        write_json(folder / "study.json", about.model_dump(mode="json"))
+        return cls(folder)
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe.model_validate(read_json(self.folder / "recipe.json"))
+
+    @property
+    def modified(self) -> datetime:
+        return datetime.fromtimestamp((self.folder / "recipe.json").stat().st_mtime).astimezone()
+
+    def edit(self, change: Callable[[Recipe], Recipe]) -> Recipe:
+        """Apply a change to the latest recipe, so that it undoes no change made in another tab."""
+        with FileLock(self.folder / "recipe.lock"):
+            recipe = change(self.recipe)
+            write_json(self.folder / "recipe.json", recipe.model_dump(mode="json"))
+        return recipe
+
+    def keep_file(self, name: str, content: BinaryIO) -> str:
+        """Copy a file in, and return its path for a Source. The path changes with the content."""
+        digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[arg-type]
+        content.seek(0)
+        safe = re.sub(r"[^\w .()-]", "_", name).lstrip(". ")[-100:] or "data"
+        with (
+            replacing(private_folder(self.folder / "files" / digest) / safe) as scratch,
+            scratch.open("wb") as copy,
+        ):
+            shutil.copyfileobj(content, copy)
+        return f"files/{digest}/{safe}"
+
+    def adopt(self, recipe: Recipe, folder: Path) -> None:
+        """Take over a recipe whose paths are relative to `folder`, with copies of its files."""
+
+        def kept(path: Path) -> str:
+            with path.open("rb") as content:
+                return self.keep_file(path.name, content)
+
+        def copied(source: Source) -> Source:
+            path = folder / source.path
+            names = folder / source.names_file if source.names_file else companion_of(path)
+            return source.changed(path=kept(path), names_file=kept(names) if names else None)
+
+        own = recipe.with_sources([copied(source) for source in recipe.sources])
+        self.edit(lambda _: own)
+
+    def read(self, source: Source) -> "Table":
+        from engine.tables import read_table
+
+        return read_table(source, self.folder)
+
+    def prepare(self, recipe: Recipe | None = None, cohort: "Cohort | None" = None) -> "Run":
+        """The run of the recipe, with whatever an earlier start finished. Pass its cohort if built."""
+        from engine.cohort.assembly import assemble
+        from engine.cohort.build import build_cohort
+        from engine.studies.run import Run
+
+        recipe = recipe or self.recipe
+        cohort = cohort or build_cohort(recipe, assemble(recipe, self.read))
+        with FileLock(self.folder / "recipe.lock"):
+            earlier = self.latest_run
+            run = Run.prepare(private_folder(self.folder / "runs") / recipe.fingerprint, recipe, cohort)
+            if earlier and earlier.folder != run.folder:
+                earlier.cancel()
+            write_json(self.folder / "latest.json", recipe.fingerprint)
+        return run
+
+    @property
+    def has_run(self) -> bool:
+        return (self.folder / "latest.json").exists()
+
+    @property
+    def latest_run(self) -> "Run | None":
+        if not self.has_run:
+            return None
+        from engine.studies.run import Run
+
+        return Run(self.folder / "runs" / Path(read_json(self.folder / "latest.json")).name)
+
+    def delete(self) -> None:
+        from engine.studies.workers import stop_workers
+
+        for run in self.folder.glob("runs/*"):
+            stop_workers(run)
+        shutil.rmtree(self.folder)
+
+
+def companion_of(path: Path) -> Path | None:
+    """The file beside this one that names its columns or values, if its format has one."""
+    suffixes = COMPANIONS.get(path.suffix.lower(), ())
+    siblings = path.parent.iterdir() if suffixes else ()
+    return next(
+        (each for each in siblings if each.stem == path.stem and each.suffix.lower() in suffixes), None
+    )

@@ -1,0 +1,1 @@
+"""Splits, nested fits, and every figure derived from held-out predictions."""

@@ -1,0 +1,146 @@
+"""Figures from held-out predictions, with intervals that count patients and not folds or repeats.
+
+Each figure carries every patient's influence on it. The influences give its variance, and subtracting
+two models' influences gives the variance of their difference on the same patients.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One model's predictions: `probabilities` is [repeat, row, class], and `folds` is [repeat, row]."""
+
+    probabilities: Floats
+    folds: Codes
+    y: Codes
+    weights: Floats
+    groups: Codes
+
+    @property
+    def scored(self) -> NDArray[np.bool_]:
+        """[repeat, row]: held out, with a known outcome."""
+        return (self.folds >= 0) & (self.weights > 0)
+
+    @property
+    def overlap(self) -> float:
+        """How much the variance grows because each fold's patients trained the other folds' models.
+
+        This is Nadeau and Bengio's factor, 1 + K x test / train; a single hold-out needs none.
+        """
+        n_folds = len(np.unique(self.folds[0][self.folds[0] >= 0]))
+        return 1 + n_folds / (n_folds - 1) if n_folds > 1 else 1.0
+
+    @property
+    def rarest(self) -> int:
+        """Held-out patients in the smallest class."""
+        scored = self.scored[0]
+        classes = range(self.probabilities.shape[2])
+        return min(len(np.unique(self.groups[scored & (self.y == code)])) for code in classes)
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`influence` is [repeat, patient], already widened for overlapping training sets."""
+
+    value: float
+    influence: Floats
+    patients: int
+
+    @property
+    def error(self) -> float:
+        return float(np.sqrt((self.influence**2).sum(axis=1).mean()))
+
+    @property
+    def _reach(self) -> float:
+        return float(stdtrit(max(self.patients - 1, 1), 0.975))
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.influence - other.influence, self.patients)
+
+    def interval(self) -> Interval:
+        """95%, symmetric."""
+        margin = self._reach * self.error
+        return Interval(self.value, self.value - margin, self.value + margin)
+
+    def proportion_interval(self) -> Interval:
+        """95%, Wilson's, for a figure between 0 and 1; it stays wide where the figure is perfect."""
+        value, spread = self.value, max(self.value * (1 - self.value), 0.0)
+        if self.error < 1e-12 < spread:
+            return Interval(value, value, value)
+        size = spread / self.error**2 if spread > 1e-12 else self.patients
+        shrink = self._reach**2 / size
+        margin = self._reach * np.sqrt(spread / size + shrink / (4 * size))
+        low, high = (value + shrink / 2 + np.array([-margin, margin])) / (1 + shrink)
+        return Interval(value, max(float(low), 0.0), min(float(high), 1.0))
+
+
+def _estimate(held_out: HeldOut, value: float, by_row: Floats) -> Estimate:
+    by_patient = np.array([np.bincount(held_out.groups, repeat) for repeat in by_row])
+    return Estimate(float(value), by_patient * np.sqrt(held_out.overlap), held_out.rarest)
+
+
+def mean_of(held_out: HeldOut, values: Floats) -> Estimate:
+    """The weighted mean of a [repeat, row] quantity."""
+    shares = held_out.scored * held_out.weights
+    shares = shares / shares.sum(axis=1, keepdims=True)
+    values = np.where(held_out.scored, values, 0.0)
+    value = (shares * values).sum(axis=1).mean()
+    return _estimate(held_out, value, shares * (values - value))
+
+
+def log_loss(held_out: HeldOut) -> Estimate:
+    likelihood = held_out.probabilities[:, np.arange(len(held_out.y)), held_out.y]
+    return mean_of(held_out, -np.log(np.maximum(likelihood, 1e-15)))
+
+
+def auroc(held_out: HeldOut) -> Estimate:
+    """The mean over folds, since pooling would mix differently calibrated models; for more than two
+    classes, the mean of each class against the rest. The influences are DeLong's placements."""
+    n_classes = held_out.probabilities.shape[2]
+    each = [class_auroc(held_out, code) for code in ([1] if n_classes == 2 else range(n_classes))]
+    influence = np.mean([estimate.influence for estimate in each], axis=0)
+    return Estimate(float(np.mean([estimate.value for estimate in each])), influence, held_out.rarest)
+
+
+def class_auroc(held_out: HeldOut, code: int) -> Estimate:
+    placements, shares = np.zeros(held_out.folds.shape), np.zeros(held_out.folds.shape)
+    for repeat, rows in scorable_folds(held_out, code):
+        case, weights = held_out.y[rows] == code, held_out.weights[rows]
+        ranks = np.unique(held_out.probabilities[repeat, rows, code], return_inverse=True)[1]
+        cases, others = (np.bincount(ranks, weights * side) for side in (case, ~case))
+        others_below = (others.cumsum() - others / 2) / others.sum()
+        cases_above = 1 - (cases.cumsum() - cases / 2) / cases.sum()
+        placements[repeat, rows] = np.where(case, others_below[ranks], cases_above[ranks])
+        shares[repeat, rows] = weights / np.where(case, cases.sum(), others.sum())
+    if not shares.any(axis=1).all():
+        return _estimate(held_out, np.nan, np.full(shares.shape, np.nan))
+    # Cases and others each hold a share of 1 in every fold.
+    shares *= 2 / shares.sum(axis=1, keepdims=True)
+    value = (shares * placements).sum(axis=1).mean() / 2
+    return _estimate(held_out, round(value, 12), shares * (placements - value))
+
+
+def scorable_folds(held_out: HeldOut, code: int) -> list[tuple[int, Codes]]:
+    """The repeat and rows of each fold that holds both this class and another."""
+    found = []
+    for repeat, (folds, scored) in enumerate(zip(held_out.folds, held_out.scored, strict=True)):
+        for fold in np.unique(folds[scored]):
+            rows = np.flatnonzero(scored & (folds == fold))
+            if 0 < np.count_nonzero(held_out.y[rows] == code) < len(rows):
+                found.append((repeat, rows))
+    return found

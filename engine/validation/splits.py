@@ -1,0 +1,31 @@
+"""Splits as data: for each repeat, the fold in which each row is held out."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.cohort.description import Cohort
+from engine.models.training import assign_folds
+from engine.recipe import Analysis
+
+# A row with this fold is only ever trained on, as the earlier patients of a temporal split are.
+NEVER_HELD_OUT = -1
+
+_SMALL_COHORT = 1_000
+
+
+def make_splits(cohort: Cohort, analysis: Analysis) -> NDArray[np.intp]:
+    """[repeat, row] fold numbers: stratified, with each patient in one fold."""
+    known = cohort.weights > 0
+    n_classes = len(cohort.description.classes)
+    smallest = min(len(np.unique(cohort.groups[known & (cohort.y == code)])) for code in range(n_classes))
+    n_folds = min(analysis.validation.folds, smallest)
+    # Rows of unknown outcome are a stratum of their own.
+    strata = np.where(known, cohort.y, n_classes)
+    seeds = np.random.SeedSequence(analysis.seed).generate_state(n_repeats(len(known), analysis))
+    return np.array([assign_folds(strata, cohort.groups, n_folds, int(seed)) for seed in seeds])
+
+
+def n_repeats(n_rows: int, analysis: Analysis) -> int:
+    """The luck of one split matters in a small cohort, which is also cheap to repeat."""
+    usual = {"quick": (2, 1), "full": (5, 2)}[analysis.preset]
+    return analysis.validation.repeats or usual[n_rows >= _SMALL_COHORT]

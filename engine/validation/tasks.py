@@ -1,0 +1,61 @@
+"""The unit of work: one method fitted on one fold's training rows, or on every row."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.cohort.description import Cohort
+from engine.models.catalogue import method_named
+from engine.models.parts import Setting
+from engine.models.training import Codes, Floats, Training, fit_on
+from engine.recipe import Analysis
+
+
+@dataclass(frozen=True)
+class Task:
+    """Without a fold, this is the final model, which is used for new patients and is never scored."""
+
+    method: str
+    repeat: int | None = None
+    fold: int | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.method}.final" if self.fold is None else f"{self.method}.{self.repeat}.{self.fold}"
+
+    def seed(self, analysis: Analysis) -> int:
+        """Drawn from the task's place, so neither its worker nor the other methods change a result."""
+        place = () if self.repeat is None or self.fold is None else (self.repeat, self.fold)
+        return int(np.random.SeedSequence(analysis.seed, spawn_key=(1, *place)).generate_state(1)[0] >> 1)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Any
+    inputs: list[int]
+    held_out: Codes
+    probabilities: Floats
+    seconds: float
+
+
+def tasks_of(method: str, splits: Codes) -> list[Task]:
+    folds = [(repeat, int(fold)) for repeat, each in enumerate(splits) for fold in np.unique(each[each >= 0])]
+    return [Task(method), *(Task(method, repeat, fold) for repeat, fold in folds)]
+
+
+def training_of(cohort: Cohort) -> Training:
+    return Training(cohort.X, cohort.y, cohort.weights, cohort.groups)
+
+
+def fit_task(task: Task, cohort: Cohort, splits: Codes, analysis: Analysis) -> Fitted:
+    start = time.perf_counter()
+    held = np.zeros(len(cohort.y), bool) if task.fold is None else splits[task.repeat] == task.fold
+    model = method_named(task.method).build(Setting(cohort.description, analysis, task.seed(analysis)))
+    fit_on(model, training_of(cohort).take(~held & (cohort.weights > 0)))
+    probabilities = np.zeros((np.count_nonzero(held), len(cohort.description.classes)))
+    if held.any():
+        probabilities[:, model.classes_] = model.predict_proba(cohort.X[held])
+    inputs = [int(at) for at in getattr(model, "inputs_", [])]
+    return Fitted(model, inputs, np.flatnonzero(held), probabilities, time.perf_counter() - start)

@@ -1,0 +1,1 @@
+"""The dashboard's screens, one to a file."""

@@ -1,0 +1,76 @@
+"""Tables, cohorts, results and models, kept in memory between clicks.
+
+Every key holds the study's folder and all that the value depends on, so nothing here can be stale.
+"""
+
+import streamlit as st
+
+from engine.cohort.assembly import assemble
+from engine.cohort.build import build_cohort
+from engine.cohort.description import Cohort
+from engine.cohort.linking import Assembly
+from engine.explain.predictor import Predictor
+from engine.recipe import CohortRecipe, Recipe, Source
+from engine.studies.run import Run
+from engine.studies.study import Study
+from engine.tables import Table
+from engine.validation.comparison import Validated
+
+_KEYS = {
+    Study: lambda study: str(study.folder),
+    Run: lambda run: str(run.folder),
+    Source: Source.model_dump_json,
+    CohortRecipe: CohortRecipe.model_dump_json,
+}
+_ASSEMBLY_STEPS = ("source", "patient", "time_zero", "joins", "labs", "plausible", "scores")
+
+
+@st.cache_resource(max_entries=8, hash_funcs=_KEYS, show_spinner="Reading the file")
+def table(study: Study, source: Source) -> Table:
+    return study.read(source)
+
+
+@st.cache_resource(max_entries=4, hash_funcs=_KEYS, show_spinner="Putting the tables together")
+def _assembly(study: Study, steps: CohortRecipe) -> Assembly:
+    return assemble(steps, lambda source: table(study, source))
+
+
+def assembly(study: Study, recipe: CohortRecipe) -> Assembly:
+    return _assembly(study, CohortRecipe(**{step: getattr(recipe, step) for step in _ASSEMBLY_STEPS}))
+
+
+@st.cache_resource(max_entries=4, hash_funcs=_KEYS, show_spinner="Building the cohort")
+def _cohort(study: Study, steps: CohortRecipe) -> Cohort:
+    return build_cohort(steps, assembly(study, steps))
+
+
+def cohort(study: Study, recipe: Recipe) -> Cohort:
+    return _cohort(study, CohortRecipe(**{step: getattr(recipe, step) for step in CohortRecipe.model_fields}))
+
+
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_KEYS)
+def _same(run: Run) -> Run:
+    return run
+
+
+def latest_run(study: Study) -> Run | None:
+    """One object for each run, so that its cohort is read once."""
+    run = study.latest_run
+    if run is not None:
+        run = _same(run)
+        run.reload()
+    return run
+
+
+@st.cache_resource(max_entries=64, show_spinner=False, hash_funcs=_KEYS)
+def _result(run: Run, name: str) -> Validated:
+    return run.result(next(method for method in run.methods if method.name == name))
+
+
+def results(run: Run) -> list[Validated]:
+    return [_result(run, method.name) for method in run.finished_methods()]
+
+
+@st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
+def predictor(run: Run, name: str) -> Predictor:
+    return run.predictor(name)

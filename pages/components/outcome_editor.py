@@ -1,0 +1,161 @@
+"""Naming what is predicted."""
+
+import pandas as pd
+import streamlit as st
+
+from engine.cohort.linking import Assembly
+from engine.cohort.outcome import MAX_CLASSES, classes_of
+from engine.recipe import Outcome, Recipe
+from engine.recipe.cohort import DAYS_IN, UNOS_FUNCTIONAL_STATUS
+from engine.studies.study import Study
+from engine.tables import as_categories, level_key
+from pages.components.bound import bound, setting
+
+_MOST_VALUES_TO_GROUP = 60
+
+
+def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
+    names = [name for name, column in assembly.columns.items() if column.type in ("number", "category")]
+    outcome = recipe.outcome if recipe.outcome and recipe.outcome.column in names else None
+    left, right = st.columns(2)
+    with left:
+        bound(
+            st.selectbox,
+            "Outcome",
+            study,
+            outcome and outcome.column,
+            lambda recipe, column: recipe.changed(outcome=column and Outcome(column=column)),
+            names,
+            index=None,
+            format_func=lambda name: assembly.columns[name].label,
+            placeholder="The column to predict",
+        )
+    counts = pd.Series(classes_of(assembly, outcome)).value_counts(sort=False) if outcome else pd.Series()
+    classes = list(counts.index) if len(counts) <= _MOST_VALUES_TO_GROUP else []
+    chosen = outcome and outcome.event and level_key(outcome.event)
+    with right:
+        bound(
+            st.selectbox,
+            "Event",
+            study,
+            next((name for name in classes if level_key(name) == chosen), None),
+            setting("outcome", "event"),
+            classes,
+            index=None,
+            format_func=lambda name: f"{name}  ({counts.get(name, 0):,} rows)",
+            placeholder="The value whose risk you want",
+            disabled=not classes,
+            help="Every risk that Graftwise shows is the risk of this value. In some exports 0 means died.",
+        )
+    if outcome and not 2 <= len(counts) <= MAX_CLASSES:
+        st.warning(
+            f"This column has {len(counts):,} different values, and an outcome needs 2 to {MAX_CLASSES}."
+        )
+
+
+def refine_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
+    outcome = recipe.outcome
+    if outcome is None or outcome.column not in assembly.columns:
+        st.caption("Choose the outcome above first.")
+        return
+    placeholder = "For example, death in hospital"
+    bound(
+        st.text_input,
+        "The event in plain words",
+        study,
+        outcome.label or "",
+        _save_label,
+        placeholder=placeholder,
+    )
+    _time_to_event(study, outcome, assembly)
+    _groups(study, outcome, assembly)
+
+
+def _save_label(recipe: Recipe, label: str) -> Recipe:
+    return setting("outcome", "label")(recipe, label.strip() or None)
+
+
+def _time_to_event(study: Study, outcome: Outcome, assembly: Assembly) -> None:
+    def save_time(recipe: Recipe, time: str | None) -> Recipe:
+        horizon = (outcome.horizon or 365) if time else None
+        return recipe.changed(outcome=(recipe.outcome or outcome).changed(time=time, horizon=horizon))
+
+    st.subheader("By a set time", anchor=False)
+    st.caption(
+        "If patients were followed for different times, name that column. Those who left early are weighted."
+    )
+    times = [name for name, column in assembly.columns.items() if column.type in ("number", "date")]
+    with st.container(horizontal=True):
+        bound(
+            st.selectbox,
+            "Follow-up time",
+            study,
+            outcome.time,
+            save_time,
+            times,
+            index=None,
+            placeholder="None",
+        )
+        if outcome.time:
+            save = setting("outcome", "horizon")
+            bound(
+                st.number_input,
+                "Horizon",
+                study,
+                outcome.horizon,
+                save,
+                min_value=0.01,
+                step=1.0,
+                format="%g",
+            )
+            bound(st.selectbox, "Both are in", study, outcome.unit, setting("outcome", "unit"), list(DAYS_IN))
+    others = [name for name in classes_of(assembly, outcome).categories if name != outcome.event]
+    if outcome.time and len(others) > 1:
+        competing = [name for name in outcome.competing if name in others]
+        hint = "These rule the event out for good. Any other value means that follow-up simply ended."
+        bound(
+            st.multiselect,
+            "Competing events",
+            study,
+            competing,
+            setting("outcome", "competing"),
+            others,
+            help=hint,
+        )
+
+
+def _groups(study: Study, outcome: Outcome, assembly: Assembly) -> None:
+    counts = as_categories(assembly.frame[outcome.column]).value_counts(sort=False)
+    if not 2 < len(counts) <= _MOST_VALUES_TO_GROUP:
+        return
+
+    def regroup(groups: dict[str, tuple[str, ...]], ordered: bool = outcome.ordered) -> None:
+        event = outcome.event if outcome.event in groups else None
+        study.edit(
+            lambda recipe: recipe.changed(
+                outcome=outcome.changed(groups=groups, event=event, ordered=ordered)
+            )
+        )
+        st.rerun()
+
+    st.subheader("Group the values", anchor=False)
+    st.caption("Give values the same class name to merge them. Rows whose value has no class are left out.")
+    class_of = {level_key(value): name for name, values in outcome.groups.items() for value in values}
+    classes = [class_of.get(level_key(value)) if outcome.groups else value for value in counts.index]
+    table = pd.DataFrame({"Value": list(counts.index), "Rows": counts.to_numpy(), "Class": classes})
+    edited = st.data_editor(
+        table, disabled=["Value", "Rows"], hide_index=True, placeholder="", key=f"{study.id}:{outcome!r}"
+    )
+    if not edited.equals(table):
+        named = edited.groupby(edited["Class"].str.strip().replace("", None), sort=False)["Value"]
+        regroup({name: tuple(values) for name, values in named})
+    bound(
+        st.checkbox,
+        "The classes are in order of severity",
+        study,
+        outcome.ordered,
+        setting("outcome", "ordered"),
+    )
+    registry_codes = {code for codes in UNOS_FUNCTIONAL_STATUS.values() for code in codes if len(code) == 4}
+    if registry_codes & set(counts.index) and st.button("Group as UNOS functional status"):
+        regroup(UNOS_FUNCTIONAL_STATUS, ordered=True)

@@ -1,0 +1,83 @@
+"""The Run button, a run's progress, and finding the run that a screen should show."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from engine.cohort.description import Cohort
+from engine.models.catalogue import method_named, methods_of
+from engine.recipe import Recipe
+from engine.studies.run import Run, expected_seconds
+from engine.studies.study import Study
+from pages.components import loaded, screens
+from pages.components.heading import first, question
+from pages.components.text import duration, literal
+
+_REFRESH_SECONDS = 0.5
+
+
+def run_button(study: Study, recipe: Recipe, cohort: Cohort) -> None:
+    run = loaded.latest_run(study)
+    methods = methods_of(recipe)
+    current = run is not None and run.recipe.fingerprint == recipe.fingerprint and run.methods == methods
+    state = run.progress().state if run and current else None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if state in ("running", "finished"):
+            st.markdown(
+                "This study is running." if state == "running" else "The results are up to date.",
+                width="content",
+            )
+            screens.next_step("selection" if state == "running" else "compare", "See them")
+            return
+        if st.button("Run", type="primary", icon=":material/play_arrow:", size="large"):
+            study.prepare(recipe, cohort).start()
+            screens.go_to("selection" if any(method.selector for method in methods) else "compare")
+        wait = duration(expected_seconds(cohort, recipe))
+        st.caption(f"Validates {len(methods) - 1} models on the same held-out patients, in about {wait}.")
+
+
+def shown_run(study: Study) -> Run:
+    """The latest run, under its question, marked if the study has changed since."""
+    run, recipe = loaded.latest_run(study), study.recipe
+    if run is None:
+        if recipe.source is None or recipe.outcome is None:
+            first("This study needs its data and an outcome first.", "data", "Go to Data")
+        cohort = loaded.cohort(study, recipe)
+        question(study, cohort.description.question)
+        run_button(study, recipe, cohort)
+        st.stop()
+    question(study, run.description.question)
+    if run.recipe.fingerprint != recipe.fingerprint:
+        st.warning("The data or settings have changed since this run.", title="Out of date")
+        screens.next_step("data", "Run again from Data")
+    return run
+
+
+def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
+    """Progress with Cancel, then `live`; both redraw while the run goes on.
+
+    The whole screen redraws whenever another method finishes.
+    """
+    shown = (run.progress().state, run.finished_methods())
+
+    @st.fragment(run_every=_REFRESH_SECONDS if shown[0] == "running" else None)
+    def panel() -> None:
+        now = run.progress()
+        if (now.state, run.finished_methods()) != shown:
+            st.rerun()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if now.state == "running":
+                st.progress(
+                    now.share, f"{now.done} of {now.total} fits done, about {duration(now.seconds_left)} left"
+                )
+                st.button("Cancel", on_click=run.cancel, icon=":material/stop:")
+            elif now.state == "stopped":
+                st.progress(
+                    now.share, f"Stopped after {now.done} of {now.total} fits. Finished work is kept."
+                )
+                st.button("Resume", on_click=run.start, type="primary", icon=":material/play_arrow:")
+        live()
+
+    for name, reason in run.failures().items():
+        st.warning(literal(f"{method_named(name).label} could not be fitted. {reason}"))
+    panel()

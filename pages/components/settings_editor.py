@@ -1,0 +1,80 @@
+"""The expert's settings: methods, budget, folds and seed."""
+
+import streamlit as st
+
+from engine.cohort.description import Description
+from engine.models.catalogue import CATALOGUE, YARDSTICKS, method_named, methods_of
+from engine.recipe import Recipe
+from engine.studies.study import Study
+from pages.components.bound import bound, setting
+
+_PRESETS = {"quick": "Quick: fits a meeting", "full": "Full: the papers' budgets"}
+
+
+def settings_editor(study: Study, recipe: Recipe, cohort: Description | None) -> None:
+    chosen = [method.name for method in methods_of(recipe) if method.name not in YARDSTICKS]
+    offered = list(dict.fromkeys([*(name for name in CATALOGUE if name not in YARDSTICKS), *chosen]))
+    bound(
+        st.multiselect,
+        "Models",
+        study,
+        chosen,
+        setting("methods"),
+        offered,
+        format_func=lambda name: method_named(name).label,
+        wrap=True,
+    )
+    with st.container(horizontal=True):
+        bound(
+            st.selectbox,
+            "Search effort",
+            study,
+            recipe.preset,
+            setting("preset"),
+            list(_PRESETS),
+            format_func=_PRESETS.get,
+        )
+        validation = recipe.validation
+        bound(st.number_input, "Folds", study, validation.folds, setting("validation", "folds"), 2, 20)
+        save = setting("validation", "repeats")
+        bound(
+            st.number_input,
+            "Repeats",
+            study,
+            validation.repeats,
+            save,
+            1,
+            20,
+            value=None,
+            placeholder="Automatic",
+        )
+        bound(
+            st.number_input,
+            "Seed",
+            study,
+            recipe.seed,
+            setting("seed"),
+            0,
+            2**31 - 1,
+            help="One seed gives one result.",
+        )
+    selection = recipe.selection
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        save = setting("selection", "max_variables")
+        bound(
+            st.number_input, "Most variables in a subset", study, selection.max_variables, save, 1, width=230
+        )
+        bound(
+            st.checkbox, "Exactly that many", study, selection.fixed_size, setting("selection", "fixed_size")
+        )
+    names = list(dict.fromkeys([*(cohort.names if cohort else []), *selection.force]))
+    save = setting("selection", "force")
+    bound(
+        st.multiselect,
+        "Variables that every subset must hold",
+        study,
+        list(selection.force),
+        save,
+        names,
+        placeholder="None",
+    )

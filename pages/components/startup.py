@@ -1,0 +1,36 @@
+"""What the server does as it starts, and when a screen fails."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+import streamlit as st
+from pydantic import ValidationError
+
+from engine.errors import InputError
+from engine.recipe.study import plainly
+from pages.components.text import literal
+
+# The first screen needs none of these, so they load while the user is choosing a study.
+_LIBRARIES = ("engine.studies.run", "engine.cohort.build", "plotly.graph_objects", "skops.io", "shap")
+
+
+def _warm_up() -> None:
+    for library in _LIBRARIES:
+        import_module(library)
+    import_module("engine.models.warm_up").compile_kernels()
+
+
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    threading.Thread(target=_warm_up, daemon=True).start()
+    yield
+
+
+def on_error(error: Exception) -> bool:
+    if isinstance(error, InputError | ValidationError):
+        st.error(literal(plainly(error) if isinstance(error, ValidationError) else str(error)))
+    else:
+        st.error(f"This screen met a fault ({type(error).__name__}). Your study is safe; reload the page.")
+    return True

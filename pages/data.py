@@ -1,0 +1,92 @@
+"""Upload the data, check how it was read, and say what to predict."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import streamlit as st
+
+from engine.errors import InputError
+from pages.components import columns_editor, loaded, tables_editor
+from pages.components.filters_editor import filters_editor
+from pages.components.guard_panel import guard_panel, guard_summary
+from pages.components.heading import heading, question
+from pages.components.outcome_editor import choose_outcome, refine_outcome
+from pages.components.running import run_button
+from pages.components.settings_editor import settings_editor
+from pages.components.text import literal
+
+T = TypeVar("T")
+
+
+def attempt(step: Callable[[], T]) -> T | None:
+    """The editors below must still show after a fault, since they are how it is put right."""
+    try:
+        return step()
+    except InputError as error:
+        if str(error).partition("\n")[0] not in problems:
+            st.error(literal(str(error)))
+        return None
+
+
+study = heading("Data", "Check how your export was understood, and say what to predict.")
+recipe = study.recipe
+if recipe.source is None:
+    tables_editor.first_upload(study)
+    st.stop()
+
+problems: list[str | None] = []
+tables = [attempt(lambda source=source: loaded.table(study, source)) for source in recipe.sources]  # type: ignore[misc]
+for at, (source, table) in enumerate(zip(recipe.sources, tables, strict=True)):
+    if table:
+        columns_editor.doubts(study, at, source, table)
+        problems += [column.problem for column in table.columns.values()]
+
+assembly = attempt(lambda: loaded.assembly(study, recipe)) if all(tables) else None
+cohort = None
+if assembly:
+    with st.container(border=True):
+        attempt(lambda: choose_outcome(study, recipe, assembly))
+        if recipe.outcome and recipe.outcome.event:
+            cohort = attempt(lambda: loaded.cohort(study, recipe))
+        if cohort:
+            about = cohort.description
+            question(study, about.question)
+            with st.container(horizontal=True):
+                st.metric("Patients", f"{about.patients:,}")
+                if about.rows != about.patients:
+                    st.metric("Rows", f"{about.rows:,}")
+                st.metric("Events", f"{about.events:,} ({about.event_rate:.0%})")
+                if about.unknown:
+                    st.metric(
+                        "Outcome unknown", f"{about.unknown:,}", help="Left follow-up before the horizon."
+                    )
+                st.metric("Variables", len(about.predictors))
+                st.metric("Columns left out", len(about.excluded))
+            for warning in about.warnings:
+                st.warning(literal(warning))
+            guard_summary(about)
+            attempt(lambda: run_button(study, recipe, cohort))
+for at, (source, table) in enumerate(zip(recipe.sources, tables, strict=True)):
+    if table:
+        columns_editor.proposals(study, at, source, table)
+
+description = cohort.description if cohort else None
+sections: dict[str, Callable[[], None]] = {
+    "Columns": lambda: tables_editor.columns_of_tables(study, recipe, tables),
+    "Tables": lambda: tables_editor.tables_editor(study, recipe, tables, assembly),
+}
+if assembly:
+    sections |= {
+        "Patients": lambda: filters_editor(study, recipe, assembly, description),
+        "Outcome": lambda: refine_outcome(study, recipe, assembly),
+        "Variables": lambda: guard_panel(study, recipe, assembly, description),
+        "Settings": lambda: settings_editor(study, recipe, description),
+    }
+for tab, section in zip(
+    st.tabs(list(sections), key="data-tab", on_change="rerun"), sections.values(), strict=True
+):
+    if tab.open:
+        with tab:
+            attempt(section)
+if study.about.credit:
+    st.caption(literal(study.about.credit))

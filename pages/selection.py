@@ -1,0 +1,65 @@
+"""Watch the search for variables, and see how stable its choice is."""
+
+import streamlit as st
+
+from engine.figures.selection import convergence, stability
+from engine.validation.tasks import Task
+from pages.components import loaded, running, screens
+from pages.components.charts import chart, live_chart
+from pages.components.heading import first, heading
+from pages.components.text import literal
+
+study = heading("Feature selection", "Which variables matter, and would the search choose them again?")
+run = running.shown_run(study)
+searches = [method for method in run.methods if method.selector]
+if not searches:
+    first("None of this run's models searches for variables.", "compare", "Compare models")
+method = searches[0]
+if len(searches) > 1:
+    method = st.segmented_control(
+        "Search",
+        searches,
+        default=method,
+        required=True,
+        format_func=lambda each: each.label,
+        label_visibility="collapsed",
+    )
+result = next((result for result in loaded.results(run) if result.method == method), None)
+labels = {variable.name: variable.label for variable in run.description.variables}
+
+
+def search() -> None:
+    if result:
+        times, folds = result.times_chosen(), len(result.fold_variables)
+        steady = sum(2 * times[name] > folds for name in result.variables)
+        st.subheader(f"{len(result.variables)} of {len(labels)} variables chosen", anchor=False)
+        st.markdown(
+            literal(", ".join(labels[name] for name in result.variables) + ".")
+            + f" **{steady}** of them came up again in more than half of the {folds} validation folds."
+        )
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.markdown("**The search, on all patients**")
+        history, alt = run.history(Task(method.name)), "Search score and diversity by iteration"
+        if result:
+            chart(convergence(history), alt)
+        else:
+            live_chart(
+                lambda steps: convergence(history[:steps]), len(history), alt, f"{run.folder}{method.name}"
+            )
+        st.caption("This is a search score, not performance: the search steers by it, so it flatters.")
+    with right:
+        st.markdown("**How often each variable was chosen**")
+        if result:
+            chart(
+                stability(times, folds, result.variables, labels), "Share of folds that chose each variable"
+            )
+            st.caption(
+                "Each fold repeats the search without its held-out patients. Rare picks may be chance."
+            )
+        else:
+            st.caption("This appears when the search has been repeated in every fold.")
+
+
+running.progress(run, search)
+screens.next_step("compare", "Compare models on patients that they never saw")
