@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from engine.recipe.base import Spec
 
 ColumnType = Literal["number", "category", "date", "identifier", "text"]
@@ -38,4 +40,4 @@ class Source(Spec):
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     unreadable_as_missing: bool = False
-    columns: dict[str, ColumnSpec] = {}
+    columns: dict[str, ColumnSpec] = Field(default_factory=dict)

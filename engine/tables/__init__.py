@@ -3,7 +3,7 @@
 from engine.tables.categories import as_categories, level_key
 from engine.tables.delimited import ENCODINGS
 from engine.tables.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
-from engine.tables.reader import SUFFIXES, read_table
+from engine.tables.reader import NAMES_SUFFIXES, SUFFIXES, read_table
 from engine.tables.table import Column, Note, Table
 from engine.tables.workbook import sheet_names
 
@@ -12,6 +12,7 @@ __all__ = [
     "MAX_BYTES",
     "MAX_COLUMNS",
     "MAX_ROWS",
+    "NAMES_SUFFIXES",
     "SUFFIXES",
     "Column",
     "Note",

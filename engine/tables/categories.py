@@ -14,8 +14,9 @@ _NUMBER = re.compile(r"(-?\d+)(?:\.(\d*)|,(\d{1,2}))?")
 
 
 def level_key(text: str) -> str:
-    """Equal for two spellings of one category: letter case, stray spaces and "1.0" for "1" do not count."""
+    """The same for spellings that differ only in case, spaces, a final full stop, or as "1.0" and "1"."""
     key = _spelling(unicodedata.normalize("NFKC", text)).casefold()
+    key = re.sub(r"(?<=[^\W\d])\.$", "", key)
     return re.sub(r"^(-?)0+(?=\d)", r"\1", key) if _NUMBER.fullmatch(key) else key
 
 

@@ -9,7 +9,7 @@ from engine.recipe.sources import ColumnSpec, ColumnType
 from engine.tables import identifiers, missing
 from engine.tables.categories import level_key, merge_levels
 from engine.tables.conventions import Conventions
-from engine.tables.dates import looks_like_dates
+from engine.tables.dates import looks_like_dates, may_be_day_numbers
 from engine.tables.grid import Field, matches
 from engine.tables.numbers import is_plain, parse_numbers
 from engine.tables.parsed import Parsed
@@ -40,6 +40,9 @@ class TypedColumn:
             numeric_codes = pd.to_numeric([level_key(code) for code in self.codes], errors="coerce")
             coded = np.isin(parsed.values, numeric_codes) & matches(self.texts, r"[-+\d.,e ]*\d")
             parsed.values[coded] = np.nan
+            if not self.spec.type and may_be_day_numbers(parsed.values):
+                advice = "as numbers; if they are a spreadsheet's dates, set the type to date"
+                parsed.changes["date", advice] = ~self.no_value
             if not parsed.decided["graded"]:
                 parsed.decided["proposed_missing"] = missing.propose_numbers(
                     self.field.name, parsed.values[~matches(self.texts, "neg.*")]
@@ -47,7 +50,7 @@ class TypedColumn:
             return parsed, self.no_value | coded | (self.dash & np.isnan(parsed.values))
         if self.type == "date":
             absent = self.no_value | self.dash
-            return self.conventions.dates(self.texts.mask(absent, ""), self.spec), absent
+            return self.conventions.dates(self.field, self.texts.mask(absent, ""), self.spec), absent
         if self.type == "category":
             return self._categories()
         if self.type == "text":
@@ -62,7 +65,7 @@ class TypedColumn:
     def _numbers(self) -> Parsed:
         keep = ~self.no_value
         texts = self.texts[keep]
-        marks = self.conventions.marks(texts, self.spec)
+        marks = self.conventions.marks(self.field, texts, self.spec)
         parsed = parse_numbers(texts, self.counts[keep], marks, self.spec.graded)
         return parsed.spread(keep)
 
@@ -131,7 +134,7 @@ class TypedColumn:
         if not exact.any() and not (scale and not words.any()):
             return False
         in_words, in_numbers = self.counts[words].sum(), self.counts[read].sum()
-        if read.sum() > _FEW_LEVELS and read.sum() > 2 * words.sum():
+        if read.sum() > _FEW_LEVELS and 2 * read.sum() > words.sum():
             return True
         # Stages 1, 2, 3a, 3b: a few whole numbers beside words that recur as often as they do.
         stages = (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.recipe.sources import ColumnSpec, DateOrder, DecimalMark, Source
 from engine.tables.dates import date_orders, looks_like_dates, parse_dates
-from engine.tables.grid import Grid, matches
+from engine.tables.grid import Field, Grid, matches
 from engine.tables.numbers import decimal_marks
 from engine.tables.parsed import Parsed
 
@@ -19,7 +19,7 @@ class Conventions:
     grid: Grid
     source: Source
 
-    def marks(self, texts: pd.Series, spec: ColumnSpec) -> dict[str, DecimalMark | None]:
+    def marks(self, field: Field, texts: pd.Series, spec: ColumnSpec) -> dict[str, DecimalMark | None]:
         """The decimal mark to assume in 1.234 and in 1,234; None where the user must be asked."""
         delimiter = self.grid.delimiter
         assumed: dict[str, DecimalMark | None] = {".": ".", ",": None}
@@ -33,12 +33,12 @@ class Conventions:
         # Semicolons hint at decimal commas; between commas, "1,2" elsewhere may be a list of codes.
         if (not seen and delimiter == ";") or (not own and seen == {","} and delimiter == ","):
             assumed["."] = None
-        if delimiter is None:
+        if field.stored:
             assumed["."] = "."
         return assumed
 
-    def dates(self, texts: pd.Series, spec: ColumnSpec) -> Parsed:
-        forced = (None if spec.inherited else spec.date_order) or self.source.date_order
+    def dates(self, field: Field, texts: pd.Series, spec: ColumnSpec) -> Parsed:
+        forced = (None if spec.inherited else spec.date_order) or self.source.date_order or field.date_order
         parsed = parse_dates(texts, forced, None)
         return parse_dates(texts, None, self._file_order or spec.date_order) if parsed.doubt else parsed
 

@@ -40,6 +40,12 @@ def looks_like_dates(name: str, texts: pd.Series, counts: np.ndarray) -> bool:
     return bool(2 * counts[found].sum() > counts.sum())
 
 
+def may_be_day_numbers(values: np.ndarray) -> bool:
+    """A spreadsheet that loses a date's format shows 1982 to 2036 as 30,000 to 50,000."""
+    known = values[~np.isnan(values)]
+    return len(known) > 1 and known.min() >= 30_000 and known.max() < 50_000
+
+
 def date_orders(texts: pd.Series) -> list[DateOrder]:
     """The orders that the texts leave possible; none if no text depends on the order."""
     return _Readings(texts).possible()

@@ -59,7 +59,9 @@ def read_text(path: Path, encoding: str | None) -> str:
 def read_delimited(path: Path, source: Source) -> Grid:
     text = read_text(path, source.encoding)
     start = text[:_HEAD_CHARACTERS]
-    if "\0" in start or re.match(r'\s*(\{\s*"|\[\s*[\[{]|<[?!a-z]+[ >]|%PDF|\{\\rtf)', start):
+    if start.count("\0") > len(start) / 500 or re.match(
+        r'\s*(\{\s*"|\[\s*[\[{]|<[?!a-z]+[ >]|%PDF|\{\\rtf)', start
+    ):
         raise InputError("it is not a table of rows and columns. Save it as CSV or as an Excel workbook.")
     declared = re.match(r"sep=(.)\s", start)
     delimiter = declared[1] if declared else _delimiter(start)
@@ -79,11 +81,11 @@ def _delimiter(start: str) -> str:
 
     lines = start.splitlines()[:HEAD_ROWS]
     sample = "\n".join(line[: _SNIFFED_CHARACTERS // 16] for line in lines)
-    dialects = [SimpleDialect(mark, '"', "") for mark in _DELIMITERS if mark in sample]
+    dialects = {mark: SimpleDialect(mark, '"', "") for mark in _DELIMITERS if mark in sample}
     if len(dialects) < 2:
-        return dialects[0].delimiter if dialects else ","
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter
+        return next(iter(dialects), ",")
+    scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
+    return max(dialects, key=lambda mark: scores[dialects[mark]].Q or 0)
 
 
 def split_rows(

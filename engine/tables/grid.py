@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.recipe.sources import ColumnType
+from engine.recipe.sources import ColumnType, DateOrder
 from engine.tables.table import Note
 
 # Spaces of every width, control characters, zero-width marks and the byte-order mark.
@@ -31,6 +31,9 @@ class Cells:
         counts = np.bincount(codes, minlength=len(raw))
         trimmed = int(counts[pc.not_equal(raw, texts).to_numpy(zero_copy_only=False)].sum())
         return cls(pd.Series(texts, dtype="str"), codes, counts, trimmed)
+
+    def at(self, row: int) -> str:
+        return self.texts.iat[self.codes[row]]
 
     def among(self, texts: object) -> np.ndarray:
         """For each row, whether it holds one of these texts."""
@@ -58,11 +61,15 @@ class Field:
     type: ColumnType | None = None
     value_labels: dict[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
+    unit: str | None = None
+    date_order: DateOrder | None = None
+    # The file stores real numbers here, so a point is always a decimal point.
+    stored: bool = False
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`delimiter` is None where the file stores real numbers, whose point is always a decimal point."""
+    """`rows` holds the number under which the user sees each row."""
 
     fields: list[Field]
     rows: np.ndarray

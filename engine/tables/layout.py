@@ -8,9 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from engine.errors import InputError
-from engine.tables.grid import PADDING, Field, Grid
+from engine.tables.grid import PADDING, Field, Grid, matches
+from engine.tables.numbers import UNIT
 from engine.tables.table import Note, counted, name_rows, quoted
 
+EMPTY = "it is empty. Export it again, with a row of column names and the patients below."
 HEAD_ROWS = 60
 _FOOT_ROWS = 10
 _VALUE = re.compile(r"[-+<>]?[\d.,:/ -]*\d")
@@ -25,7 +27,7 @@ def find_header(head: Sequence[Sequence[str]], chosen: int | None) -> int:
             raise InputError(f"row {chosen} holds no column names. Choose another header row.")
         return chosen - 1
     if not any(filled):
-        raise InputError("it is empty. Export it again, with a row of column names and the patients below.")
+        raise InputError(EMPTY)
     wide = [i for i, row in enumerate(filled) if 2 * len(row) > max(map(len, filled))]
     values = [sum(bool(_VALUE.fullmatch(cell)) for cell in row) for row in filled]
     header = wide[0]
@@ -74,7 +76,12 @@ def tidy(grid: Grid) -> Grid:
             repeated &= field.cells.among([field.name.strip(PADDING)])
     keep = filled > 0
     notes += skipped(grid.rows[~keep].tolist(), "with nothing in")
+    units = np.zeros_like(keep)
+    if keep.sum() > 2 and _is_units_row(fields, first := int(keep.argmax())):
+        units[first] = True
+        fields = [replace(field, unit=field.cells.at(first).strip("()[]-") or None) for field in fields]
     for drop, what in (
+        (units, "of units"),
         (repeated & keep & (len(fields) > 1), "repeating the column names"),
         (_footer(fields, filled), "of totals or notes below the table"),
     ):
@@ -87,17 +94,28 @@ def tidy(grid: Grid) -> Grid:
     return Grid(_named(fields, notes), grid.rows[keep], notes, grid.delimiter)
 
 
+def _is_units_row(fields: list[Field], row: int) -> bool:
+    """No value anywhere in it, and a unit above a column of numbers."""
+    if any(_VALUE.fullmatch(field.cells.at(row)) for field in fields):
+        return False
+    return any(
+        re.fullmatch(rf"{UNIT}|\(.+\)|\[.+\]", cells.at(row))
+        and cells.counts[cells.codes[row]] == 1
+        and 2 * matches(cells.texts, _VALUE.pattern).sum() >= len(cells.texts)
+        for cells in (field.cells for field in fields)
+    )
+
+
 def _footer(fields: list[Field], filled: np.ndarray) -> np.ndarray:
     footer = np.zeros(len(filled), dtype=bool)
     if len(fields) < 2:
         return footer
     for row in np.flatnonzero(filled)[:0:-1][:_FOOT_ROWS]:
-        cells = next(f.cells for f in fields if f.cells.texts.iat[f.cells.codes[row]])
-        text = cells.texts.iat[cells.codes[row]]
+        cells = next(f.cells for f in fields if f.cells.at(row))
+        text = cells.at(row)
         # A last patient with only a name filled in looks like a note, but then so do the others.
-        is_note = (
-            filled[row] == 1 and " " in text and cells.count(cells.texts.str.contains(" ")) <= _FOOT_ROWS
-        )
+        prose = " " in text and cells.count(cells.texts.str.contains(" ")) <= _FOOT_ROWS
+        is_note = filled[row] == 1 and (prose or not any(map(str.isalnum, text)))
         if cells.counts[cells.codes[row]] > 1 or not (is_note or _SUMMARY.fullmatch(text)):
             break
         footer[row] = True

@@ -48,4 +48,7 @@ def propose_numbers(name: str, values: np.ndarray) -> tuple[str, ...]:
 
 
 def propose_levels(levels: pd.Index) -> tuple[str, ...]:
-    return tuple(levels[matches(pd.Series(levels), rf"{AMONG_VALUES}|-99+|999+")])
+    likely = matches(pd.Series(levels), rf"{AMONG_VALUES}|-99+|999+") & (levels != "Na")
+    if set(levels) == {"Y", "N", "U"}:
+        likely |= levels == "U"
+    return tuple(levels[likely])

@@ -19,7 +19,9 @@ _SPELT = {
 }
 _BOUND = r"^(?:[<>]=?|=[<>]|[≤≥]) ?| ?[<>]$"
 _FLAG = r" ?(?:\*+|\(?[HL]\)?)$"
-_UNIT = r" ?(?:%|°[CF]?|(?i:[a-zµμ]+/[a-z]+2?|[km]?g|lbs?|[cm]?m|ml|mmhg|kpa|bpm|min|h|hours?|days?|years?))$"
+UNIT = (
+    r"[%$€£]|°[CF]?|(?i:[a-zµμ]+/[a-zµμ]+[2²]?|[km]?g|lbs?|[cm]?m|ml|mmhg|kpa|bpm|min|h|hours?|days?|years?)"
+)
 _CLOCK = r"-?\d+:[0-5]\d(:[0-5]\d)?"
 
 _GRADES = {"-": -1, "+-": 0, "+/-": 0, "-/+": 0, "±": 0, "tr": 0, "trace": 0} | {
@@ -33,7 +35,7 @@ _LEAST_GRADED_SHARE = 0.01
 
 def decimal_marks(texts: pd.Series) -> set[DecimalMark]:
     """The decimal marks of the texts that can be read in only one way."""
-    texts = texts[texts.str.contains("[.,]", na=False)].str.lstrip("<>=≤≥ ").str.rstrip("% ")
+    texts = texts[texts.str.contains("[.,]", na=False)].str.lstrip("<>=≤≥$€£ ").str.rstrip("%€ ")
     if texts.empty:
         return set()
     point, comma = (matches(texts, _SPELT[mark]) for mark in ".,")
@@ -64,12 +66,7 @@ def parse_numbers(
 
     bare, bound = _without(bare, _BOUND + r"|\+$")
     bare, flag = _without(bare, _FLAG)
-    # "154 lb" among kilograms must not pass, so a unit goes only if every number carries it.
-    numeric = matches(bare, r"[-+]?[.,]?\d.*")
-    unit = re.search(_UNIT, bare[numeric].iat[0]) if numeric.any() else None
-    if unit and bare[numeric].str.endswith(unit[0].strip()).all():
-        bare = bare.str.removesuffix(unit[0].strip()).str.rstrip()
-        parsed.changes["unit", f"without the unit {unit[0].strip()}"] = numeric
+    bare = _with_leading_sign(_without_unit(bare, parsed), parsed)
     _read_digits(bare, marks, parsed)
 
     read = ~np.isnan(parsed.values)
@@ -91,6 +88,26 @@ def _floats(texts: pd.Series) -> np.ndarray:
 def _without(texts: pd.Series, pattern: str) -> tuple[pd.Series, np.ndarray]:
     bare = texts.str.replace(pattern, "", regex=True)
     return bare, bare.ne(texts).to_numpy()
+
+
+def _without_unit(texts: pd.Series, parsed: Parsed) -> pd.Series:
+    """A unit goes only if every number carries it, so that "154 lb" among kilograms does not pass."""
+    numeric = matches(texts, r"[-+($€£ ]*[.,]?\d.*")
+    found = re.search(rf"[$€£]|(?<=[\d ])(?:{UNIT})$", texts[numeric].iat[0]) if numeric.any() else None
+    if not found or not texts[numeric].str.contains(found[0], regex=False).all():
+        return texts
+    parsed.changes["unit", f"without the unit {found[0]}"] = numeric
+    return texts.str.replace(found[0], "", regex=False).str.strip()
+
+
+def _with_leading_sign(texts: pd.Series, parsed: Parsed) -> pd.Series:
+    """Accounting formats write -0.2 as (0.2) or 0.2-. A lone one, or one beside -0.3, is something else."""
+    signed = texts.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)
+    changed = signed.ne(texts).to_numpy()
+    if changed.sum() < 2 or matches(texts, r"-[\d.,]+").any():
+        return texts
+    parsed.changes["sign", "as a negative number"] = changed
+    return signed
 
 
 def _grades(texts: pd.Series) -> np.ndarray:

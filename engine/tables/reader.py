@@ -11,17 +11,25 @@ from engine.tables.columns import TypedColumn
 from engine.tables.conventions import Conventions
 from engine.tables.delimited import read_delimited
 from engine.tables.grid import Grid
-from engine.tables.layout import tidy
+from engine.tables.layout import EMPTY, tidy
 from engine.tables.limits import check_size
 from engine.tables.receipt import account
+from engine.tables.redcap import mend_redcap
+from engine.tables.star import read_star
 from engine.tables.table import Table
+from engine.tables.typed_files import PACKAGE_FORMATS, read_package_file, read_parquet
 from engine.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
 
 _READERS: dict[str, Callable[[Path, Source], Grid]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".gz"), read_delimited),
     **dict.fromkeys(WORKBOOK_SUFFIXES, read_workbook),
+    **dict.fromkeys(PACKAGE_FORMATS, read_package_file),
+    ".parquet": read_parquet,
+    ".dat": read_star,
 }
 SUFFIXES = tuple(_READERS)
+# Not tables themselves: they accompany a STAR or a SAS file.
+NAMES_SUFFIXES = (".htm", ".html", ".sas7bcat")
 
 
 def read_table(source: Source, folder: Path = Path()) -> Table:
@@ -48,7 +56,9 @@ def _read_grid(source: Source, folder: Path) -> Grid:
         if not path.is_file():
             raise InputError("there is no such file. Check its name and folder.")
         check_size(size=path.stat().st_size)
-        return tidy(_READERS.get(path.suffix.lower(), read_delimited)(path, source))
+        if not path.stat().st_size:
+            raise InputError(EMPTY)
+        return mend_redcap(tidy(_READERS.get(path.suffix.lower(), read_delimited)(path, source)))
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
     except PermissionError:

@@ -41,12 +41,12 @@ def account(
     if parsed.doubt:
         mask, question = parsed.doubt
         first = mask[cells.codes].argmax()
-        problems.append(f"{quoted(cells.texts.iat[cells.codes[first]])} in row {rows[first]} {question}")
+        problems.append(f"{quoted(cells.at(first))} in row {rows[first]} {question}")
     column = Column(
         name=name,
         type=typed.type,
         label=typed.spec.label or typed.field.label or name,
-        unit=typed.spec.unit,
+        unit=typed.spec.unit or typed.field.unit,
         missing=cells.count(valueless),
         problem=f"{name}: {' '.join(problems)}" if problems else None,
         unreadable=unreadable,

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
+from pydantic import Field
 
 from engine.recipe.base import Spec
 from engine.recipe.sources import ColumnSpec, ColumnType, DateOrder, DecimalMark
 
 NoteKind = Literal[
     "sheet",
+    "form",
+    "sign",
     "skipped-rows",
     "short-rows",
     "skipped-columns",
@@ -48,7 +51,7 @@ class Column(Spec):
     unit: str | None = None
     missing: int = 0
     problem: str | None = None
-    unreadable: dict[int, str] = {}
+    unreadable: dict[int, str] = Field(default_factory=dict)
     proposed_missing: tuple[str, ...] = ()
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None

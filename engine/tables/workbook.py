@@ -48,7 +48,7 @@ def read_workbook(path: Path, source: Source) -> Grid:
         sentence = f"Read {quoted(sheet.name)}, the largest of {len(names)} sheets."
         notes.append(Note(kind="sheet", count=1, sentence=sentence))
     fields = [
-        Field(_text(name), Cells.of(pa.array(map(_text, cells), pa.string())))
+        Field(_text(name), Cells.of(pa.array(map(_text, cells), pa.string())), stored=_are_stored(cells))
         for name, *cells in zip(*rows[header:], strict=True)
     ]
     return Grid(fields, np.arange(header + 2, len(rows) + 1), notes)
@@ -59,6 +59,11 @@ def _open(path: Path) -> CalamineWorkbook:
         with zipfile.ZipFile(path) as archive:
             check_size(size=sum(member.file_size for member in archive.infolist()))
     return CalamineWorkbook.from_path(path)
+
+
+def _are_stored(cells: list[object]) -> bool:
+    """Numbers that were pasted in as text keep the separators of wherever they came from."""
+    return any(isinstance(cell, float) and cell % 1 for cell in cells)
 
 
 def _text(cell: object) -> str:

@@ -138,7 +138,7 @@ def test_meld_never_falls_as_a_lab_worsens():
 
 
 def test_mistakes_are_named():
-    with pytest.raises(InputError, match='Creatinine: "g" is not an accepted unit. Choose mg/dL or µmol/L'):
+    with pytest.raises(InputError, match=r'Creatinine: "g" is not an accepted unit. Choose mg/dL or µmol/L'):
         score("meld", 1, 1, 1, units={"creatinine": "g"})
     with pytest.raises(InputError, match="MELD also needs: INR; Creatinine"):
         score("meld", 1)

@@ -1,0 +1,180 @@
+from datetime import date, datetime
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.tables import as_categories, level_key
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "receipt"),
+    [
+        (["1.5", "<0.3", "5000<", ">= 7", "90+"], [1.5, 0.3, 5000, 7, 90], {"bound": 4}),
+        (["-", "+-", "+", "TR", "2+", "+3(500)"], [-1, 0, 1, 0, 2, 3], {"grade": 6}),
+        (["1.5", "-", "NA", "n/a", ".", "UNK", ""], [1.5, *[None] * 6], {"missing": 5}),
+        (["1,5", "1.234,5", "2,250"], [1.5, 1234.5, 2.25], {"separator": 3}),
+        (["1,234", "2.5", "1 000"], [1234, 2.5, 1000], {"separator": 2}),
+        (["150H", "120", "−3"], [150, 120, -3], {"flag": 1}),
+        (["45%", "7.5 %"], [45, 7.5], {"unit": 2}),
+        (["$1,200.50", "$3"], [1200.5, 3], {"unit": 2, "separator": 1}),
+        (["(0.2)", "1.5-", "3"], [-0.2, -1.5, 3], {"sign": 2}),
+        (["00:30", "47:15"], [0.5, 47.25], {"hours": 2}),
+    ],
+)
+def test_numbers_are_understood_and_counted(column, cells, values, receipt):
+    found, described, counts = column(cells)
+    assert (found, described.type, described.problem, counts) == (values, "number", None, receipt)
+
+
+def test_a_word_among_numbers_is_a_problem_until_marked_missing(column):
+    cells = [1.1, "haemolysed", 0.9, 2.4, "haemolysed"]
+    values, described, _ = column(cells, "Creatinine")
+    assert described.problem == (
+        'Creatinine: 2 cells are not numbers ("haemolysed" in rows 3, 6). '
+        "Mark that word as missing, or correct the file."
+    )
+    assert described.unreadable == {3: "haemolysed", 6: "haemolysed"}
+    for correction in ({"missing": ["Haemolysed"]}, {"unreadable_as_missing": True}):
+        corrected, described, _ = column(cells, **correction)
+        assert (corrected, described.problem, described.missing) == (values, None, 2)
+
+
+def test_a_number_in_another_unit_is_not_read(column):
+    assert column([70, 81.5, "154 lb"])[1].unreadable == {4: "154 lb"}
+
+
+def test_an_ambiguous_separator_is_asked_about(column, read):
+    assert '"1,234" in row 2 could have a decimal mark' in column(["1,234", "850"])[1].problem
+    assert "Choose the decimal mark" in read("a;b\n1.234;2\n").columns["a"].problem
+    assert [column(["1,234"], decimal=mark)[0] for mark in ".,"] == [[1234], [1.234]]
+    assert read("a;b\n1,234;2,5\n").frame.a.tolist() == [1.234]
+
+
+def test_likely_codes_are_proposed_and_never_applied(column):
+    values, described, _ = column([70, 0, -1, 999, 85], "weight")
+    assert (values, described.proposed_missing) == ([70, 0, -1, 999, 85], ("-1", "0", "999"))
+    assert column([-1, -3, 2, 99, 120], "base_excess")[1].proposed_missing == ()
+    assert column([70, "-1.0", "-1"], missing=[-1])[0] == [70, None, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2021-03-25", "2021/3/25", "25.03.2021", "03/25/21", "25-Mar-21", "March 25th, 2021", "25MAR2021"],
+)
+@pytest.mark.parametrize(("clock", "hour"), [("", 0), (" 2:00 PM", 14), ("T09:00:00Z", 9)])
+def test_dates_are_read_in_any_usual_spelling(column, text, clock, hour):
+    assert column([text + clock])[0] == [datetime(2021, 3, 25, hour)]
+
+
+@pytest.mark.parametrize("text", ["19960420", "960420", "35175"])
+def test_bare_digits_are_dates_only_under_a_header_that_says_so(column, text):
+    assert column([text], "TX_DATE")[0] == [datetime(1996, 4, 20)]
+    assert column([text], "cost")[0] == [int(text)]
+
+
+def test_an_ambiguous_date_order_is_asked_about(column, read):
+    problem = column(["01/01/2024", "01/02/2024"])[1].problem
+    assert problem == 'x: "01/02/2024" in row 3 could be day first or month first. Choose the date order.'
+    assert column(["01/02/2024"], date_order="mdy")[0] == [datetime(2024, 1, 2)]
+    assert read("a,b\n01/02/2024,25/02/2024\n").frame.a.tolist() == [datetime(2024, 2, 1)]
+
+
+def test_impossible_and_mixed_dates_are_named(column):
+    assert '1 cell is not a date ("2023-02-29" in row 3)' in column(["2024-02-29", "2023-02-29"])[1].problem
+    assert column(["25/01/2024", "26/01/2024", "01/27/2024"])[1].unreadable == {4: "01/27/2024"}
+
+
+def test_a_later_row_is_read_as_the_first_file_was(read):
+    first = read("seen;wbc;protein;stage\n25/02/2024;2,5;2+;I\n26/02/2024;3;-;II\n")
+    specs = {name: described.as_spec() for name, described in first.columns.items()}
+    later = read("seen;wbc;protein\n01/02/2024;1,234;-\n", columns=specs)
+    assert later.frame.iloc[0].tolist() == [datetime(2024, 2, 1), 1.234, -1]
+    abroad = read("seen,born\n01/02/2024,12/25/1960\n", columns=specs)
+    assert abroad.frame.seen.tolist() == [datetime(2024, 1, 2)]
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["<=60", ">45"],
+        ["+", "-"],
+        ["Mild", "NA", "None"],
+        ["9/10", "10/10"],
+        ["1:16", "1:40"],
+        ["0", "A", "B"],
+    ],
+)
+def test_categories_are_kept_as_typed_in_natural_order(read, levels):
+    frame = read("x\n" + "\n".join(levels[::-1] * 3)).frame
+    assert list(frame.x.cat.categories) == levels
+
+
+def test_spellings_of_one_category_are_merged(column):
+    values, _, receipt = column(["Male", "male", " Male", "MALE.", "Female"])
+    assert (values, receipt) == (["Male"] * 4 + ["Female"], {"trimmed": 1, "respelt": 2})
+    assert level_key(" 1.0") == level_key("1") != level_key("10")
+
+
+def test_na_is_no_third_answer_to_a_yes_or_no(column):
+    assert column(["Yes", "No", "NA"])[0] == ["Yes", "No", None]
+    assert column(["1.0", "0", "NA"], type="category")[0] == ["1", "0", None]
+
+
+def test_any_column_can_become_categories():
+    levels = as_categories(pd.Series([10.0, None, 2.0, 0.5], index=[2, 3, 5, 6]))
+    assert list(levels.cat.categories) == ["0.5", "2", "10"]
+    assert levels.dropna().to_dict() == {2: "10", 5: "2", 6: "0.5"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["id", "RecordID", "ptid", "patient", "MRN", "PT_CODE", "NHS number", "name", "rownames", "TRR_ID_CODE"],
+)
+def test_identifiers_are_known_by_name_even_when_repeated(column, name):
+    values, described, _ = column(["007", "007", "12.0\x1a"], name)
+    assert (described.type, values) == ("identifier", ["007", "007", "12"])
+
+
+@pytest.mark.parametrize(
+    "name", ["Lipid", "Opioid", "STEROID", "patient_age", "PT", "Uric acid", "platelets"]
+)
+def test_a_measurement_with_distinct_values_is_no_identifier(column, name):
+    assert column([150_001 + 7919 * i % 90_001 for i in range(60)], name)[1].type == "number"
+
+
+@pytest.mark.parametrize("shape", ["{}", "TX-{:04}", "94347659{:02}", "{:06}"])
+def test_identifiers_are_known_by_shape(column, shape):
+    assert column([shape.format(7 * i % 41) for i in range(1, 41)])[1].type == "identifier"
+
+
+def test_numbers_and_dates_survive_any_local_spelling(read):
+    rows = st.tuples(st.integers(-(10**9), 10**9), st.dates(date(1900, 1, 1), date(2090, 1, 1)))
+    orders = st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y-%m-%d", "%d %b %Y"])
+
+    @settings(max_examples=40, derandomize=True, deadline=None, database=None)
+    @given(st.lists(rows, max_size=8), st.sampled_from([",.", ".,", " ,", "'."]), orders)
+    def check(drawn, marks, order):
+        drawn = [*drawn, (150, date(2020, 1, 31))]
+        local = str.maketrans(",.", marks)
+        lines = [f"{f'{cents / 100:,.2f}'.translate(local)};{day:{order}}" for cents, day in drawn]
+        frame = read("\n".join(["cost;seen", *lines])).frame
+        assert frame.cost.tolist() == [cents / 100 for cents, _ in drawn]
+        assert frame.seen.dt.date.tolist() == [day for _, day in drawn]
+
+    check()
+
+
+def test_every_cell_has_a_value_or_is_accounted_for(column):
+    cells = st.lists(st.text("0123456789.,-+<>/: eNA%()٣²", max_size=10), min_size=1, max_size=6)
+
+    @settings(max_examples=150, derandomize=True, deadline=None, database=None)
+    @given(cells, st.sampled_from([None, "number", "date", "category", "identifier", "text"]))
+    def check(drawn, kind):
+        values, described, receipt = column(drawn, type=kind)
+        blanks = sum(not cell.strip() for cell in drawn)
+        explained = blanks + receipt.get("missing", 0) + len(described.unreadable)
+        assert values.count(None) == described.missing == explained
+
+    check()

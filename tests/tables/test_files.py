@@ -1,0 +1,152 @@
+import gzip
+from datetime import date, datetime
+
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+
+from engine.errors import InputError
+from engine.recipe.sources import Source
+from engine.tables import MAX_COLUMNS, limits, read_table, sheet_names
+
+CLEAN = "id,centre,creatinine,seen\n1,Zürich,1.5,2020-01-31\n2,Leeds,,2020-02-01\n3,Leeds,0.8,2020-03-01\n"
+HEADER, BODY = CLEAN.split("\n", 1)
+SAVED = {
+    "semicolons": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t").encode("utf_16"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "marked": CLEAN.encode("utf_8_sig"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "declared": "sep=|\n" + CLEAN.replace(",", "|"),
+    "titles": f"Transplant audit\nExported,2024-01-01\n\n{CLEAN}",
+    "footer": f"{CLEAN}Total,,2.3,\n\n(3 rows affected)\n",
+    "spaces": CLEAN.replace(",", " , "),
+    "trailing commas": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
+    "pages": CLEAN.replace("3,Leeds", f"{HEADER}\n3,Leeds"),
+    "units": f"{HEADER}\n,,mg/dL,\n{BODY}",
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_equals_the_clean_one(read, way):
+    pd.testing.assert_frame_equal(*(read(text).frame.reset_index(drop=True) for text in (SAVED[way], CLEAN)))
+
+
+def test_rows_keep_the_numbers_that_the_user_sees(read):
+    table = read('Audit\n\na,b,c\n1,"two\nlines",3\n\n4,x\n5,y,6\n')
+    assert table.frame.a.to_dict() == {4: 1, 6: 4, 7: 5}
+    assert [note.sentence for note in table.receipt[:3]] == [
+        "Skipped 2 rows above the column names (rows 1, 2).",
+        "Filled the end of 1 short row with blanks (row 6).",
+        "Skipped 1 row with nothing in (row 5).",
+    ]
+
+
+def test_awkward_headers_become_unique_and_stay_literal(read):
+    table = read(",Na,Na,Na (2),[K] <$é\n1,2,3,4,5\n")
+    assert list(table.frame) == ["Column 1", "Na", "Na (3)", "Na (2)", "[K] <$é"]
+    assert [note.column for note in table.receipt if note.kind == "renamed"] == ["Column 1", "Na (3)"]
+
+
+def test_another_encoding_can_be_chosen(read):
+    assert list(read("пол,возраст\nм,50\n".encode("cp1251"), encoding="cp1251").frame) == ["пол", "возраст"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "\n\n", "a.csv: it is empty"),
+        ("a.xlsx", "", "it is empty"),
+        ("a.csv", "a,b\n", "no rows below them"),
+        ("a.csv", "61,1.5,0\n70,2,1\n", "row 1 holds values, not column names"),
+        ("a.csv", "a,b\n1,2\n1,5,2\n", "row 3 has 3 cells but there are 2 column names"),
+        ("a.csv", 'a,b\n1,"x\n2,y\n', "opens in row 2 and never closes"),
+        ("a.csv", 'a,b\n1,2\n"1,x\n2,y\n', "opens in row 3 and never closes"),
+        ("a.csv", '{"a": [1, 2]}', "not a table"),
+        ("a.csv", bytes(range(256)), "not a table"),
+        ("a.csv", "a," * MAX_COLUMNS + "a\n1", "over the limit of 2,000 columns"),
+        ("a.dat", "1\t2\n", "needs its list of names, a.htm"),
+        *((f"a.{suffix}", "nonsense", "it is damaged") for suffix in ("xlsx", "sav", "parquet", "gz")),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_is_no_table_is_refused_with_the_cause(read, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, name)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"gone.csv: there is no such file"):
+        read_table(Source(path="gone.csv"), tmp_path)
+
+
+@pytest.mark.parametrize(("limit", "message"), [("MAX_BYTES", "MB, uncompressed"), ("MAX_ROWS", "500 rows")])
+def test_limits_hold_after_decompression(read, monkeypatch, limit, message):
+    packed = gzip.compress(b"a,b\n" + b"1,2\n" * 501)
+    assert len(read(packed, "a.csv.gz").frame) == 501
+    monkeypatch.setattr(limits, limit, 500)
+    with pytest.raises(InputError, match=message):
+        read(packed, "a.csv.gz")
+
+
+def test_a_workbook_gives_its_largest_sheet_or_the_chosen_one(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    for row in (["note"], ["draft"]):
+        book.active.append(row)
+    patients = book.create_sheet("Patients")
+    for row in (
+        [],
+        ["id", "seen", "inr", "pasted", "k"],
+        [9434765919, date(2020, 1, 2), 1.234, "5.047", "3,5"],
+    ):
+        patients.append(row)
+    book.save(path)
+    assert sheet_names(path) == ["Sheet", "Patients"]
+    assert sheet_names(tmp_path / "a.csv") == []
+    table = read_table(Source(path=str(path), decimal=","))
+    assert table.frame.loc[3].tolist() == ["9434765919", datetime(2020, 1, 2), 1.234, 5047, 3.5]
+    assert list(read_table(Source(path=str(path), sheet="Sheet")).frame) == ["note"]
+    with pytest.raises(InputError, match=r'no sheet called "Labs". Choose one of "Sheet", "Patients"'):
+        read_table(Source(path=str(path), sheet="Labs"))
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "sav", "dta", "xpt"])
+def test_typed_formats_equal_the_csv(read, tmp_path, suffix):
+    expected = read(CLEAN.replace("ü", "u").replace("creatinine", "creat").replace("\n1,", "\n12345678901,"))
+    frame, path = expected.frame.astype({"id": float, "centre": object}), tmp_path / f"a.{suffix}"
+    write = getattr(pyreadstat, f"write_{suffix.replace('xpt', 'xport')}", pd.DataFrame.to_parquet)
+    write(frame.reset_index(drop=True), path)
+    found = read_table(Source(path=str(path))).frame
+    pd.testing.assert_frame_equal(found.set_axis(frame.index), expected.frame)
+
+
+def test_spss_labels_and_declared_missing_values_are_used(tmp_path):
+    pyreadstat.write_sav(
+        pd.DataFrame({"asc": [3.0, 1, 2, 9], "age": [50.0, 61, 72, 999]}),
+        tmp_path / "a.sav",
+        column_labels={"asc": "Ascites"},
+        variable_value_labels={"asc": {1: "None", 2: "Mild", 3: "Tense"}, "age": {999: "Unknown"}},
+        missing_ranges={"asc": [9]},
+    )
+    table = read_table(Source(path="a.sav"), tmp_path)
+    assert list(table.frame.asc.cat.categories) == ["None", "Mild", "Tense"]
+    assert (table.columns["asc"].label, table.columns["asc"].missing) == ("Ascites", 1)
+    assert (table.columns["age"].type, table.columns["age"].proposed_missing) == ("number", ("999",))
+
+
+def test_a_star_file_takes_its_names_from_its_sibling(read, tmp_path):
+    variables = [("PT_CODE", ""), ("TX_DATE", "MMDDYY"), ("COD_OSTXT", "$"), ("CREAT", "")]
+    rows = "".join(f"<tr><th>{i}</th><td> {a}</td><td>{b}</td></tr>" for i, (a, b) in enumerate(variables, 1))
+    (tmp_path / "LIVER.htm").write_text(f"<table><tr><th>Obs</th><th>LABEL</th><th>FORMAT</th></tr>{rows}")
+    table = read('7\t01/02/2020\t"é\t1.234\n8\t.\t\t.\n'.encode("latin_1"), "LIVER.DAT")
+    assert table.frame.loc[1].tolist() == ["7", datetime(2020, 1, 2), '"é', 1.234]
+    assert table.frame.loc[2].isna().sum() == 3
+    with pytest.raises(InputError, match=r"rows have 2 fields but LIVER.htm lists 4 names"):
+        read("7\t1\n", "LIVER.DAT")
+
+
+def test_redcap_boxes_on_an_empty_form_are_missing(read):
+    table = read("record_id,age,risk___1,history_complete\n1,50,0,0\n2,,0,0\n3,,1,2\n4,NASK,0,2\n")
+    assert table.frame.risk___1.dropna().to_dict() == {2: 0, 4: 1, 5: 0}
+    assert [column.type for column in table.columns.values()] == ["identifier", "number", "number", "text"]
