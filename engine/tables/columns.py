@@ -70,16 +70,19 @@ class TypedColumn:
         return parsed.spread(keep)
 
     def _categories(self) -> tuple[Parsed, np.ndarray]:
-        others = self.texts[~self.no_value]
-        absent = self.blank
+        others = self.texts[~self.no_value & ~self.dash]
+        texts, absent = self.texts, self.blank
         if len(others) and is_plain(others).all():
-            absent = self.no_value
+            absent = self.no_value | (self.dash & (len(others) > 1))
         elif len(others) and matches(others, _YES_OR_NO).all():
             # Were NA a third answer here, a patient with no outcome would count as having had no event.
             absent = self.blank | matches(self.texts, missing.NOT_AVAILABLE)
+            absent |= self.dash & (others.str[0].str.lower().nunique() > 1)
+            words = {text[0].lower(): text for text in sorted(others, key=len) if len(text) > 1}
+            texts = texts.str.lower().map(words).astype("str").where(texts.str.len() == 1).fillna(texts)
         labels = self.texts.map(self.field.value_labels).astype("str")
         absent = absent | missing.marked(labels.fillna(""), self.codes)
-        levels = merge_levels(labels.fillna(self.texts).mask(absent), self.counts)
+        levels = merge_levels(labels.fillna(texts).mask(absent), self.counts)
         labelled = labels.notna().to_numpy() & ~absent
         if labelled.any():
             # The codes carry the order: 1 mild, 2 moderate, 3 severe.

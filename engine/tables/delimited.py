@@ -47,7 +47,10 @@ def read_text(path: Path, encoding: str | None) -> str:
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         data = file.read(limits.MAX_BYTES + 1)
     limits.check_size(size=len(data))
-    match = from_bytes(data, cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"]).best()
+    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    # Lab symbols look like noise to the library's ranking, so it is lenient and UTF-8 comes first.
+    found = from_bytes(data, cp_isolation=candidates, threshold=np.inf if encoding else 0.5)
+    match = min(found, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(
             f"it is not a table of {encoding or 'Unicode or Western European'} text. "
@@ -80,6 +83,8 @@ def _delimiter(start: str) -> str:
     from clevercsv.dialect import SimpleDialect
 
     lines = start.splitlines()[:HEAD_ROWS]
+    if lines[1:] and "," not in lines[0] and all(re.fullmatch(r"[-\d,]*", line) for line in lines[1:]):
+        return ";"  # one column, with decimal commas
     sample = "\n".join(line[: _SNIFFED_CHARACTERS // 16] for line in lines)
     dialects = {mark: SimpleDialect(mark, '"', "") for mark in _DELIMITERS if mark in sample}
     if len(dialects) < 2:

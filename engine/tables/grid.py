@@ -28,6 +28,9 @@ class Cells:
         encoded = pa.chunked_array(pc.fill_null(column, "").dictionary_encode()).combine_chunks()
         raw, codes = encoded.dictionary, encoded.indices.to_numpy()
         texts = pc.utf8_trim(raw, PADDING)
+        if pc.any(pc.starts_with(texts, '="')).as_py():
+            # Exports write ="007" to stop a spreadsheet dropping the zeros.
+            texts = pc.replace_substring_regex(texts, '^="(.*)"$', r"\1")
         counts = np.bincount(codes, minlength=len(raw))
         trimmed = int(counts[pc.not_equal(raw, texts).to_numpy(zero_copy_only=False)].sum())
         return cls(pd.Series(texts, dtype="str"), codes, counts, trimmed)

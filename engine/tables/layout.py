@@ -31,15 +31,11 @@ def find_header(head: Sequence[Sequence[str]], chosen: int | None) -> int:
     wide = [i for i, row in enumerate(filled) if 2 * len(row) > max(map(len, filled))]
     values = [sum(bool(_VALUE.fullmatch(cell)) for cell in row) for row in filled]
     header = wide[0]
-    # In a narrow table "Exported:,2024-03-01" is wide too, but a fuller row of words follows it.
+    # "Exported,2024-03-01" or a banner over groups of columns can be wide too, but a fuller row follows.
     for later in wide[1:4]:
-        spare = len(filled[later]) - len(filled[header])
-        if (
-            not values[later]
-            and spare > 0
-            and any(values[later:])
-            and (values[header] or not filled[later - 1])
-        ):
+        names, spare = filled[later], len(filled[later]) - len(filled[header])
+        could_be_names = not values[later] and len(set(names)) == len(names) and any(values[later:])
+        if could_be_names and spare > (0 if values[header] or not filled[later - 1] else 1):
             header = later
     if values[header] * 2 > len(filled[header]) and not _are_names(filled[header]):
         raise InputError(

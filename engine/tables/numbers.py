@@ -22,6 +22,8 @@ _FLAG = r" ?(?:\*+|\(?[HL]\)?)$"
 UNIT = (
     r"[%$€£]|°[CF]?|(?i:[a-zµμ]+/[a-zµμ]+[2²]?|[km]?g|lbs?|[cm]?m|ml|mmhg|kpa|bpm|min|h|hours?|days?|years?)"
 )
+# Not Unicode's own folding, which would turn 10² into 102.
+_LOOKALIKES = str.maketrans("−–\xa0\u2009\u202f０１２３４５６７８９．＜＞＋－", "--   0123456789.<>+-")
 _CLOCK = r"-?\d+:[0-5]\d(:[0-5]\d)?"
 
 _GRADES = {"-": -1, "+-": 0, "+/-": 0, "-/+": 0, "±": 0, "tr": 0, "trace": 0} | {
@@ -57,7 +59,7 @@ def parse_numbers(
         parsed.values = _floats(texts)
         parsed.decided["decimal"] = "." if texts.str.contains(".", regex=False).any() else None
         return parsed
-    bare = texts.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
+    bare = texts.str.translate(_LOOKALIKES)
     grades = _grades(bare)
     if graded is None:
         graded = bool(counts[grades >= 0].sum() > _LEAST_GRADED_SHARE * counts.sum())

@@ -23,7 +23,7 @@ def account(
     changes["unreadable", f"as missing, for want of a {typed.type}"] = unread
     notes = []
     if cells.trimmed:
-        sentence = f"{name}: removed spaces or invisible characters around {counted(cells.trimmed, 'cell')}."
+        sentence = f"{name}: removed spaces or other padding around {counted(cells.trimmed, 'cell')}."
         notes.append(Note(column=name, kind="trimmed", count=cells.trimmed, sentence=sentence))
     for (kind, how), mask in changes.items():
         if count := cells.count(mask):

@@ -13,6 +13,7 @@ from engine.recipe.sources import ColumnSpec, ColumnType, DateOrder, DecimalMark
 NoteKind = Literal[
     "sheet",
     "form",
+    "merged",
     "sign",
     "skipped-rows",
     "short-rows",

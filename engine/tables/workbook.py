@@ -3,6 +3,7 @@
 import zipfile
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from engine.recipe.sources import Source
 from engine.tables.grid import Cells, Field, Grid
 from engine.tables.layout import HEAD_ROWS, find_header, skipped
 from engine.tables.limits import check_size
-from engine.tables.table import Note, quoted
+from engine.tables.table import Note, counted, quoted
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -36,7 +37,9 @@ def read_workbook(path: Path, source: Source) -> Grid:
             choices = ", ".join(map(quoted, names))
             raise InputError(f"it has no sheet called {quoted(source.sheet)}. Choose one of {choices}.")
         visible = [meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible]
-        sheets = map(book.get_sheet_by_name, [source.sheet] if source.sheet else visible or names)
+        wanted = [source.sheet] if source.sheet else visible or names
+        merges = path.suffix.lower() != ".ods"
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in wanted)
         # Cover notes and code lists are smaller than the data.
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         check_size(columns=sheet.width)
@@ -47,11 +50,25 @@ def read_workbook(path: Path, source: Source) -> Grid:
     if source.sheet is None and len(names) > 1:
         sentence = f"Read {quoted(sheet.name)}, the largest of {len(names)} sheets."
         notes.append(Note(kind="sheet", count=1, sentence=sentence))
+    if count := _fill_merged(rows, sheet.merged_cell_ranges or [], header):
+        sentence = f"Copied the values of merged cells down into {counted(count, 'cell')}."
+        notes.append(Note(kind="merged", count=count, sentence=sentence))
     fields = [
         Field(_text(name), Cells.of(pa.array(map(_text, cells), pa.string())), stored=_are_stored(cells))
         for name, *cells in zip(*rows[header:], strict=True)
     ]
     return Grid(fields, np.arange(header + 2, len(rows) + 1), notes)
+
+
+def _fill_merged(rows: list[list[Any]], ranges: list[Any], header: int) -> int:
+    """A patient's id merged over their visits is stored only in the first."""
+    count = 0
+    for (top, column), (bottom, _) in ranges:
+        for row in rows[top + 1 : bottom + 1] if top > header else ():
+            if column < len(row):
+                row[column] = rows[top][column]
+                count += 1
+    return count
 
 
 def _open(path: Path) -> CalamineWorkbook:

@@ -42,7 +42,7 @@ def test_a_word_among_numbers_is_a_problem_until_marked_missing(column):
 
 
 def test_a_number_in_another_unit_is_not_read(column):
-    assert column([70, 81.5, "154 lb"])[1].unreadable == {4: "154 lb"}
+    assert column([70, 81.5, "154 lb", 64, "10²"])[1].unreadable == {4: "154 lb", 6: "10²"}
 
 
 def test_an_ambiguous_separator_is_asked_about(column, read):
@@ -118,7 +118,7 @@ def test_spellings_of_one_category_are_merged(column):
 
 
 def test_na_is_no_third_answer_to_a_yes_or_no(column):
-    assert column(["Yes", "No", "NA"])[0] == ["Yes", "No", None]
+    assert column(["Yes", "No", "NA", "-", "y"])[0] == ["Yes", "No", None, None, "Yes"]
     assert column(["1.0", "0", "NA"], type="category")[0] == ["1", "0", None]
 
 

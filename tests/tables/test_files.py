@@ -21,6 +21,8 @@ SAVED = {
     "declared": "sep=|\n" + CLEAN.replace(",", "|"),
     "titles": f"Transplant audit\nExported,2024-01-01\n\n{CLEAN}",
     "footer": f"{CLEAN}Total,,2.3,\n\n(3 rows affected)\n",
+    "banner": f"Patient,,Labs,\n{CLEAN}",
+    "guarded ids": CLEAN.replace("\n1,", '\n="1",'),
     "spaces": CLEAN.replace(",", " , "),
     "trailing commas": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "pages": CLEAN.replace("3,Leeds", f"{HEADER}\n3,Leeds"),
@@ -150,3 +152,17 @@ def test_redcap_boxes_on_an_empty_form_are_missing(read):
     table = read("record_id,age,risk___1,history_complete\n1,50,0,0\n2,,0,0\n3,,1,2\n4,NASK,0,2\n")
     assert table.frame.risk___1.dropna().to_dict() == {2: 0, 4: 1, 5: 0}
     assert [column.type for column in table.columns.values()] == ["identifier", "number", "number", "text"]
+
+
+def test_a_merged_cell_holds_for_every_row_that_it_spans(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "inr"], ["A1", 1.1], [None, 1.4], ["B2", 2]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save(tmp_path / "a.xlsx")
+    table = read_table(Source(path="a.xlsx"), tmp_path)
+    assert (table.frame.id.tolist(), table.receipt[0].count) == (["A1", "A1", "B2"], 1)
+
+
+def test_one_column_keeps_its_decimal_commas(read):
+    assert read("inr\n1,5\n2,25\n").frame.inr.tolist() == [1.5, 2.25]
