@@ -91,11 +91,12 @@ def tidy(grid: Grid) -> Grid:
 
 
 def _is_units_row(fields: list[Field], row: int) -> bool:
-    """No value anywhere in it, and a unit above a column of numbers."""
+    """No value anywhere in it, and above a column of numbers a unit, or a dash if all are dashes."""
+    unit = rf"{UNIT}|\(.+\)|\[.+\]" if any(field.cells.at(row).strip("-") for field in fields) else "-+"
     if any(_VALUE.fullmatch(field.cells.at(row)) for field in fields):
         return False
     return any(
-        re.fullmatch(rf"{UNIT}|\(.+\)|\[.+\]", cells.at(row))
+        re.fullmatch(unit, cells.at(row))
         and cells.counts[cells.codes[row]] == 1
         and 2 * matches(cells.texts, _VALUE.pattern).sum() >= len(cells.texts)
         for cells in (field.cells for field in fields)

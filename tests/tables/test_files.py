@@ -23,6 +23,7 @@ SAVED = {
     "footer": f"{CLEAN}Total,,2.3,\n\n(3 rows affected)\n",
     "banner": f"Patient,,Labs,\n{CLEAN}",
     "guarded ids": CLEAN.replace("\n1,", '\n="1",'),
+    "rule": f"{HEADER}\n--,------,---,----\n{BODY}",
     "spaces": CLEAN.replace(",", " , "),
     "trailing commas": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "pages": CLEAN.replace("3,Leeds", f"{HEADER}\n3,Leeds"),
