@@ -1,6 +1,5 @@
 """Every model on the same held-out patients."""
 
-import pandas as pd
 import streamlit as st
 
 from engine.figures.performance import roc_curves
@@ -9,6 +8,7 @@ from engine.validation.verdict import verdict
 from pages.components import loaded, running, screens
 from pages.components.charts import chart
 from pages.components.heading import heading
+from pages.components.tables import models_table
 from pages.components.text import literal
 
 study = heading("Compare models", "How well each model does on patients that it never saw.")
@@ -18,27 +18,13 @@ results, cohort = loaded.results(run), run.description
 if not results:
     st.stop()
 
-finished = not run.pending()
+finished = len(results) + len(run.failures()) >= len(run.methods)
 chosen = recommend(results) if finished else None
 if finished:
     headline, detail = verdict(results, cohort)
     (st.success if chosen and chosen.beats_chance else st.warning)(literal(detail), title=headline)
 
-st.table(
-    pd.DataFrame(
-        {
-            "Model": f"**{result.method.label}**" if result is chosen else result.method.label,
-            "AUROC (95% interval)": "{:.2f} ({:.2f} to {:.2f})".format(*result.auroc),
-            "Log loss": f"{result.loss.value:.3f}",
-            "Variables": str(len(result.variables)),
-            "Time": f"{result.seconds:.1f} s",
-        }
-        for result in sorted(results, key=lambda result: result.loss.value)
-    ),
-    border="horizontal",
-    hide_index=True,
-    alt="Each model's validated figures, best first",
-)
+models_table(results, chosen)
 repeats, folds = len(run.splits), run.splits.max() + 1
 averaged = (
     " With several outcomes, it is averaged over each against the rest." if len(cohort.classes) > 2 else ""

@@ -1,27 +1,31 @@
 """Upload the data, check how it was read, and say what to predict."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from engine.errors import InputError
+from engine.review.sample_size import sample_size
 from pages.components import columns_editor, loaded, tables_editor
 from pages.components.filters_editor import filters_editor
 from pages.components.guard_panel import guard_panel, guard_summary
 from pages.components.heading import heading, question
 from pages.components.outcome_editor import choose_outcome, refine_outcome
 from pages.components.running import run_button
+from pages.components.scores_editor import scores_editor
 from pages.components.settings_editor import settings_editor
 from pages.components.text import literal
+from pages.components.windows_panel import windows_panel
 
 T = TypeVar("T")
 
 
-def attempt(step: Callable[[], T]) -> T | None:
+def attempt(step: Callable[..., T], *args: Any) -> T | None:
     """The editors below must still show after a fault, since they are how it is put right."""
     try:
-        return step()
+        return step(*args)
     except InputError as error:
         if str(error).partition("\n")[0] not in problems:
             st.error(literal(str(error)))
@@ -35,19 +39,19 @@ if recipe.source is None:
     st.stop()
 
 problems: list[str | None] = []
-tables = [attempt(lambda source=source: loaded.table(study, source)) for source in recipe.sources]  # type: ignore[misc]
+tables = [attempt(loaded.table, study, source) for source in recipe.sources]
 for at, (source, table) in enumerate(zip(recipe.sources, tables, strict=True)):
     if table:
         columns_editor.doubts(study, at, source, table)
         problems += [column.problem for column in table.columns.values()]
 
-assembly = attempt(lambda: loaded.assembly(study, recipe)) if all(tables) else None
+assembly = attempt(loaded.assembly, study, recipe) if all(tables) else None
 cohort = None
 if assembly:
     with st.container(border=True):
-        attempt(lambda: choose_outcome(study, recipe, assembly))
+        attempt(choose_outcome, study, recipe, assembly)
         if recipe.outcome and recipe.outcome.event:
-            cohort = attempt(lambda: loaded.cohort(study, recipe))
+            cohort = attempt(loaded.cohort, study, recipe)
         if cohort:
             about = cohort.description
             question(study, about.question)
@@ -65,22 +69,29 @@ if assembly:
             for warning in about.warnings:
                 st.warning(literal(warning))
             guard_summary(about)
-            attempt(lambda: run_button(study, recipe, cohort))
+            if not (size := sample_size(about)).enough:
+                st.caption(
+                    f"These patients support about {size.supported} of the {size.parameters} parameters; see Review."
+                )
+            attempt(run_button, study, recipe, cohort)
 for at, (source, table) in enumerate(zip(recipe.sources, tables, strict=True)):
     if table:
         columns_editor.proposals(study, at, source, table)
 
 description = cohort.description if cohort else None
 sections: dict[str, Callable[[], None]] = {
-    "Columns": lambda: tables_editor.columns_of_tables(study, recipe, tables),
-    "Tables": lambda: tables_editor.tables_editor(study, recipe, tables, assembly),
+    "Columns": partial(tables_editor.columns_of_tables, study, recipe, tables),
+    "Tables": partial(tables_editor.tables_editor, study, recipe, tables, assembly),
+    "Scores": partial(scores_editor, study, recipe, assembly),
+    "Patients": partial(filters_editor, study, recipe, assembly, description),
 }
+if cohort and recipe.labs:
+    sections["Lab windows"] = partial(windows_panel, study, recipe)
 if assembly:
     sections |= {
-        "Patients": lambda: filters_editor(study, recipe, assembly, description),
-        "Outcome": lambda: refine_outcome(study, recipe, assembly),
-        "Variables": lambda: guard_panel(study, recipe, assembly, description),
-        "Settings": lambda: settings_editor(study, recipe, description),
+        "Outcome": partial(refine_outcome, study, recipe, assembly),
+        "Variables": partial(guard_panel, study, recipe, assembly, description),
+        "Settings": partial(settings_editor, study, recipe, description),
     }
 for tab, section in zip(
     st.tabs(list(sections), key="data-tab", on_change="rerun"), sections.values(), strict=True

@@ -1,8 +1,9 @@
 """Watch the search for variables, and see how stable its choice is."""
 
+import pandas as pd
 import streamlit as st
 
-from engine.figures.selection import convergence, stability
+from engine.figures.selection import agreement, convergence, stability
 from engine.validation.tasks import Task
 from pages.components import loaded, running, screens
 from pages.components.charts import chart, live_chart
@@ -11,7 +12,7 @@ from pages.components.text import literal
 
 study = heading("Feature selection", "Which variables matter, and would the search choose them again?")
 run = running.shown_run(study)
-searches = [method for method in run.methods if method.selector]
+searches = [method for method in run.methods if method.selects]
 if not searches:
     first("None of this run's models searches for variables.", "compare", "Compare models")
 method = searches[0]
@@ -24,7 +25,8 @@ if len(searches) > 1:
         format_func=lambda each: each.label,
         label_visibility="collapsed",
     )
-result = next((result for result in loaded.results(run) if result.method == method), None)
+results = [result for result in loaded.results(run) if result.method.selects]
+result = next((result for result in results if result.method == method), None)
 labels = {variable.name: variable.label for variable in run.description.variables}
 
 
@@ -62,4 +64,14 @@ def search() -> None:
 
 
 running.progress(run, search)
+if len(results) > 1:
+    shares = pd.DataFrame(
+        {each.method.label: pd.Series(each.times_chosen()) / len(each.fold_variables) for each in results}
+    ).fillna(0)
+    agreed = [labels[name] for name in shares.index[(shares > 0.5).all(axis=1)]]
+    with st.expander(f"Where the searches agree: {literal(', '.join(agreed)) or 'on no variable'}"):
+        st.caption(
+            "The share of folds in which each search chose each variable. Agreement means over half, in all."
+        )
+        chart(agreement(shares, labels), "Share of folds in which each search chose each variable")
 screens.next_step("compare", "Compare models on patients that they never saw")

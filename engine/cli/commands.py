@@ -46,8 +46,9 @@ def inspect(args: Namespace) -> dict[str, Any]:
 
 
 def run(args: Namespace) -> dict[str, Any]:
-    from engine.studies.answers import summary
+    from engine.studies.answers import figures, summary
     from engine.studies.start import prepare_study
+    from engine.studies.windows import prepare_windows, windows
 
     is_recipe = args.file.suffix.lower() == ".toml"
     base = (
@@ -58,7 +59,13 @@ def run(args: Namespace) -> dict[str, Any]:
     prepared = prepare_study(_amended(base, args), args.file.parent, args.out)
     print(prepared.description.question, *prepared.description.warnings, sep="\n", file=sys.stderr)
     carry_out(prepared, args.workers)
-    return summary(prepared)
+    study = Study(args.out)
+    for window in prepare_windows(study, prepared.recipe):
+        carry_out(window, args.workers)
+    compared = [(window, window.result) for window in windows(study, prepared.recipe)]
+    return summary(prepared) | {
+        "windows": [{"window": window.label, **figures(result)} for window, result in compared if result]
+    }
 
 
 def carry_out(prepared: "Run", workers: int | None = None) -> None:
@@ -82,6 +89,18 @@ def carry_out(prepared: "Run", workers: int | None = None) -> None:
         raise InputError(
             "The run stopped early; memory or disk space may have run out. Run it again to resume."
         )
+
+
+def papers(args: Namespace) -> dict[str, Any]:
+    from engine.papers import PAPERS
+    from engine.studies.answers import experiments
+
+    names, latest = _names(args.only) or list(PAPERS), _latest_run(args.study)
+    if unknown := set(names) - set(PAPERS):
+        raise InputError(f'There is no paper "{min(unknown)}". The papers are {", ".join(PAPERS)}.')
+    prepared = Study(args.study).prepare(latest.recipe, latest.cohort, names)
+    carry_out(prepared)
+    return experiments(prepared)
 
 
 def predict(args: Namespace) -> dict[str, Any]:

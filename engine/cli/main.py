@@ -61,6 +61,10 @@ def parser() -> argparse.ArgumentParser:
             help="blank cells that are no number",
         )
 
+    papers = command("papers", "Run the papers' experiments and comparators on a study that has been run.")
+    papers.add_argument("study", type=Path, metavar="DIR")
+    papers.add_argument("--only", metavar="a,b", help="among lung, kidney, liver, icu and thrombosis")
+
     predict = command("predict", "Give the risk of each patient in a file.")
     predict.add_argument("study", type=Path, metavar="DIR")
     predict.add_argument("file", type=Path, metavar="FILE")

@@ -36,7 +36,7 @@ def inspect(document: Document) -> str:
     )
 
 
-def run(document: Document) -> str:
+def _models(models: list[Document]) -> str:
     rows = [
         [
             model["name"],
@@ -45,18 +45,49 @@ def run(document: Document) -> str:
             len(model["features"]),
             f"{model['seconds']:.1f}",
         ]
-        for model in document["models"]
+        for model in models
+    ]
+    return _table(["Model", "AUROC (95% interval)", "Log loss", "Variables", "Seconds"], rows)
+
+
+def _failures(document: Document) -> list[str]:
+    return [f"{failed['name']} failed. {failed['reason']}" for failed in document["failed"]]
+
+
+def run(document: Document) -> str:
+    gaps = [
+        [gap["name"], f"{gap['auroc']:.3f}", f"{gap['validated_auroc']:.3f}"]
+        for gap in document["as_published"]
     ]
     return _lines(
         f"{document['rows']:,} rows, {document['events']:,} events",
         *document["notes"],
         *(f"Left out {found['column']}: {found['reason']}" for found in document["excluded"]),
         "",
-        _table(["Model", "AUROC (95% interval)", "Log loss", "Variables", "Seconds"], rows),
-        *(f"{failed['name']} failed. {failed['reason']}" for failed in document["failed"]),
+        _models(document["models"]),
+        *_failures(document),
+        *(["", _table(["AUROC", "As published", "Validated"], gaps)] if gaps else []),
+        *(f"{each['window']}: AUROC {each['auroc']:.3f} with {each['name']}" for each in document["windows"]),
         "",
         document["verdict"],
     )
+
+
+def papers(document: Document) -> str:
+    lines = []
+    for name, paper in document["papers"].items():
+        for title, models in paper["comparisons"].items():
+            lines += [f"{name}: {title}", _models(models), ""]
+        for panel in paper["panels"]:
+            if panel["kind"] == "table":
+                cells = [
+                    [f"{cell:.3g}" if isinstance(cell, float) else cell for cell in row.values()]
+                    for row in panel["rows"]
+                ]
+                lines += [f"{name}: {panel['title']}", _table(list(panel["rows"][0]), cells), ""]
+            elif panel["kind"] == "formula":
+                lines += [f"{name}: {panel['title']}", panel["text"], ""]
+    return _lines(*lines, *_failures(document), "The charts are on the dashboard's Methods screen.")
 
 
 def predict(document: Document) -> str:

@@ -43,7 +43,8 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     _check_follow_up(outcomes, kept, outcome)
     _check_classes(outcomes, y[known], patients_of(frame, identifiers)[known], outcome)
     excluded, overridden = screen(assembly, recipe, outcome, frame[known], y[known], outcomes.event)
-    left_out = {found.column for found in excluded} | {find(outcome.column, assembly.columns, "the outcome")}
+    target = find(outcome.column, assembly.columns, "the outcome")
+    left_out = {found.column for found in excluded} | {target}
     _check_columns([column for name, column in assembly.columns.items() if name not in left_out], excluded)
     score = _clinical_score(recipe, assembly, excluded, left_out)
     columns = [column for name, column in assembly.columns.items() if name not in left_out or name == score]
@@ -62,6 +63,8 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         )
     description = Description(
         question=_question(recipe, outcomes),
+        outcome=target,
+        event_value=outcomes.event_value,
         event_label=outcomes.event_label,
         classes=outcomes.classes,
         event=outcomes.event,
@@ -70,9 +73,7 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         event_rate=float(np.average(y == outcomes.event, weights=weights)),
         patients=groups.max() + 1,
         ordered=outcome.ordered,
-        variables=[
-            _variable(column, variables[column.name], assembly.origin.get(column.name)) for column in columns
-        ],
+        variables=[_variable(column, variables[column.name], assembly) for column in columns],
         excluded=excluded,
         overridden=overridden,
         flow=_flow(assembly, steps, outcomes, identifiers),
@@ -87,8 +88,9 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         for found in excluded
         if assembly.columns[found.column].type not in ("identifier", "text")
     ]
-    context = frame[[name for name in aside if name != assembly.patient]].reset_index(drop=True)
-    time, status = (None if each is None else each[kept] for each in (outcomes.time, outcomes.status))
+    context = frame[[target, *(name for name in aside if name != assembly.patient)]].reset_index(drop=True)
+    time = None if outcomes.time is None else outcomes.time[kept]
+    status = None if outcomes.status is None else outcomes.status[kept]
     return Cohort(description, X, y, weights, groups, frame.index.to_numpy(), context, time, status)
 
 
@@ -178,11 +180,14 @@ def _clinical_score(
     return name
 
 
-def _variable(column: Column, values: pd.Series, origin: str | None) -> Variable:
-    named = Variable(name=column.name, label=column.label, unit=column.unit, kind="number", origin=origin)
+def _variable(column: Column, values: pd.Series, assembly: Assembly) -> Variable:
+    origin, test = assembly.origin.get(column.name), assembly.tests.get(column.name)
+    named = Variable(
+        name=column.name, label=column.label, unit=column.unit, kind="number", origin=origin, test=test
+    )
     if column.type == "category":
         return named.changed(kind="category", levels=list(values.cat.categories))
-    measurement = recognise(column.name)
+    measurement = recognise(test or column.name) or recognise(column.label)
     limits = measurement and measurement.limits_for(values.to_numpy())
     return named.changed(
         low=values.min(),

@@ -18,6 +18,7 @@ class Variable(Spec):
     """One model input. A category is stored as the position of its value in `levels`.
 
     `low` and `high` are the cohort's own range; the possible range is that of a known measurement.
+    `origin` names the linked table that it came from, and `test` the lab test whose level it summarises.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Variable(Spec):
     unit: str | None = None
     kind: Literal["number", "category"]
     origin: str | None = None
+    test: str | None = None
     levels: tuple[str, ...] = ()
     low: float | None = None
     high: float | None = None
@@ -70,6 +72,8 @@ class Description(Spec):
     """
 
     question: str
+    outcome: str
+    event_value: str
     event_label: str
     classes: tuple[str, ...]
     event: int
@@ -127,7 +131,7 @@ class Cohort:
     time: NDArray[np.float64] | None = None
     status: NDArray[np.bool_] | None = None
 
-    def variables_frame(self) -> pd.DataFrame:
+    def variables_frame(self, names: list[str] | None = None) -> pd.DataFrame:
         """The variables as a table, with categories spelt out."""
         return pd.DataFrame(
             {
@@ -135,6 +139,7 @@ class Cohort:
                 if variable.kind == "number"
                 else pd.Categorical.from_codes(np.nan_to_num(column, nan=-1).astype(int), variable.levels)
                 for variable, column in zip(self.description.variables, self.X.T, strict=True)
+                if names is None or variable.name in names
             }
         )
 

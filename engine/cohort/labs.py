@@ -40,7 +40,13 @@ def add_labs(assembly: Assembly, table: Table, labs: Labs, plausible: dict[str, 
             ]
     if columns:
         order = np.arange(len(columns)).reshape(-1, len(tests)).T.ravel()
-        assembly.add(pd.DataFrame(np.hstack(values)[:, order]), [columns[at] for at in order], labs.name)
+        names = assembly.add(
+            pd.DataFrame(np.hstack(values)[:, order]), [columns[at] for at in order], labs.name
+        )
+        levels = [
+            (name, at) for name, at in zip(names, order, strict=True) if not name.endswith("trend_per_day")
+        ]
+        assembly.tests |= {name: tests[at % len(tests)] for name, at in levels}
 
 
 def describe_window(labs: Labs) -> str:

@@ -21,8 +21,8 @@ def suspect_by_values(
     filled = ~np.isnan(values)
     levels = np.unique(values[filled], return_inverse=True)[1]
     n_classes = int(y.max()) + 1
-    table = np.bincount(levels * n_classes + y[filled], minlength=(levels.max(initial=0) + 1) * n_classes)
-    table = table.reshape(-1, n_classes).astype(float)
+    cells = np.bincount(levels * n_classes + y[filled], minlength=(levels.max(initial=0) + 1) * n_classes)
+    table = cells.reshape(-1, n_classes).astype(float)
     findings = (_copy(table), _presence(filled, y == event), _one_sided(table))
     found = sorted((finding for finding in findings if finding), key=lambda finding: finding[1])
     return (

@@ -21,7 +21,7 @@ MAIN = ""
 class Assembly:
     """The main table as other tables are added to it. The index holds the main file's row numbers.
 
-    `origin` names the table behind each added column, and `parts` the columns behind each score.
+    Behind each added column, `origin` names the table, `tests` the lab test, and `parts` a score's columns.
     `dropped` keeps the rows as they stood before each step that changed their number, for the flow.
     """
 
@@ -30,6 +30,7 @@ class Assembly:
     patient: str | None
     time_zero: str | None
     origin: dict[str, str] = field(default_factory=dict)
+    tests: dict[str, str] = field(default_factory=dict)
     doubts: dict[str, Exclusion] = field(default_factory=dict)
     parts: dict[str, tuple[str, ...]] = field(default_factory=dict)
     dropped: list[tuple[pd.DataFrame, str]] = field(default_factory=list)

@@ -60,9 +60,8 @@ def read_patients(
             "where it was not measured."
         )
     faults = defaultdict(list)
-    for name in (
-        part for name in needed if name not in unmeasured for part in assembly.parts.get(name, (name,))
-    ):
+    measured = [name for name in needed if name not in unmeasured]
+    for name in dict.fromkeys(part for each in measured for part in assembly.parts.get(each, (each,))):
         column = assembly.columns[name]
         if column.problem and (name not in main.columns or not column.unreadable):
             raise InputError(column.problem)

@@ -30,6 +30,7 @@ class Outcomes:
     codes: NDArray[np.intp]
     classes: tuple[str, ...]
     event: int
+    event_value: str
     event_label: str
     censored: NDArray[np.bool_]
     time: NDArray[np.float64] | None = None
@@ -84,7 +85,7 @@ def outcomes_of(assembly: Assembly, outcome: Outcome, eligible: NDArray[np.bool_
     if len(classes) == 2:
         classes.sort(key=lambda name: name == event)
     codes = values.set_categories(classes).codes.astype(np.intp)
-    return Outcomes(codes, tuple(classes), classes.index(event), label, np.zeros(len(codes), bool))
+    return Outcomes(codes, tuple(classes), classes.index(event), event, label, np.zeros(len(codes), bool))
 
 
 def _event_among(classes: list[str], outcome: Outcome) -> str:
@@ -104,12 +105,12 @@ def _event_among(classes: list[str], outcome: Outcome) -> str:
 
 
 def _by_horizon(assembly: Assembly, outcome: Outcome, status: pd.Series, event: str, label: str) -> Outcomes:
-    time = _follow_up(assembly, outcome)
+    time, horizon = _follow_up(assembly, outcome), outcome.horizon or 0
     happened, ended_otherwise = is_among(status, (event,)), is_among(status, outcome.competing)
-    codes = np.where(status.isna() | np.isnan(time), -1, happened & (time <= outcome.horizon))
-    censored = ~happened & ~ended_otherwise & (time < outcome.horizon)
-    label = f"{label} within {outcome.horizon:g} {outcome.unit}"
-    return Outcomes(codes.astype(np.intp), ("No event", "Event"), 1, label, censored, time, happened)
+    codes = np.where(status.isna() | np.isnan(time), -1, happened & (time <= horizon))
+    censored = ~happened & ~ended_otherwise & (time < horizon)
+    label = f"{label} within {horizon:g} {outcome.unit}"
+    return Outcomes(codes.astype(np.intp), ("No event", "Event"), 1, event, label, censored, time, happened)
 
 
 def _follow_up(assembly: Assembly, outcome: Outcome) -> NDArray[np.float64]:

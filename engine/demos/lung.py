@@ -1,8 +1,6 @@
 """A synthetic cohort of the lung paper's shape: 3,684 transplants, 118 fields, three equal classes."""
 
-import pandas as pd
-
-from engine.demos.simulation import Simulation
+from engine.demos.simulation import Made, Simulation
 from engine.recipe import Outcome, Recipe
 
 TRUE_EFFECTS = {
@@ -45,7 +43,7 @@ _DONOR_HISTORY = """
     circulatory death, 6"""
 
 
-def lung_transplants(n_rows: int = 3684, seed: int = 0) -> tuple[dict[str, pd.DataFrame], Recipe]:
+def lung_transplants(n_rows: int = 3684, seed: int = 0) -> Made:
     cohort = Simulation(n_rows, seed)
     for person, ages in (("Recipient", "30, 72"), ("Donor", "18, 60")):
         cohort.numbers(f"age, years, {ages}", person)

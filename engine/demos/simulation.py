@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.recipe import ColumnSpec, Source
+from engine.recipe import ColumnSpec, Recipe, Source
+
+Made = tuple[dict[str, pd.DataFrame], Recipe]
+"""A demo's tables by file name, and its recipe."""
 
 # Every column leans this much on one shared "how ill" factor, so that they correlate a little.
 _SHARED = 0.25
@@ -74,4 +77,5 @@ def by_shares(severity: NDArray[np.float64], shares: list[float]) -> NDArray[np.
 
 
 def _titled(prefix: str, name: str) -> str:
-    return f"{prefix} {name}" if prefix else name[0].upper() + name[1:]
+    # "pH" and "aCL" keep their small first letter.
+    return f"{prefix} {name}" if prefix else name if name[1].isupper() else name[0].upper() + name[1:]

@@ -1,6 +1,7 @@
 """New patients' risks, with a warning wherever the model is out of its depth."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ class Assessment:
     refused: np.ndarray
     probabilities: Floats = field(init=False)
 
-    def warn(self, where: np.ndarray, message: str, refuse: bool = False) -> None:
+    def warn(self, where: Any, message: str, refuse: bool = False) -> None:
         for at in np.flatnonzero(where):
             self.warnings[at].append(message)
         self.refused |= where & refuse
@@ -44,8 +45,8 @@ def assess(
 
     missing, labels = np.isnan(result.rows), np.array([variable.label for variable in variables])
     if variables:
-        result.warn(missing.all(axis=1), "None of the model's variables has a value.", refuse=True)
-    for at in np.flatnonzero(missing.any(axis=1) & ~result.refused):
+        result.warn(np.all(missing, axis=1), "None of the model's variables has a value.", refuse=True)
+    for at in np.flatnonzero(missing.any(axis=1) & ~result.refused).tolist():
         names = listed(labels[missing[at]].tolist(), 5)
         result.warnings[at].append(f"Not measured, so filled in from the cohort: {names}.")
     thin = (predictor.coverage(result.rows) < predictor.least_coverage) & ~result.refused

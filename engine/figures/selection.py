@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 import plotly.graph_objects as go
 
-from engine.figures.style import BLUE, GREEN, ORANGE, PALE, axis, figure, plain, rows_axis
+from engine.figures.style import BLUE, GREEN, ORANGE, PALE, axis, figure, plain, rows_axis, share_grid
 from engine.optimizers.progress import Step
 
 _MOST_BARS = 20
@@ -51,3 +51,9 @@ def stability(times: Counter[str], n_folds: int, final: list[str], labels: dict[
         yaxis=rows_axis([plain(labels[name][:34]) for name in names]),
         barmode="overlay",
     )
+
+
+def agreement(shares: pd.DataFrame, labels: dict[str, str]) -> go.Figure:
+    """`shares` is [variable, search]: the share of folds in which that search chose that variable."""
+    shares = shares.loc[shares.sum(axis=1).sort_values(ascending=False, kind="stable").index[:_MOST_BARS]]
+    return share_grid(shares.to_numpy(), [labels[name] for name in shares.index], list(shares.columns))

@@ -57,3 +57,27 @@ def figure(traces: list[Any], height: int = 380, **layout: Any) -> go.Figure:
 
 
 SIDE_LEGEND = {"x": 1.02, "y": 0.5, "yanchor": "middle", "font": {"size": FONT_SIZE}}
+
+
+def share_grid(shares: Any, rows: list[str], columns: list[str]) -> go.Figure:
+    """Shares from 0 to 1 as shaded cells with their percentages."""
+    cells = go.Heatmap(
+        z=shares,
+        zmin=0,
+        zmax=1,
+        colorscale=[[0, "#F1F5F7"], [1, BLUE]],
+        showscale=False,
+        texttemplate="%{z:.0%}",
+        hoverinfo="skip",
+        xgap=2,
+        ygap=2,
+    )
+    across = axis(
+        tickvals=list(range(len(columns))),
+        ticktext=[plain(each, 20) for each in columns],
+        side="top",
+        showgrid=False,
+    )
+    return figure(
+        [cells], 70 + 26 * len(rows), xaxis=across, yaxis=rows_axis([plain(each[:40]) for each in rows])
+    )

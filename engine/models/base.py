@@ -9,13 +9,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from engine.models.training import Floats, Training, checked_rows, checked_training
+from engine.models.training import Floats, Seed, Training, checked_rows, checked_training
 
 
 class Learner(BaseEstimator):
     """Subclasses write `_fit`, which gets checked rows, class codes, weights and patients."""
 
     accepts_missing = False
+    random_state: Seed
 
     def fit(
         self,

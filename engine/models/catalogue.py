@@ -1,50 +1,72 @@
-"""Every method by name. Pages and the command line know methods only through this."""
+"""Every method by name. Pages and the command line know methods only through this.
 
-from dataclasses import dataclass
+Any parts joined by "+" also name a method, as in "stepwise+logistic+smote".
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.errors import InputError
 from engine.models.balancing import Balancing
 from engine.models.calibration import INNER_FOLDS, CalibratedClassifier
-from engine.models.parts import CLASSIFIERS, SELECTORS, Part, Setting
+from engine.models.parts import BALANCING, CLASSIFIERS, IMPUTERS, SELECTORS, Part
 from engine.models.pipeline import ClinicalPipeline
+from engine.models.setting import Setting
 from engine.recipe import Analysis, Recipe
 
 BASELINE = "baseline"
 CLINICAL_SCORE = "clinical-score"
 YARDSTICKS = (BASELINE, CLINICAL_SCORE)
 
+_KINDS: dict[str, Any] = {
+    "imputer": IMPUTERS,
+    "selector": SELECTORS,
+    "classifier": CLASSIFIERS,
+    "balancing": BALANCING,
+}
+_ONLY = re.compile(r"only-([0-9a-f]+)")
+
 
 @dataclass(frozen=True)
 class Method:
-    """Every method takes an outcome of two or more classes."""
+    """Every method takes an outcome of two or more classes. `only` confines it to some variables."""
 
     name: str
     label: str
     classifier: str
     selector: str | None = None
+    imputer: str | None = None
     balancing: Balancing = "none"
-    citation: str | None = None
+    only: tuple[int, ...] | None = None
     default: bool = False
 
     @property
     def parts(self) -> list[Part]:
-        return [CLASSIFIERS[self.classifier], *([SELECTORS[self.selector]] if self.selector else [])]
+        kinds = ("imputer", "selector", "classifier")
+        return [_KINDS[kind][name] for kind in kinds if (name := getattr(self, kind))]
+
+    @property
+    def selects(self) -> bool:
+        return any(part.selects for part in self.parts)
 
     @property
     def complexity(self) -> int:
         """How hard it is to explain to a committee; only the order matters."""
-        return max(part.complexity for part in self.parts)
+        return CLASSIFIERS[self.classifier].complexity
 
     def pipeline(self, setting: Setting) -> ClinicalPipeline:
         classifier = CLASSIFIERS[self.classifier]
+        usable = [setting.score()] if self.name == CLINICAL_SCORE else self.only or setting.cohort.predictors
         return ClinicalPipeline(
             classifier.build(setting),
+            imputer=IMPUTERS[self.imputer].build(setting) if self.imputer else None,
             selector=SELECTORS[self.selector].build(setting) if self.selector else None,
             scaling=classifier.scaling,
             balancing=self.balancing,
             categorical=setting.cohort.categorical,
-            usable=setting.score() if self.name == CLINICAL_SCORE else setting.cohort.predictors,
+            usable=list(usable),
             random_state=setting.seed,
         )
 
@@ -59,36 +81,64 @@ class Method:
 
     def seconds(self, rows: int, variables: int, analysis: Analysis) -> float:
         """A guess at one fit's time on one core, calibration included."""
-        one_fit = sum(
-            part.seconds(rows / 1000, variables / 100) * (part.full if analysis.preset == "full" else 1)
-            for part in self.parts
-        )
-        return one_fit * (INNER_FOLDS * 0.8 if self.selector else 1)
+        one_fit = 0.0
+        for part in self.parts:
+            one_fit += part.seconds(rows / 1000, variables / 100) * (
+                part.full if analysis.preset == "full" else 1
+            )
+            if part.selects:
+                variables = min(variables, analysis.selection.max_variables)
+        refits = self.selector or self.balancing != "none" or not CLASSIFIERS[self.classifier].own_held_out
+        return one_fit * (1 + 0.6 * INNER_FOLDS * bool(refits))
 
 
-CATALOGUE = {
-    method.name: method
-    for method in (
-        Method(BASELINE, "No model (cohort rate)", BASELINE),
-        Method(CLINICAL_SCORE, "Clinical score", "score"),
-        Method("logistic", "Logistic regression", "logistic", default=True),
-        Method("random-forest", "Random forest", "random-forest", default=True),
-        Method(
-            "aco-knn",
-            "Ant colony + kNN",
-            "knn",
-            "aco",
-            citation="Al-Ebbini 2023, Intelligent Automation & Soft Computing, doi:10.32604/iasc.2023.030100",
-            default=True,
-        ),
-    )
-}
+def _single(classifier: str, default: bool = False) -> Method:
+    return Method(classifier, CLASSIFIERS[classifier].label, classifier, default=default)
+
+
+_ENTRIES = (
+    Method(BASELINE, "No model (cohort rate)", BASELINE),
+    Method(CLINICAL_SCORE, "Clinical score", "score"),
+    _single("logistic", default=True),
+    _single("random-forest", default=True),
+    Method("aco-knn", "Ant colony + kNN", "knn", "aco", default=True),
+    _single("bayes-forest", default=True),
+    Method("stepwise-forest", "Stepwise forest", "random-forest", "stepwise", "score-bands", default=True),
+    _single("llssvr-crpso", default=True),
+    _single("genetic-programming", default=True),
+    Method("ga-knn", "Genetic algorithm + kNN", "knn", "ga"),
+    Method("random-knn", "Random subsets + kNN", "knn", "random-subsets"),
+)
+CATALOGUE = {method.name: method for method in _ENTRIES}
+CATALOGUE |= {name: _single(name) for name in CLASSIFIERS if name not in (*CATALOGUE, "score")}
+MIXABLE = [name for name in CLASSIFIERS if name not in (BASELINE, "score")]
+
+
+def confined(name: str, variables: Iterable[int]) -> str:
+    """The name of a method that sees only these variables."""
+    return f"{name}+only-{sum(1 << at for at in set(variables)):x}"
 
 
 def method_named(name: str) -> Method:
-    if name not in CATALOGUE:
-        raise InputError(f'There is no method "{name}". The methods are {", ".join(CATALOGUE)}.')
-    return CATALOGUE[name]
+    if name in CATALOGUE:
+        return CATALOGUE[name]
+    chosen: dict[str, Any] = {}
+    for part in name.split("+"):
+        kind = next((kind for kind, parts in _KINDS.items() if part in parts), None)
+        if mask := _ONLY.fullmatch(part):
+            chosen["only"] = tuple(at for at, bit in enumerate(f"{int(mask[1], 16):b}"[::-1]) if bit == "1")
+        elif kind is None or (kind == "classifier" and part not in MIXABLE):
+            raise InputError(f'There is no method "{part}". The methods are {", ".join(CATALOGUE)}.')
+        elif chosen.setdefault(kind, part) != part:
+            raise InputError(f'"{name}" has more than one {kind}.')
+    if "classifier" not in chosen:
+        raise InputError(f'"{name}" needs a classifier, as in "{name}+logistic".')
+    method = Method(name, "", **chosen)
+    labels = [part.label for part in method.parts] + [BALANCING[method.balancing]] * (
+        method.balancing != "none"
+    )
+    subset = f" on {len(method.only)} chosen variables" if method.only else ""
+    return replace(method, label=" + ".join(labels) + subset)
 
 
 def methods_of(recipe: Recipe) -> list[Method]:

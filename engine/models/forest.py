@@ -1,6 +1,9 @@
 """A random forest that keeps its out-of-bag predictions."""
 
+from dataclasses import dataclass
+
 import numpy as np
+from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -11,15 +14,14 @@ from engine.models.training import Floats, Seed, Training, fit_on
 _MAX_ROWS_A_TREE = 10_000
 
 
+@dataclass(eq=False, repr=False)
 class ForestClassifier(Classifier):
     """scikit-learn's forest. With `min_samples_leaf=None`, leaves hold 3 rows, or more in a large cohort."""
 
-    def __init__(
-        self, n_estimators: int = 200, min_samples_leaf: int | None = None, random_state: Seed = None
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.min_samples_leaf = min_samples_leaf
-        self.random_state = random_state
+    n_estimators: int = 200
+    min_samples_leaf: int | None = None
+    random_state: Seed = None
+    max_depth: int | None = None
 
     def _fit(self, training: Training) -> None:
         n_drawn = min(len(training), _MAX_ROWS_A_TREE)
@@ -27,9 +29,12 @@ class ForestClassifier(Classifier):
             self.n_estimators,
             min_samples_leaf=self.min_samples_leaf or max(3, n_drawn // 400),
             max_samples=n_drawn,
+            max_depth=self.max_depth,
             random_state=self.random_state,
         )
-        self.forest_ = fit_on(forest, training)
+        # On a small cohort, checking each tree's parameters takes as long as growing it.
+        with config_context(skip_parameter_validation=True):
+            self.forest_ = fit_on(forest, training)
         # A row is not out of the bag while another row of the same patient is in it.
         self.held_out_proba_ = None if training.has_repeats else self.out_of_bag(training)
 

@@ -2,96 +2,207 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
-from engine.cohort.description import Description
-from engine.cohort.names import find
-from engine.errors import InputError
-from engine.models.ant_colony import AntColonySelector
+from engine import models
+from engine.models import discriminant, lssvr
+from engine.models.balancing import Balancing
 from engine.models.encoding import Scaling
-from engine.models.forest import ForestClassifier
-from engine.models.logistic import TunedLogisticClassifier
-from engine.models.neighbours.classifier import NeighbourClassifier
-from engine.recipe import Analysis
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What a builder may know: the variables' names and kinds, and the user's choices. No outcomes."""
-
-    cohort: Description
-    analysis: Analysis
-    seed: int
-
-    def budget(self, quick: Any, full: Any) -> Any:
-        return quick if self.analysis.preset == "quick" else full
-
-    def score(self) -> list[int]:
-        if self.cohort.score is None:
-            raise InputError("Name the column that holds the clinical score, to compare with it.")
-        return [self.cohort.names.index(self.cohort.score)]
-
-    def positions(self, names: tuple[str, ...]) -> list[int]:
-        for left_out in self.cohort.excluded:
-            if left_out.column in names:
-                raise InputError(f'"{left_out.column}" is not among the variables. {left_out.reason}')
-        return [self.cohort.names.index(find(name, self.cohort.names, "a variable")) for name in names]
+from engine.models.imputers import MELD_BANDS, Statistic
+from engine.models.setting import Setting
 
 
 @dataclass(frozen=True)
 class Part:
-    """`seconds` guesses one quick fit on one core from thousands of rows and hundreds of variables, and
-    `full` is how many times longer the full preset takes. Both serve only the time estimate."""
+    """`selects` marks a search that chooses variables, and `own_held_out` a fit that calibrates for free.
+
+    For the time estimate only: `seconds` guesses one quick fit on one core from thousands of rows (n) and
+    hundreds of variables (p), and `full` is how many times longer the full preset takes.
+    """
 
     label: str
     build: Callable[[Setting], Any]
-    seconds: Callable[[float, float], float] = lambda rows, variables: 0.02 + 0.05 * rows * variables
+    seconds: Callable[[float, float], float] = lambda n, p: 0.01 + 0.02 * n * p
     full: float = 1.0
     scaling: Scaling = "standard"
     complexity: int = 5
+    selects: bool = False
+    own_held_out: bool = False
 
 
-def ant_colony(setting: Setting) -> AntColonySelector:
+def _wrapper(selector: type, setting: Setting, fixed_size: bool = False) -> Any:
     selection = setting.analysis.selection
-    return AntColonySelector(
-        n_features=selection.max_variables,
-        n_ants=setting.budget(24, None),
-        n_iterations=setting.budget(20, 50),
-        random_state=setting.seed,
-        variable_size=not selection.fixed_size,
+    return selector(
+        selection.max_variables,
+        *setting.budget((24, 20), (None, 50)),
+        setting.seed,
+        variable_size=not (fixed_size or selection.fixed_size),
         categorical=setting.cohort.categorical,
         forced=setting.positions(selection.force),
         n_jobs=1,
     )
 
 
+def _wrapper_part(label: str, selector: type, **options: Any) -> Part:
+    build = partial(_wrapper, selector, **options)
+    return Part(label, build, lambda n, p: 0.08 + 0.3 * min(n, 5) ** 1.5, full=12, selects=True)
+
+
+def _stepwise(setting: Setting) -> Any:
+    selection = setting.analysis.selection
+    return models.ForestStepwiseSelector(
+        selection.max_variables,
+        setting.budget(80, 400),
+        setting.seed,
+        n_steps=setting.budget(5, None),
+        max_rows=setting.budget(1_500, 5_000),
+        fixed_size=selection.fixed_size,
+        categorical=setting.cohort.categorical,
+        forced=setting.positions(selection.force),
+    )
+
+
+def _score_bands(setting: Setting) -> Any:
+    score, names = setting.severity(), setting.cohort.names
+    directions = {names.index(name): way for name, way in setting.directions().items() if way != "both"}
+    on_meld_scale = score is not None and "meld" in names[score].lower()
+    bands = MELD_BANDS if on_meld_scale else len(MELD_BANDS) + 1
+    return models.ScoreBandImputer(score, directions, bands, categorical=setting.cohort.categorical)
+
+
+def _plain_imputer(statistic: Statistic) -> Part:
+    def build(setting: Setting) -> Any:
+        return models.ScoreBandImputer(statistic=statistic, categorical=setting.cohort.categorical)
+
+    return Part(f"{statistic.capitalize()} imputation", build, complexity=0)
+
+
+def _lssvr(label: str, optimizer: lssvr.estimators.Optimizer) -> Part:
+    def build(setting: Setting) -> Any:
+        budget = setting.budget(lssvr.QUICK, lssvr.FULL)
+        return models.LogLSSVRClassifier(optimizer=optimizer, random_state=setting.seed, **budget)
+
+    return Part(label, build, lambda n, p: 0.04 + 0.12 * n, full=7, scaling="none")
+
+
+def _discriminant(setting: Setting) -> Any:
+    return models.GeneticDiscriminant(
+        **setting.budget(discriminant.QUICK, discriminant.FULL),
+        random_state=setting.seed,
+        event=setting.cohort.event,
+        missed_case_penalty=setting.analysis.missed_case_penalty,
+    )
+
+
+def _xgboost(setting: Setting) -> Any:
+    # A second to import, so only when it is asked for.
+    from xgboost import XGBClassifier
+
+    shallow_and_slow = {"max_depth": 3, "learning_rate": 0.03, "subsample": 0.7, "colsample_bytree": 0.5}
+    return XGBClassifier(
+        n_estimators=250, max_bin=64, n_jobs=1, random_state=setting.seed, **shallow_and_slow
+    )
+
+
+IMPUTERS = {
+    "score-bands": Part("Score-band imputation", _score_bands, complexity=0),
+    **{name: _plain_imputer(name) for name in ("mean", "median", "minimum", "maximum")},
+    "cart": Part(
+        "Tree imputation",
+        lambda setting: models.TreeImputer(setting.cohort.categorical, setting.seed),
+        lambda n, p: 0.02 + 0.8 * n * p**2,
+    ),
+}
+
 SELECTORS = {
-    "aco": Part("Ant colony", ant_colony, lambda rows, _: 0.05 + 0.25 * min(rows, 5) ** 1.6, full=12),
+    "aco": _wrapper_part("Ant colony", models.AntColonySelector),
+    "aco-fixed": _wrapper_part("Ant colony of fixed size", models.AntColonySelector, fixed_size=True),
+    "ga": _wrapper_part("Genetic algorithm", models.GeneticSelector),
+    "random-subsets": _wrapper_part("Random subsets", models.RandomSelector),
+    "stepwise": Part(
+        "Stepwise forest", _stepwise, lambda n, p: 0.2 + 0.3 * min(n, 1.5), full=16, selects=True
+    ),
+}
+
+BALANCING: dict[Balancing, str] = {
+    "none": "No balancing",
+    "undersample": "Undersampling",
+    "smote": "SMOTE",
+    "class-weights": "Class weights",
 }
 
 CLASSIFIERS = {
-    "baseline": Part("No model", lambda _: DummyClassifier(), complexity=0),
-    "score": Part("Clinical score", lambda _: LogisticRegression(), complexity=0),
+    "baseline": Part("No model", lambda _: DummyClassifier(), complexity=0, own_held_out=True),
+    "score": Part("Clinical score", lambda _: LogisticRegression(), complexity=0, own_held_out=True),
     "logistic": Part(
         "Logistic regression",
-        lambda setting: TunedLogisticClassifier(setting.seed),
-        lambda rows, variables: 0.08 + 0.12 * rows * variables,
+        lambda setting: models.TunedLogisticClassifier(setting.seed),
+        lambda n, p: 0.06 + 0.12 * n * p,
         complexity=1,
-    ),
-    "knn": Part(
-        "kNN",
-        lambda setting: NeighbourClassifier(random_state=setting.seed),
-        lambda rows, _: 0.01 + 0.005 * rows**2,
-        scaling="robust",
+        own_held_out=True,
     ),
     "random-forest": Part(
         "Random forest",
-        lambda setting: ForestClassifier(setting.budget(200, 500), random_state=setting.seed),
-        lambda rows, variables: 0.15 + 0.35 * min(rows, 10) * variables**0.5,
-        full=2.5,
+        lambda setting: models.ForestClassifier(setting.budget(150, 500), random_state=setting.seed),
+        lambda n, p: 0.12 + 0.35 * min(n, 10) * p**0.5,
+        full=3.3,
         complexity=4,
+        own_held_out=True,
+    ),
+    "knn": Part(
+        "kNN",
+        lambda setting: models.NeighbourClassifier(random_state=setting.seed),
+        lambda n, p: 0.01 + 0.005 * n**2,
+        scaling="robust",
+    ),
+    "bayes-forest": Part(
+        "Naive Bayes into a forest",
+        lambda setting: models.BayesForestClassifier(random_state=setting.seed),
+        lambda n, p: 0.15 + 0.1 * n,
+        scaling="none",
+    ),
+    "llssvr-crpso": _lssvr("LLS-SVR + cautious PSO", "cautious-pso"),
+    "llssvr-pso": _lssvr("LLS-SVR + plain PSO", "pso"),
+    "llssvr-ga": _lssvr("LLS-SVR + genetic algorithm", "ga"),
+    "genetic-programming": Part(
+        "Genetic programming",
+        _discriminant,
+        lambda n, p: 0.03 + 0.08 * n,
+        full=8,
+        scaling="none",
+        complexity=3,
+        selects=True,
+    ),
+    "xgboost": Part("XGBoost", _xgboost, lambda n, p: 0.05 + 0.12 * n * p),
+    "svm": Part(
+        "Support vector machine", lambda _: SVC(class_weight="balanced"), lambda n, p: 0.01 + 0.06 * n**2
+    ),
+    "neural-network": Part(
+        "Neural network",
+        lambda setting: MLPClassifier(
+            (16,), solver="lbfgs", alpha=10.0, max_iter=100, random_state=setting.seed
+        ),
+        lambda n, p: 0.03 + 0.15 * n,
+    ),
+    "naive-bayes": Part(
+        "Naive Bayes", lambda _: models.NaiveBayesClassifier(), scaling="max-abs", complexity=2
+    ),
+    "pnn": Part(
+        "Probabilistic neural network",
+        lambda setting: models.ProbabilisticNetworkClassifier(setting.seed),
+        lambda n, p: 0.02 + 0.5 * min(n, 1) ** 2,
+        scaling="max-abs",
+    ),
+    "decision-tree": Part(
+        "Decision tree",
+        lambda setting: DecisionTreeClassifier(max_depth=4, min_samples_leaf=10, random_state=setting.seed),
+        complexity=2,
     ),
 }

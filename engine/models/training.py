@@ -43,6 +43,25 @@ class Training:
     def has_repeats(self) -> bool:
         return len(np.unique(self.groups)) < len(self)
 
+    def at_most(self, n_rows: int, seed: Seed) -> "Training":
+        """A random sample that takes from the commonest classes first, and so spares a rare event."""
+        if len(self) <= n_rows:
+            return self
+        shuffled = generator(seed).permutation(len(self))
+        place_in_class = np.empty(len(self), int)
+        for code in np.unique(self.y):
+            members = shuffled[self.y[shuffled] == code]
+            place_in_class[members] = np.arange(len(members))
+        return self.take(np.sort(np.argsort(place_in_class, kind="stable")[:n_rows]))
+
+    def one_row_each(self, seed: Seed) -> "Training":
+        """One random row for each patient and class, for out-of-bag figures, which know no patients."""
+        if not self.has_repeats:
+            return self
+        shuffled = generator(seed).permutation(len(self))
+        first = np.unique(np.c_[self.groups, self.y][shuffled], axis=0, return_index=True)[1]
+        return replace(self.take(np.sort(shuffled[first])), groups=np.arange(len(first)))
+
     def folds(self, n_folds: int, seed: Seed) -> Codes:
         return assign_folds(self.y, self.groups, n_folds, seed)
 
@@ -98,7 +117,7 @@ def checked_training(
         return Training(rows, target, weights, np.unique(np.asarray(groups)[kept], return_inverse=True)[1])
     patients = np.unique(np.nan_to_num(rows, nan=np.inf), axis=0, return_inverse=True)[1]
     _, first, merged = np.unique(np.c_[patients, target], axis=0, return_index=True, return_inverse=True)
-    return Training(rows[first], target[first], np.bincount(merged, weights), patients[first])
+    return Training(rows[first], target[first], np.bincount(merged, weights).astype(float), patients[first])
 
 
 def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

@@ -38,6 +38,8 @@ class AntColony:
 
     def minimise(self, cost: SubsetCost, heuristic: Matrix, sizes: range, rng: np.random.Generator) -> Colony:
         """Search the subsets whose size is in `sizes`; `heuristic[i, j]` is the appeal of j after i."""
+        if self.n_ants < 1 or self.n_iterations < 1:
+            raise ValueError("The search needs at least one ant and one iteration.")
         pheromone = np.full(heuristic.shape, self.initial_pheromone)
         appeal = np.maximum(heuristic, 0) ** self.beta + _TINY
         best, best_cost = np.zeros(len(heuristic), bool), np.inf

@@ -32,23 +32,35 @@ class Selection(Spec):
 
 
 class Analysis(Spec):
-    """How a cohort is modelled. No `methods` means the catalogue's defaults."""
+    """How a cohort is modelled. No `methods` means the catalogue's defaults.
+
+    `directions` says which way a variable is worse, for score-band imputation. `subset` is a chosen set of
+    variables, such as routine tests, that the papers' experiments compare with all of them.
+    """
 
     methods: tuple[str, ...] = ()
     preset: Preset = "quick"
     seed: int = Field(0, ge=0, lt=2**31)
     validation: Validation = Validation()
     selection: Selection = Selection()
+    directions: dict[str, Direction] = {}
+    missed_case_penalty: float | None = Field(None, gt=0, allow_inf_nan=False)
+    subset: tuple[str, ...] = ()
 
 
 class Recipe(Analysis, CohortRecipe):
+    """`windows` lists lab windows, each a start and an end, to compare by validated AUROC."""
+
     name: str = "Untitled study"
+    windows: tuple[tuple[float, float], ...] = ()
 
     @property
     def fingerprint(self) -> str:
         """Changes whenever a model's results could. Adding a method leaves the others' results valid."""
         # Defaults are left out so that a new setting does not put stored results out of date.
-        settings = self.model_dump(mode="json", exclude={"name", "methods"}, exclude_defaults=True)
+        settings = self.model_dump(
+            mode="json", exclude={"name", "methods", "subset", "windows"}, exclude_defaults=True
+        )
         return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 
 

@@ -10,8 +10,9 @@ from engine.cohort.new_patients import read_patients
 from engine.errors import InputError
 from engine.explain.assessment import assess
 from engine.explain.shapley import explain
+from engine.papers import PAPERS, experiments_job, published_job
 from engine.studies.run import Run
-from engine.validation.comparison import recommend
+from engine.validation.comparison import Validated, recommend
 from engine.validation.verdict import verdict
 
 
@@ -31,20 +32,60 @@ def summary(run: Run) -> dict[str, Any]:
         "notes": list(cohort.notes),
         "excluded": [found.model_dump() for found in cohort.excluded],
         "overridden": [found.model_dump() for found in cohort.overridden],
-        "models": [
+        "models": [figures(result) for result in results],
+        "as_published": [
             {
-                "name": result.method.name,
-                "auroc": result.auroc.value,
-                "auroc_low": result.auroc.low,
-                "auroc_high": result.auroc.high,
-                "log_loss": result.loss.value,
-                "features": result.variables,
-                "seconds": result.seconds,
+                "name": gap.paper.method,
+                "auroc": gap.published_auroc,
+                "validated_auroc": gap.validated_auroc.value,
             }
-            for result in results
+            | {
+                "metric": gap.paper.metric,
+                "value": gap.published_headline,
+                "validated_value": gap.validated_headline,
+            }
+            | {"why": gap.reason}
+            for gap in run.gaps(results)
         ],
-        "failed": [{"name": name, "reason": reason} for name, reason in run.failures().items()],
+        "failed": _failed(run),
     }
+
+
+def experiments(run: Run) -> dict[str, Any]:
+    """For each paper whose experiments were run: its validated comparators, and its panels' data."""
+    finished = {method.name: method for method in run.finished_methods(comparators=True)}
+    papers = {}
+    for paper in (PAPERS[name] for name in run.papers):
+        found = filter(None, (run.findings(job(paper)) for job in (published_job, experiments_job)))
+        papers[paper.name] = {
+            "comparisons": {
+                title: [figures(run.result(finished[name])) for name in names if name in finished]
+                for title, names in run.comparisons(paper).items()
+            },
+            "panels": [
+                panel.model_dump(mode="json")
+                for each in found
+                for panel in each.panels
+                if panel.kind != "workbook"
+            ],
+        }
+    return {"papers": papers, "failed": _failed(run)}
+
+
+def figures(result: Validated) -> dict[str, Any]:
+    return {
+        "name": result.method.name,
+        "auroc": result.auroc.value,
+        "auroc_low": result.auroc.low,
+        "auroc_high": result.auroc.high,
+        "log_loss": result.loss.value,
+        "features": result.variables,
+        "seconds": result.seconds,
+    }
+
+
+def _failed(run: Run) -> list[dict[str, str]]:
+    return [{"name": name, "reason": reason} for name, reason in run.failures().items()]
 
 
 def predictions(

@@ -14,9 +14,14 @@ from engine.studies.files import private_folder
 from engine.studies.study import Study
 
 
+def home() -> Path:
+    return private_folder(
+        Path(os.environ.get("GRAFTWISE_HOME") or user_data_path("graftwise", appauthor=False))
+    )
+
+
 def library() -> Path:
-    home = Path(os.environ.get("GRAFTWISE_HOME") or user_data_path("graftwise", appauthor=False))
-    return private_folder(private_folder(home) / "studies")
+    return private_folder(home() / "studies")
 
 
 def _new_folder() -> Path:

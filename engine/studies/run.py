@@ -1,8 +1,9 @@
 """A run: one recipe's cohort, splits and finished tasks. Everything shown is read from here."""
 
 import json
+import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -20,12 +21,15 @@ from engine.cohort.description import Cohort, Description
 from engine.errors import InputError
 from engine.explain.predictor import Predictor
 from engine.models.catalogue import Method, methods_of
-from engine.models.parts import Setting
+from engine.models.setting import Setting
 from engine.models.training import Codes
 from engine.optimizers.progress import Step
+from engine.papers import PAPERS, Gap, gap, published_job
+from engine.papers.findings import Findings, Paper
 from engine.recipe import Recipe
 from engine.studies import stored_cohort, workers
 from engine.studies.files import private_folder, read_json, write_json
+from engine.studies.plan import all_methods, check_methods, guess, plan
 from engine.studies.stored_model import read_model
 from engine.validation.comparison import Validated
 from engine.validation.estimates import HeldOut
@@ -53,17 +57,13 @@ def n_workers() -> int:
 
 def expected_seconds(cohort: Cohort, recipe: Recipe) -> float:
     """A rough guess at the wait, before anything has run."""
-    splits, shape = make_splits(cohort, recipe), cohort.X.shape
-    each = [
-        len(tasks_of(method.name, splits)) * method.seconds(*shape, recipe) for method in methods_of(recipe)
-    ]
-    return _WORKER_START_SECONDS + sum(each) / n_workers()
+    return _wait_for(
+        plan(recipe, cohort.description, make_splits(cohort, recipe)), recipe, cohort.description
+    )
 
 
-def check_methods(recipe: Recipe, cohort: Description) -> None:
-    """Building each method checks the recipe's names against the cohort, before any worker starts."""
-    for method in methods_of(recipe):
-        method.build(Setting(cohort, recipe, recipe.seed))
+def _wait_for(tasks: list[Task], recipe: Recipe, cohort: Description) -> float:
+    return _WORKER_START_SECONDS + sum(guess(task.method, recipe, cohort) for task in tasks) / n_workers()
 
 
 class Run:
@@ -83,14 +83,15 @@ class Run:
             self.__dict__.pop("tasks", None)
 
     @classmethod
-    def prepare(cls, folder: Path, recipe: Recipe, cohort: Cohort) -> "Run":
+    def prepare(cls, folder: Path, recipe: Recipe, cohort: Cohort, papers: Sequence[str] = ()) -> "Run":
         check_methods(recipe, cohort.description)
         if (folder / "run.json").exists():
             manifest = read_json(folder / "run.json")
         else:
             private_folder(private_folder(folder) / "tasks")
             stored_cohort.write_cohort(folder, cohort, make_splits(cohort, recipe))
-            manifest = {"created": datetime.now(UTC).isoformat(), "versions": _versions()}
+            manifest = {"created": datetime.now(UTC).isoformat(), "versions": _versions(), "papers": []}
+        manifest["papers"] = list(dict.fromkeys([*manifest["papers"], *papers]))
         write_json(folder / "run.json", manifest | {"recipe": recipe.model_dump(mode="json")})
         return cls(folder)
 
@@ -108,11 +109,12 @@ class Run:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        """One search comes first, so that there is a curve to watch; then the quickest methods."""
-        by_speed = sorted(self.methods, key=self._guess)
-        tasks = [task for method in by_speed for task in tasks_of(method.name, self.splits)]
-        watched = [Task(method.name) for method in self.methods if method.selector][:1]
-        return list(dict.fromkeys(watched + tasks))
+        return plan(self.recipe, self.description, self.splits, self.papers)
+
+    @property
+    def papers(self) -> list[str]:
+        """The papers whose experiments were asked for."""
+        return list(self.manifest["papers"])
 
     def path(self, task: Task, suffix: str) -> Path:
         return self.folder / "tasks" / f"{task.key}.{suffix}"
@@ -169,23 +171,45 @@ class Run:
         share = 1 - left / sum(seconds[task.method] for task in self.tasks)
         return Progress(state, len(self.tasks) - len(pending), len(self.tasks), share, left / max(living, 1))
 
-    def _guess(self, method: Method) -> float:
-        return method.seconds(self.description.rows, len(self.description.variables), self.recipe)
-
     def _task_seconds(self) -> dict[str, float]:
-        """Each method's time for a task: as measured so far, or else guessed."""
-        measured: dict[str, list[float]] = {method.name: [] for method in self.methods}
+        """The time for one task of each job: as measured so far, or else guessed."""
+        measured: dict[str, list[float]] = {task.method: [] for task in self.tasks}
         for task in self.tasks:
             if outcome := self.outcome(task):
                 measured[task.method].append(outcome["seconds"])
         return {
-            method.name: float(np.median(measured[method.name] or [self._guess(method)])) + 0.01
-            for method in self.methods
+            job: statistics.median(times or [guess(job, self.recipe, self.description)]) + 0.01
+            for job, times in measured.items()
         }
 
-    def finished_methods(self) -> list[Method]:
+    def seconds_for(self, paper: Paper, recipe: Recipe) -> float:
+        """A guess at the wait for a paper's experiments; 0 if they are done or under way."""
+        tasks = plan(recipe, self.description, self.splits, [paper.name])
+        new = [task for task in tasks if task not in self.tasks]
+        return _wait_for(new, recipe, self.description) if new else 0.0
+
+    def finished_methods(self, comparators: bool = False) -> list[Method]:
+        methods = all_methods(self.recipe, self.description, self.papers) if comparators else self.methods
         unfinished = {task.method for task in self.pending()} | set(self.failures())
-        return [method for method in self.methods if method.name not in unfinished]
+        return [method for method in methods if method.name not in unfinished]
+
+    def comparisons(self, paper: Paper) -> dict[str, list[str]]:
+        setting = Setting(self.description, self.recipe, self.recipe.seed)
+        return paper.comparisons(setting) if paper.name in self.papers else {}
+
+    def findings(self, job: str) -> Findings | None:
+        if (outcome := self.outcome(Task(job))) and "error" not in outcome:
+            return Findings.model_validate_json(self.path(Task(job), "findings").read_bytes())
+        return None
+
+    def gaps(self, results: list[Validated]) -> list[Gap]:
+        """For each of these results that has a paper, the as-published figures beside it."""
+        by_name = {result.method.name: result for result in results}
+        return [
+            gap(paper, published, by_name[paper.method], self.cohort)
+            for paper in PAPERS.values()
+            if paper.method in by_name and (published := self.findings(published_job(paper)))
+        ]
 
     def results(self) -> list[Validated]:
         """Each finished method's validation. It needs no fitted object."""

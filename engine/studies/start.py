@@ -6,7 +6,8 @@ from pathlib import Path
 from engine.cohort.assembly import assemble
 from engine.cohort.build import build_cohort
 from engine.recipe import Recipe
-from engine.studies.run import Run, check_methods
+from engine.studies.plan import check_methods
+from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.tables import read_table
 
@@ -19,6 +20,8 @@ def prepare_study(recipe: Recipe, data_folder: Path | str, out: Path | str) -> R
     data_folder, out = Path(data_folder), Path(out)
     cohort = build_cohort(recipe, assemble(recipe, partial(read_table, folder=data_folder)))
     check_methods(recipe, cohort.description)
+    if recipe.outcome and recipe.outcome.event is None:
+        recipe = recipe.changed(outcome=recipe.outcome.changed(event=cohort.description.event_value))
     study = Study(out) if (out / "study.json").exists() else Study.create(out, recipe.name)
     study.adopt(recipe, data_folder)
     return study.prepare(cohort=cohort)

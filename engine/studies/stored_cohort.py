@@ -16,7 +16,12 @@ def write_table(path: Path, frame: pd.DataFrame) -> None:
 
 
 def write_cohort(folder: Path, cohort: Cohort, splits: NDArray[np.intp]) -> None:
-    rows = {"row": cohort.row, "patient": cohort.groups, "class": cohort.y, "weight": cohort.weights}
+    rows: dict[str, np.ndarray] = {
+        "row": cohort.row,
+        "patient": cohort.groups,
+        "class": cohort.y,
+        "weight": cohort.weights,
+    }
     if cohort.time is not None and cohort.status is not None:
         rows |= {"time": cohort.time, "status": cohort.status}
     write_table(folder / "rows.parquet", pd.DataFrame(rows))

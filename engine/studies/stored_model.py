@@ -12,6 +12,8 @@ _ESTIMATORS = [getattr(models, name) for name in models.__all__]
 TRUSTED = [
     *(f"{estimator.__module__}.{estimator.__name__}" for estimator in _ESTIMATORS),
     "sklearn.tree._tree.Tree",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
 ]
 
 

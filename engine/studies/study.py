@@ -4,7 +4,7 @@ import getpass
 import hashlib
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from engine.tables import Table
 
 FORMAT = 1
-COMPANIONS = {".dat": (".htm", ".html"), ".sas7bdat": (".sas7bcat",)}
 
 
 class About(Spec):
@@ -74,16 +73,15 @@ class Study:
     def modified(self) -> datetime:
         return datetime.fromtimestamp((self.folder / "recipe.json").stat().st_mtime).astimezone()
 
-    def edit(self, change: Callable[[Recipe], Recipe]) -> Recipe:
+    def edit(self, change: Callable[[Recipe], Recipe]) -> None:
         """Apply a change to the latest recipe, so that it undoes no change made in another tab."""
         with FileLock(self.folder / "recipe.lock"):
             recipe = change(self.recipe)
             write_json(self.folder / "recipe.json", recipe.model_dump(mode="json"))
-        return recipe
 
     def keep_file(self, name: str, content: BinaryIO) -> str:
         """Copy a file in, and return its path for a Source. The path changes with the content."""
-        digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[arg-type]
+        digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
         content.seek(0)
         safe = re.sub(r"[^\w .()-]", "_", name).lstrip(". ")[-100:] or "data"
         with (
@@ -95,6 +93,7 @@ class Study:
 
     def adopt(self, recipe: Recipe, folder: Path) -> None:
         """Take over a recipe whose paths are relative to `folder`, with copies of its files."""
+        from engine.tables import names_file_beside
 
         def kept(path: Path) -> str:
             with path.open("rb") as content:
@@ -102,7 +101,7 @@ class Study:
 
         def copied(source: Source) -> Source:
             path = folder / source.path
-            names = folder / source.names_file if source.names_file else companion_of(path)
+            names = folder / source.names_file if source.names_file else names_file_beside(path)
             return source.changed(path=kept(path), names_file=kept(names) if names else None)
 
         own = recipe.with_sources([copied(source) for source in recipe.sources])
@@ -113,8 +112,17 @@ class Study:
 
         return read_table(source, self.folder)
 
-    def prepare(self, recipe: Recipe | None = None, cohort: "Cohort | None" = None) -> "Run":
-        """The run of the recipe, with whatever an earlier start finished. Pass its cohort if built."""
+    def prepare(
+        self,
+        recipe: Recipe | None = None,
+        cohort: "Cohort | None" = None,
+        papers: Sequence[str] = (),
+        latest: bool = True,
+    ) -> "Run":
+        """The run of the recipe, with whatever an earlier start finished. Pass its cohort if built.
+
+        `papers` adds those papers' experiments and comparators. The `latest` run is the one on the screens.
+        """
         from engine.cohort.assembly import assemble
         from engine.cohort.build import build_cohort
         from engine.studies.run import Run
@@ -123,11 +131,23 @@ class Study:
         cohort = cohort or build_cohort(recipe, assemble(recipe, self.read))
         with FileLock(self.folder / "recipe.lock"):
             earlier = self.latest_run
-            run = Run.prepare(private_folder(self.folder / "runs") / recipe.fingerprint, recipe, cohort)
-            if earlier and earlier.folder != run.folder:
-                earlier.cancel()
-            write_json(self.folder / "latest.json", recipe.fingerprint)
+            run = Run.prepare(
+                private_folder(self.folder / "runs") / recipe.fingerprint, recipe, cohort, papers
+            )
+            if latest:
+                if earlier and earlier.folder != run.folder:
+                    earlier.cancel()
+                write_json(self.folder / "latest.json", recipe.fingerprint)
         return run
+
+    def run_of(self, recipe: Recipe) -> "Run | None":
+        return self._run(recipe.fingerprint)
+
+    def _run(self, fingerprint: str) -> "Run | None":
+        from engine.studies.run import Run
+
+        folder = self.folder / "runs" / Path(fingerprint).name
+        return Run(folder) if (folder / "run.json").exists() else None
 
     @property
     def has_run(self) -> bool:
@@ -135,11 +155,7 @@ class Study:
 
     @property
     def latest_run(self) -> "Run | None":
-        if not self.has_run:
-            return None
-        from engine.studies.run import Run
-
-        return Run(self.folder / "runs" / Path(read_json(self.folder / "latest.json")).name)
+        return self._run(read_json(self.folder / "latest.json")) if self.has_run else None
 
     def delete(self) -> None:
         from engine.studies.workers import stop_workers
@@ -147,12 +163,3 @@ class Study:
         for run in self.folder.glob("runs/*"):
             stop_workers(run)
         shutil.rmtree(self.folder)
-
-
-def companion_of(path: Path) -> Path | None:
-    """The file beside this one that names its columns or values, if its format has one."""
-    suffixes = COMPANIONS.get(path.suffix.lower(), ())
-    siblings = path.parent.iterdir() if suffixes else ()
-    return next(
-        (each for each in siblings if each.stem == path.stem and each.suffix.lower() in suffixes), None
-    )

@@ -3,18 +3,23 @@
 import json
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import psutil
 from filelock import FileLock, Timeout
+from joblib import cpu_count
 
 from engine.errors import InputError
 from engine.explain.predictor import make_predictor
+from engine.models.setting import Setting
 from engine.optimizers.progress import watching
-from engine.studies.files import write_json
+from engine.papers import JOBS
+from engine.studies.files import private_folder, replacing, write_json
+from engine.studies.library import home
 from engine.studies.run import Run
 from engine.studies.stored_cohort import write_table
 from engine.studies.stored_model import write_model
@@ -22,17 +27,30 @@ from engine.validation.tasks import Task, fit_task
 
 
 def work(run: Run) -> None:
-    """Until nothing is pending. A dead worker's lock falls open, so its task is taken up again."""
+    """Until nothing is pending. A dead worker's locks fall open, so its task is taken up again."""
+    # One lock for each core, shared by every run on this machine, so that runs queue and do not swamp it.
+    cores = [private_folder(home() / "cores") / f"{core}.lock" for core in range(cpu_count())]
     while pending := run.pending():
-        for task in pending:
-            with suppress(Timeout), FileLock(run.path(task, "lock"), timeout=0):
-                if run.outcome(task) is None:
-                    # Written last: this file is what makes the task finished.
-                    write_json(run.path(task, "json"), carry_out(run, task))
-                break
-        else:
+        locks = {run.path(task, "lock"): task for task in pending}
+        with _first_free(cores) as core, _first_free(locks if core else ()) as lock:
+            if lock and run.outcome(task := locks[lock]) is None:
+                # Written last: this file is what makes the task finished.
+                write_json(run.path(task, "json"), carry_out(run, task))
+        if not lock:
             time.sleep(0.05)
         run.reload()
+
+
+@contextmanager
+def _first_free(paths: Iterable[Path]) -> Iterator[Path | None]:
+    with ExitStack() as held:
+        free = None
+        for path in paths:
+            with suppress(Timeout):
+                held.enter_context(FileLock(path, timeout=0))
+                free = path
+                break
+        yield free
 
 
 def carry_out(run: Run, task: Task) -> dict[str, Any]:
@@ -42,7 +60,14 @@ def carry_out(run: Run, task: Task) -> dict[str, Any]:
             run.path(task, "jsonl").open("w", encoding="utf-8", buffering=1) as steps,
             watching(lambda step: print(json.dumps(step), file=steps)),
         ):
-            return _fit(run, task)
+            if task.method not in JOBS:
+                return _fit(run, task)
+            findings = JOBS[task.method][1](
+                run.cohort, Setting(run.description, run.recipe, task.seed(run.recipe))
+            )
+            with replacing(run.path(task, "findings")) as scratch:
+                scratch.write_text(findings.model_dump_json(), "utf-8")
+            return {"seconds": time.perf_counter() - start}
     except OSError:
         # A full disk is no fault of the method; the run stops, and can be resumed.
         raise

@@ -3,7 +3,8 @@
 from engine.tables.categories import as_categories, level_key
 from engine.tables.delimited import ENCODINGS
 from engine.tables.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
-from engine.tables.reader import NAMES_SUFFIXES, SUFFIXES, read_table
+from engine.tables.names_file import NAMES_SUFFIXES, names_file_beside
+from engine.tables.reader import SUFFIXES, read_table
 from engine.tables.table import Column, Note, Table
 from engine.tables.workbook import sheet_names
 
@@ -19,6 +20,7 @@ __all__ = [
     "Table",
     "as_categories",
     "level_key",
+    "names_file_beside",
     "read_table",
     "sheet_names",
 ]

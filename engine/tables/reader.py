@@ -28,8 +28,6 @@ _READERS: dict[str, Callable[[Path, Source], Grid]] = {
     ".dat": read_star,
 }
 SUFFIXES = tuple(_READERS)
-# Not tables themselves: they accompany a STAR or a SAS file.
-NAMES_SUFFIXES = (".htm", ".html", ".sas7bcat")
 
 
 def read_table(source: Source, folder: Path = Path()) -> Table:

@@ -9,11 +9,11 @@ from engine.errors import InputError
 from engine.recipe.sources import Source
 from engine.tables.delimited import read_delimited, read_text, split_rows
 from engine.tables.grid import Field, Grid
+from engine.tables.names_file import names_file_beside
 
 
 def read_star(path: Path, source: Source) -> Grid:
-    siblings = (file for file in sorted(path.parent.iterdir()) if file.stem.lower() == path.stem.lower())
-    found = source.names_file or next((f for f in siblings if f.suffix.lower() in (".htm", ".html")), None)
+    found = source.names_file or names_file_beside(path)
     if found is None and source.header_row:
         return read_delimited(path, source)
     if found is None or not Path(found).is_file():

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from engine.recipe.sources import Source
 from engine.tables.grid import Cells, Field, Grid
 from engine.tables.limits import check_size
+from engine.tables.names_file import names_file_beside
 
 PACKAGE_FORMATS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
@@ -38,9 +39,9 @@ def read_package_file(path: Path, source: Source) -> Grid:
     check_size(rows=meta.number_rows or 0, columns=meta.number_columns)
     # SPSS's declared missing values are kept for now, so that the receipt counts them.
     options: dict[str, Any] = {"user_missing": True} if kind == "sav" else {}
-    catalogue = Path(source.names_file or path.with_suffix(".sas7bcat"))
+    catalogue = source.names_file or names_file_beside(path)
     frame, meta = read(path, **options)
-    if kind == "sas7bdat" and (source.names_file or catalogue.is_file()):
+    if kind == "sas7bdat" and catalogue:
         formats = pyreadstat.read_sas7bcat(catalogue)[1].value_labels
         meta.variable_value_labels = {
             name: formats.get(key, {}) for name, key in meta.variable_to_label.items()

@@ -1,5 +1,6 @@
 """The unit of work: one method fitted on one fold's training rows, or on every row."""
 
+import hashlib
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from engine.cohort.description import Cohort
 from engine.models.catalogue import method_named
-from engine.models.parts import Setting
+from engine.models.setting import Setting
 from engine.models.training import Codes, Floats, Training, fit_on
 from engine.recipe import Analysis
 
@@ -23,7 +24,10 @@ class Task:
 
     @property
     def key(self) -> str:
-        return f"{self.method}.final" if self.fold is None else f"{self.method}.{self.repeat}.{self.fold}"
+        name = (
+            self.method if len(self.method) <= 80 else hashlib.sha256(self.method.encode()).hexdigest()[:32]
+        )
+        return f"{name}.final" if self.fold is None else f"{name}.{self.repeat}.{self.fold}"
 
     def seed(self, analysis: Analysis) -> int:
         """Drawn from the task's place, so neither its worker nor the other methods change a result."""

@@ -1,5 +1,7 @@
 """Who is eligible, and how many are left after each step."""
 
+from typing import Any
+
 import streamlit as st
 
 from engine.cohort.description import Description
@@ -12,7 +14,9 @@ from pages.components.charts import chart
 from pages.components.text import literal
 
 
-def filters_editor(study: Study, recipe: Recipe, assembly: Assembly, cohort: Description | None) -> None:
+def filters_editor(
+    study: Study, recipe: Recipe, assembly: Assembly | None, cohort: Description | None
+) -> None:
     def remove(rule: Filter) -> None:
         study.edit(lambda recipe: recipe.changed(filters=[each for each in recipe.filters if each != rule]))
 
@@ -22,6 +26,8 @@ def filters_editor(study: Study, recipe: Recipe, assembly: Assembly, cohort: Des
             with st.container(border=True, horizontal=True, vertical_alignment="center"):
                 st.markdown(literal(describe(rule)), width="stretch")
                 st.button("Remove", key=f"filter:{at}", type="tertiary", on_click=remove, args=(rule,))
+        if assembly is None:
+            return
         names = [
             name for name, column in assembly.columns.items() if column.type in ("number", "category", "date")
         ]
@@ -44,6 +50,7 @@ def ask_for_filter(assembly: Assembly, name: str, key: str) -> Filter:
     kind, column = assembly.columns[name].type, assembly.frame[name]
     if kind == "category":
         return Filter(column=name, values=st.multiselect("Values to keep", column.cat.categories, key=key))
+    ends: list[Any]
     with st.container(horizontal=True):
         if kind == "date":
             span = {"min_value": column.min(), "max_value": column.max(), "format": "YYYY-MM-DD"}

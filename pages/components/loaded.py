@@ -3,6 +3,8 @@
 Every key holds the study's folder and all that the value depends on, so nothing here can be stale.
 """
 
+from typing import Any
+
 import streamlit as st
 
 from engine.cohort.assembly import assemble
@@ -10,13 +12,14 @@ from engine.cohort.build import build_cohort
 from engine.cohort.description import Cohort
 from engine.cohort.linking import Assembly
 from engine.explain.predictor import Predictor
+from engine.models.catalogue import method_named
 from engine.recipe import CohortRecipe, Recipe, Source
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.tables import Table
 from engine.validation.comparison import Validated
 
-_KEYS = {
+_KEYS: dict[Any, Any] = {
     Study: lambda study: str(study.folder),
     Run: lambda run: str(run.folder),
     Source: Source.model_dump_json,
@@ -63,12 +66,12 @@ def latest_run(study: Study) -> Run | None:
 
 
 @st.cache_resource(max_entries=64, show_spinner=False, hash_funcs=_KEYS)
-def _result(run: Run, name: str) -> Validated:
-    return run.result(next(method for method in run.methods if method.name == name))
+def result(run: Run, name: str) -> Validated:
+    return run.result(method_named(name))
 
 
 def results(run: Run) -> list[Validated]:
-    return [_result(run, method.name) for method in run.finished_methods()]
+    return [result(run, method.name) for method in run.finished_methods()]
 
 
 @st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")

@@ -1,5 +1,7 @@
 """A form built from a model's variables. Every field starts empty."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -36,7 +38,8 @@ def new_patient() -> None:
 
 
 def _field(variable: Variable, key: str) -> object:
-    label, shared = literal(variable.title), {"key": key, "persist_state": "session"}
+    label = literal(variable.title)
+    shared: dict[str, Any] = {"key": key, "persist_state": "session"}
     if variable.kind == "category":
         return st.selectbox(label, variable.levels, index=None, placeholder="Not measured", **shared)
     if variable.two_valued:

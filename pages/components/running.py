@@ -5,7 +5,9 @@ from collections.abc import Callable
 import streamlit as st
 
 from engine.cohort.description import Cohort
+from engine.errors import InputError
 from engine.models.catalogue import method_named, methods_of
+from engine.papers import JOBS
 from engine.recipe import Recipe
 from engine.studies.run import Run, expected_seconds
 from engine.studies.study import Study
@@ -31,20 +33,28 @@ def run_button(study: Study, recipe: Recipe, cohort: Cohort) -> None:
             return
         if st.button("Run", type="primary", icon=":material/play_arrow:", size="large"):
             study.prepare(recipe, cohort).start()
-            screens.go_to("selection" if any(method.selector for method in methods) else "compare")
+            screens.go_to("selection" if any(method.selects for method in methods) else "compare")
         wait = duration(expected_seconds(cohort, recipe))
         st.caption(f"Validates {len(methods) - 1} models on the same held-out patients, in about {wait}.")
+
+
+def ready_cohort(study: Study, recipe: Recipe) -> Cohort:
+    """The recipe's cohort, under its question."""
+    if recipe.source is None or recipe.outcome is None or recipe.outcome.event is None:
+        first("This study needs its data, an outcome and an event first.", "data", "Go to Data")
+    try:
+        cohort = loaded.cohort(study, recipe)
+    except InputError as error:
+        first(literal(str(error)), "data", "Put it right under Data")
+    question(study, cohort.description.question)
+    return cohort
 
 
 def shown_run(study: Study) -> Run:
     """The latest run, under its question, marked if the study has changed since."""
     run, recipe = loaded.latest_run(study), study.recipe
     if run is None:
-        if recipe.source is None or recipe.outcome is None:
-            first("This study needs its data and an outcome first.", "data", "Go to Data")
-        cohort = loaded.cohort(study, recipe)
-        question(study, cohort.description.question)
-        run_button(study, recipe, cohort)
+        run_button(study, recipe, ready_cohort(study, recipe))
         st.stop()
     question(study, run.description.question)
     if run.recipe.fingerprint != recipe.fingerprint:
@@ -58,12 +68,12 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
 
     The whole screen redraws whenever another method finishes.
     """
-    shown = (run.progress().state, run.finished_methods())
+    shown = (run.progress().state, _unfinished(run))
 
     @st.fragment(run_every=_REFRESH_SECONDS if shown[0] == "running" else None)
     def panel() -> None:
         now = run.progress()
-        if (now.state, run.finished_methods()) != shown:
+        if (now.state, _unfinished(run)) != shown:
             st.rerun()
         with st.container(horizontal=True, vertical_alignment="center"):
             if now.state == "running":
@@ -79,5 +89,10 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
         live()
 
     for name, reason in run.failures().items():
-        st.warning(literal(f"{method_named(name).label} could not be fitted. {reason}"))
+        job = f"The {name.replace('-', ' ')}" if name in JOBS else method_named(name).label
+        st.warning(literal(f"{job} could not be fitted. {reason}"))
     panel()
+
+
+def _unfinished(run: Run) -> set[str]:
+    return {task.method for task in run.pending()}

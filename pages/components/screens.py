@@ -9,9 +9,11 @@ from pages.components import session
 SCREENS = {
     "studies": ("Studies", "folder_open"),
     "data": ("Data", "table"),
+    "review": ("Review", "search"),
     "selection": ("Feature selection", "filter_alt"),
     "compare": ("Compare models", "leaderboard"),
     "patient": ("Patient", "person"),
+    "methods": ("Methods", "science"),
 }
 
 

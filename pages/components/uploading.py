@@ -6,20 +6,18 @@ from pathlib import Path
 import streamlit as st
 
 from engine.recipe import Recipe, Source
-from engine.studies.study import COMPANIONS, Study
-from engine.tables import SUFFIXES
-
-_NAME_FILES = [suffix for suffixes in COMPANIONS.values() for suffix in suffixes]
+from engine.studies.study import Study
+from engine.tables import NAMES_SUFFIXES, SUFFIXES
 
 
 def uploader(study: Study, label: str, add: Callable[[Recipe, list[Source]], Recipe]) -> None:
     """The widget empties itself once its files are in the store."""
     turn = st.session_state.setdefault("uploads", 0)
     files = st.file_uploader(
-        label, [*SUFFIXES, *_NAME_FILES], accept_multiple_files=True, key=f"{label}:{turn}"
+        label, [*SUFFIXES, *NAMES_SUFFIXES], accept_multiple_files=True, key=f"{label}:{turn}"
     )
-    names = {Path(file.name).stem: file for file in files if Path(file.name).suffix.lower() in _NAME_FILES}
-    tables = [file for file in files if Path(file.name).suffix.lower() not in _NAME_FILES]
+    names = {Path(file.name).stem: file for file in files if Path(file.name).suffix.lower() in NAMES_SUFFIXES}
+    tables = [file for file in files if Path(file.name).suffix.lower() not in NAMES_SUFFIXES]
     waiting = [
         file
         for file in tables

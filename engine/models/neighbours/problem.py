@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.models.correlation import strongest_correlations
 from engine.models.encoding import Encoder, Scaling
 from engine.models.neighbours.score import Cost, NeighbourScore
-from engine.models.training import Floats, Seed, Training, fit_on, generator
+from engine.models.training import Floats, Seed, Training, fit_on
 from engine.optimizers.subsets import Masks
 
 N_FOLDS = 10
@@ -34,7 +35,7 @@ class SelectionProblem:
     ) -> None:
         if n_features < 1:
             raise ValueError(f"n_features must be at least 1, not {n_features}.")
-        training = _at_most(training, MAX_ROWS, seed)
+        training = training.at_most(MAX_ROWS, seed)
         encoder = fit_on(Encoder(categorical, scaling), training)
         self.training, self._variable = training.on(encoder.transform(training.X)), encoder.variable_
         self._forced = np.isin(np.arange(training.X.shape[1]), forced)
@@ -71,20 +72,7 @@ class SelectionProblem:
         """The free variables' strongest absolute correlations with each other, and with any class."""
         rows = self.training
         joint = np.c_[rows.X, np.eye(len(rows.prior))[rows.y]]
-        covariance = np.cov(joint, rowvar=False, aweights=rows.weights, ddof=0)
-        spread = np.sqrt(np.maximum(np.diag(covariance), 1e-18))
-        correlation = np.minimum(np.abs(covariance) / np.outer(spread, spread), 1).round(10)
-        starts = np.r_[np.flatnonzero(np.diff(self._variable, prepend=-1)), len(self._variable)]
-        strongest = np.maximum.reduceat(np.maximum.reduceat(correlation, starts, 0), starts, 1)
+        # The classes count as one more variable, the last.
+        variable = np.r_[self._variable, np.full(len(rows.prior), len(self._forced))]
+        strongest = strongest_correlations(joint, variable, rows.weights)
         return strongest[np.ix_(self.free, self.free)], strongest[self.free, -1]
-
-
-def _at_most(training: Training, n_rows: int, seed: Seed) -> Training:
-    if len(training) <= n_rows:
-        return training
-    shuffled = generator(seed).permutation(len(training))
-    place_in_class = np.empty(len(training), int)
-    for code in np.unique(training.y):
-        members = shuffled[training.y[shuffled] == code]
-        place_in_class[members] = np.arange(len(members))
-    return training.take(np.sort(np.argsort(place_in_class, kind="stable")[:n_rows]))

@@ -10,15 +10,19 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, config
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, register_model
 
-_FEATURES = config.CPU_FEATURES
+_FEATURES = getattr(config, "CPU_FEATURES", None)
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 
 # As many single-precision lanes as lets eight accumulators stay in registers.
 LANES = 32 if "+avx512f" in _FEATURES else 8
 DOUBLE_LANES = 8
+
+# Callers leave out an intrinsic's first parameter, which a type checker cannot know.
+intrinsic: Any = _intrinsic
 
 
 class Vector(types.Type):

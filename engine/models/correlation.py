@@ -1,0 +1,27 @@
+"""Correlations between clinical variables, some of which span several encoded columns."""
+
+import numpy as np
+
+from engine.models.training import Codes, Floats
+
+# Variables more alike than this, such as prothrombin time and INR, measure the same thing.
+DUPLICATE = 0.9
+
+
+def strongest_correlations(columns: Floats, variable: Codes, weights: Floats) -> Floats:
+    """[variable, variable]: the largest absolute correlation between their columns. `variable` ascends."""
+    covariance = np.atleast_2d(np.cov(columns, rowvar=False, aweights=weights, ddof=0))
+    spread = np.sqrt(np.maximum(np.diag(covariance), 1e-18))
+    # Rounded so that the order of a sum, which may differ by CPU, never steers a search.
+    correlation = np.minimum(np.abs(covariance) / np.outer(spread, spread), 1).round(10)
+    starts = np.flatnonzero(np.diff(variable, prepend=-1))
+    return np.maximum.reduceat(np.maximum.reduceat(correlation, starts, 0), starts, 1)
+
+
+def without_duplicates(order: Codes, correlations: Floats, always: int = 0) -> Codes:
+    """The variables in `order`, less each that duplicates an earlier one. The first `always` stay."""
+    kept = order[:always].tolist()
+    for variable in order[always:]:
+        if not (correlations[variable, kept] > DUPLICATE).any():
+            kept.append(variable)
+    return np.array(kept, np.intp)

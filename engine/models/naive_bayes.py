@@ -1,0 +1,29 @@
+"""Gaussian Naive Bayes that keeps ranking patients where its probabilities would saturate."""
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.naive_bayes import GaussianNB
+
+from engine.models.base import Classifier
+from engine.models.training import Floats, Training, fit_on
+
+
+class NaiveBayesClassifier(Classifier):
+    """Its probabilities are of the arcsinh of the log odds, since with many variables those reach hundreds."""
+
+    def __init__(self, var_smoothing: float = 1e-9) -> None:
+        self.var_smoothing = var_smoothing
+
+    def _fit(self, training: Training) -> None:
+        self.bayes_ = fit_on(GaussianNB(var_smoothing=self.var_smoothing), training)
+
+    def log_odds(self, X: Floats) -> Floats:
+        """Each class against the likeliest of the others."""
+        # With no variable that varies, the variances are 0 and the likelihoods undefined.
+        with np.errstate(all="ignore"):
+            joint = np.nan_to_num(self.bayes_.predict_joint_log_proba(X)).clip(-1e30, 1e30)
+        top = np.sort(joint, axis=1)[:, -2:]
+        return joint - np.where(joint == top[:, 1:], top[:, :1], top[:, 1:])
+
+    def _probabilities(self, X: Floats) -> Floats:
+        return softmax(np.arcsinh(self.log_odds(X)) / 2, axis=1)

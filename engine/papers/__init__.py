@@ -1,0 +1,52 @@
+"""The five papers' own protocols and experiments. Nothing here reaches a patient's risk."""
+
+from dataclasses import dataclass
+
+from engine.cohort.description import Cohort
+from engine.papers import icu, kidney, liver, lung, thrombosis
+from engine.papers.findings import Findings, Paper, Protocol
+from engine.validation.comparison import Validated
+from engine.validation.estimates import Interval
+
+PAPERS = {module.PAPER.name: module.PAPER for module in (lung, kidney, liver, icu, thrombosis)}
+
+
+def published_job(paper: Paper) -> str:
+    return f"{paper.name}-as-published"
+
+
+def experiments_job(paper: Paper) -> str:
+    return f"{paper.name}-experiments"
+
+
+JOBS: dict[str, tuple[Paper, Protocol]] = {
+    **{published_job(paper): (paper, paper.published) for paper in PAPERS.values()},
+    **{experiments_job(paper): (paper, paper.experiments) for paper in PAPERS.values()},
+}
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One method's as-published figures beside its validated ones."""
+
+    paper: Paper
+    label: str
+    published_auroc: float
+    validated_auroc: Interval
+    published_headline: float
+    validated_headline: float
+
+    @property
+    def reason(self) -> str:
+        if self.published_auroc > self.validated_auroc.high:
+            return f"Optimistic. {self.paper.why}"
+        if self.published_auroc < self.validated_auroc.low:
+            return f"Lower as published, on this cohort. {self.paper.why}"
+        return f"No clear gap here. {self.paper.why}"
+
+
+def gap(paper: Paper, published: Findings, result: Validated, cohort: Cohort) -> Gap:
+    if published.auroc is None or published.headline is None:
+        raise ValueError("These are not the findings of an as-published protocol.")
+    headline = paper.validated_headline(result, cohort)
+    return Gap(paper, result.method.label, published.auroc, result.auroc, published.headline, headline)

@@ -1,0 +1,118 @@
+"""Ant colony selection with kNN, as the lung paper ran it."""
+
+import numpy as np
+
+from engine.cohort.description import Cohort
+from engine.models import AntColonySelector
+from engine.models.ant_colony import PUBLISHED
+from engine.models.balancing import balanced
+from engine.models.correlation import without_duplicates
+from engine.models.discrimination import training_auroc
+from engine.models.parts import SELECTORS
+from engine.models.setting import Setting
+from engine.models.training import Training, fit_on
+from engine.papers.findings import Findings, Grid, Heatmap, Lines, Paper
+from engine.papers.protocol import as_the_papers_do, curve
+from engine.validation.comparison import Validated
+from engine.validation.estimates import mean_of
+
+ROUNDS = 5
+_ODD_K = range(1, 30, 2)
+_MAPPED_VARIABLES = 25
+
+
+def _selector(setting: Setting, round_: int = 0) -> AntColonySelector:
+    return SELECTORS["aco"].build(setting).set_params(**PUBLISHED, random_state=setting.seed + round_)
+
+
+def _prepared(cohort: Cohort, setting: Setting) -> Training:
+    """Undersampled, and with one of each highly correlated pair blanked, before any split."""
+    training = balanced(as_the_papers_do(cohort), "undersample", setting.seed)
+    problem = _selector(setting).problem(training)
+    kept = problem.free[without_duplicates(np.arange(len(problem.free)), problem.correlations()[0])]
+    dropped = np.isin(np.arange(training.X.shape[1]), np.setdiff1d(problem.free, kept))
+    return training.on(np.where(dropped, np.nan, training.X))
+
+
+def published(cohort: Cohort, setting: Setting) -> Findings:
+    training = _prepared(cohort, setting)
+    rounds = [fit_on(_selector(setting, round_), training) for round_ in range(ROUNDS)]
+    best = min(rounds, key=lambda selector: selector.cost_)
+    problem = best.problem(training)
+    columns = problem.columns(best.support_)
+    votes = problem.score.ballot.held_out_votes(problem.k, columns)
+    labels = np.array([variable.label for variable in cohort.description.variables])
+    times = np.sum([selector.support_ for selector in rounds], axis=0)
+    mapped = np.argsort(-best.pheromone_.sum(axis=0), kind="stable")[:_MAPPED_VARIABLES]
+    panels = [
+        Lines(
+            title="Five rounds of convergence",
+            note="The paper reports the best round. This is a search score, not performance.",
+            x="Iteration",
+            y="Error in the search's own folds",
+            series={f"Round {at}": curve(selector.history_) for at, selector in enumerate(rounds, 1)},
+        ),
+        Lines(
+            title="Accuracy against k",
+            note="On the best round's variables, which were chosen to suit k = 5 on these same folds.",
+            x="Neighbours (k)",
+            y="Accuracy",
+            series={"Accuracy": (list(_ODD_K), [1 - problem.score(k, columns) for k in _ODD_K])},
+        ),
+        Heatmap(
+            title="Pheromone map",
+            note="The trail between the most visited variables, at the end of the best round.",
+            z="Pheromone",
+            columns=labels[mapped].tolist(),
+            rows=labels[mapped].tolist(),
+            values=best.pheromone_[np.ix_(mapped, mapped)].tolist(),
+        ),
+        Grid(
+            title="Variables chosen by the best round",
+            rows=[
+                {"Variable": str(labels[at]), f"Rounds that chose it, of {ROUNDS}": int(times[at])}
+                for at in sorted(np.flatnonzero(best.support_), key=lambda at: -times[at])
+            ],
+        ),
+    ]
+    auroc = training_auroc(votes / votes.sum(axis=1, keepdims=True), problem.training)
+    return Findings(auroc=auroc, headline=1 - best.cost_, panels=panels)
+
+
+def balanced_accuracy(result: Validated, cohort: Cohort) -> float:
+    """The accuracy there would be if the classes were equally common, as undersampling makes them."""
+    held_out = result.held_out
+    prior = np.bincount(cohort.y, cohort.weights) / cohort.weights.sum()
+    right = (held_out.probabilities / prior).argmax(axis=2) == held_out.y
+    return mean_of(held_out, right / (len(prior) * prior[held_out.y])).value
+
+
+def experiments(cohort: Cohort, setting: Setting) -> Findings:
+    training = as_the_papers_do(cohort)
+    searches = [SELECTORS[name] for name in ("aco", "ga", "random-subsets")]
+    panel = Lines(
+        title="Three searches on one budget",
+        note="If random subsets do as well, a flat curve means stagnation and not success.",
+        x="Iteration",
+        y="Search score (lower is better)",
+        series={part.label: curve(fit_on(part.build(setting), training).history_) for part in searches},
+    )
+    return Findings(panels=[panel])
+
+
+PAPER = Paper(
+    name="lung",
+    organ="Lung",
+    method="aco-knn",
+    citation="Al-Ebbini (2023). An efficient allocation for lung transplantation using ant colony "
+    "optimization. doi:10.32604/iasc.2023.030100",
+    why="The paper scores the chosen variables on the folds that chose them, and reports the best of five rounds.",
+    metric="Accuracy with equal classes",
+    published=published,
+    validated_headline=balanced_accuracy,
+    experiments=experiments,
+    comparisons=lambda _: {
+        "Searches": ["aco-knn", "aco-fixed+knn", "aco+knn+undersample", "ga-knn", "random-knn"],
+        "Classifiers on the colony's variables": ["aco-knn", "aco+svm", "aco+neural-network"],
+    },
+)

@@ -1,0 +1,36 @@
+"""Steps that several papers' protocols share."""
+
+import numpy as np
+
+from engine.cohort.description import Cohort
+from engine.models.encoding import Encoder
+from engine.models.training import Training
+from engine.optimizers.progress import Step
+from engine.validation.comparison import Validated
+from engine.validation.estimates import mean_of
+
+
+def as_the_papers_do(cohort: Cohort) -> Training:
+    """Every row of known outcome, each taken for a different patient, as all five papers take them."""
+    rows = np.flatnonzero(cohort.weights > 0)
+    usable = np.isin(np.arange(cohort.X.shape[1]), cohort.description.predictors)
+    X = np.where(usable, cohort.X[rows], np.nan)
+    return Training(X, cohort.y[rows], cohort.weights[rows], np.arange(len(rows)))
+
+
+def validated_accuracy(result: Validated, _: Cohort) -> float:
+    held_out = result.held_out
+    return mean_of(held_out, held_out.probabilities.argmax(axis=2) == held_out.y).value
+
+
+def curve(history: list[Step]) -> tuple[list[float], list[float]]:
+    return [step["iteration"] for step in history], [step["best"] for step in history]
+
+
+def column_names(encoder: Encoder, chosen: np.ndarray, cohort: Cohort) -> list[str]:
+    """What each encoded column stands for; a category's column is 1 for the level named."""
+    variables = [cohort.description.variables[at] for at in chosen[encoder.variable_]]
+    return [
+        variable.label if np.isnan(level) else f"{variable.label} is {variable.spell(level)}"
+        for variable, level in zip(variables, encoder.level_, strict=True)
+    ]

@@ -1,0 +1,161 @@
+"""The genetic-programming discriminant, as the thrombosis paper ran it."""
+
+import numpy as np
+import pandas as pd
+
+from engine.cohort.description import Cohort
+from engine.models import ClinicalPipeline
+from engine.models.catalogue import CATALOGUE, confined
+from engine.models.discriminant import DIVISION_NOTE, PUBLISHED
+from engine.models.discrimination import training_auroc
+from engine.models.setting import Setting
+from engine.models.training import Floats, fit_on
+from engine.papers.findings import AnyPanel, Bars, Equation, Findings, Grid, Lines, Paper, Workbook
+from engine.papers.formula_workbook import MAX_ROWS, formula_workbook
+from engine.papers.protocol import as_the_papers_do, column_names
+from engine.tables import as_categories
+from engine.validation.comparison import Validated
+from engine.validation.tasks import training_of
+
+METHOD = "genetic-programming"
+
+
+def _penalty(setting: Setting) -> float:
+    return setting.analysis.missed_case_penalty or PUBLISHED["missed_case_penalty"]
+
+
+def _hit_rates(title: str, note: str, flagged: Floats, cohort: Cohort) -> Grid:
+    """By the outcome column's own values, before any grouping. `flagged` covers the known rows."""
+    known, about = cohort.weights > 0, cohort.description
+    is_case = cohort.y[known] == about.event
+    grades = (
+        np.array(about.classes)[cohort.y]
+        if cohort.time is not None
+        else as_categories(cohort.context[about.outcome])
+    )
+    rows = pd.DataFrame(
+        {
+            "grade": pd.Categorical(grades)[known],
+            "case": is_case,
+            "hit": np.where(is_case, flagged, 1 - flagged),
+        }
+    )
+    table = [
+        {
+            "Grade": str(grade),
+            "Should be": "Flagged" if case else "Cleared",
+            "Rows": len(part),
+            "Hit rate": float(part["hit"].mean()),
+        }
+        for (grade, case), part in rows.groupby(["grade", "case"], observed=True)
+    ]
+    return Grid(title=title, note=note, rows=table)
+
+
+def published(cohort: Cohort, setting: Setting) -> Findings:
+    """Scored on the rows that it evolved on, as the paper's test rows include its training rows."""
+    training, event = as_the_papers_do(cohort), cohort.description.event
+    pipeline = CATALOGUE[METHOD].pipeline(setting)
+    pipeline.classifier.set_params(**PUBLISHED | {"missed_case_penalty": _penalty(setting)})
+    model = fit_on(pipeline, training).classifier_
+    values = np.zeros((len(training), len(cohort.description.classes)))
+    values[:, model.formula_codes_] = np.nan_to_num(model.formula_values(pipeline.encoded(training.X)))
+    flagged, cases = values[:, event] > 0, training.y == event
+    names = column_names(pipeline.encoder_, pipeline.chosen_, cohort)
+    note = f"On its own training rows, with a missed case costing {_penalty(setting):g} false alarms."
+    panels = [
+        _hit_rates("Hit rate for each grade, as published", note, flagged.astype(float), cohort),
+        Equation(
+            title="The as-published formula",
+            note=DIVISION_NOTE,
+            text="\n".join(each.text(names) for each in model.formulas()),
+        ),
+    ]
+    sensitivity = np.average(flagged[cases], weights=training.weights[cases])
+    return Findings(auroc=training_auroc(values, training), headline=float(sensitivity), panels=panels)
+
+
+def _flagged(result: Validated, cohort: Cohort) -> Floats:
+    """Each known row's share of repeats in which its held-out risk was above the cohort's."""
+    risks = result.held_out.probabilities[:, cohort.weights > 0, cohort.description.event]
+    return (risks > cohort.description.event_rate).mean(axis=0)
+
+
+def validated_sensitivity(result: Validated, cohort: Cohort) -> float:
+    """At the paper's price for a missed case, it pays to flag any risk above 1 in 21."""
+    held_out, event = result.held_out, cohort.description.event
+    cases = held_out.scored & (held_out.y == event)
+    flagged = held_out.probabilities[..., event] > 1 / (1 + PUBLISHED["missed_case_penalty"])
+    return float(np.average(flagged, weights=cases * held_out.weights))
+
+
+def from_validation(result: Validated, cohort: Cohort) -> list[AnyPanel]:
+    note = "On held-out patients, flagging any risk above the cohort's event rate."
+    return [_hit_rates("Hit rate for each grade, validated", note, _flagged(result, cohort), cohort)]
+
+
+def experiments(cohort: Cohort, setting: Setting) -> Findings:
+    """The final model's own search again: the seed is the same, so this is the Patient screen's formula."""
+    training = training_of(cohort).take(cohort.weights > 0)
+    pipeline: ClinicalPipeline = fit_on(CATALOGUE[METHOD].pipeline(setting), training)
+    model, about = pipeline.classifier_, cohort.description
+    names = column_names(pipeline.encoder_, pipeline.chosen_, cohort)
+    targets = [
+        about.event_label if len(about.classes) == 2 else about.classes[code] for code in model.formula_codes_
+    ]
+    generations = [step["iteration"] for step in model.history_]
+
+    def by_generation(title: str, y: str, note: str, values: Floats) -> Lines:
+        series = {
+            target: (generations, column.tolist()) for target, column in zip(targets, values.T, strict=True)
+        }
+        return Lines(title=title, note=note, x="Generation", y=y, series=series)
+
+    sheet = formula_workbook(model, pipeline.encoded(training.X), names, targets, cohort)
+    panels: list[AnyPanel] = [
+        Equation(
+            title=f"The formula for {target}",
+            note=f"Higher means more risk, and above 0 is flagged. {DIVISION_NOTE}",
+            latex=formula.latex(names),
+            text=formula.text(names),
+        )
+        for target, formula in zip(targets, model.formulas(), strict=True)
+    ]
+    panels += [
+        by_generation(
+            "Fitness by generation", "Best fitness", "A search score, not performance.", model.best_fitness_
+        ),
+        by_generation("Size by generation", "Nodes in the best formula", "", model.best_sizes_),
+        Bars(
+            title="Dominant variables",
+            x="Share of the change in risk when shuffled",
+            labels=[names[at] for at in model.dominant_],
+            values=model.dominance_[model.dominant_].tolist(),
+        ),
+        Workbook(
+            title="The formula as a spreadsheet",
+            note=f"It holds patient rows, up to {MAX_ROWS:,}.",
+            content=sheet,
+        ),
+    ]
+    return Findings(panels=panels)
+
+
+def comparisons(setting: Setting) -> dict[str, list[str]]:
+    subset = [at for at in setting.cohort.predictors if setting.cohort.names[at] in setting.analysis.subset]
+    return {"All tests against your chosen subset": [METHOD, confined(METHOD, subset)]} if subset else {}
+
+
+PAPER = Paper(
+    name="thrombosis",
+    organ="Thrombosis",
+    method=METHOD,
+    citation="Werner and Fogarty. Genetic programming applied to collagen disease and thrombosis",
+    why="The paper scores its formula on rows that it was evolved on, and calls the share of cases caught accuracy.",
+    metric="Cases caught, at 20 false alarms to a miss",
+    published=published,
+    validated_headline=validated_sensitivity,
+    experiments=experiments,
+    comparisons=comparisons,
+    from_validation=from_validation,
+)

@@ -1,0 +1,1 @@
+"""Looking at a cohort before any model: Table 1, gaps, duplicates, slips and sample size."""

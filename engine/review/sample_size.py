@@ -1,0 +1,67 @@
+"""Riley's minimum sample size for a prediction model of a yes/no outcome."""
+
+from dataclasses import dataclass
+from math import ceil, exp, log
+
+from engine.cohort.description import Description
+
+SHRINKAGE = 0.9
+_OPTIMISM = 0.05
+_MARGIN = 0.05
+# With no earlier model to go by, assume that the variables explain this share of what could be explained.
+_ASSUMED_SHARE = 0.15
+
+
+def largest_r_squared(rate: float) -> float:
+    return 1 - exp(2 * (rate * log(rate) + (1 - rate) * log(1 - rate)))
+
+
+def _patients_a_parameter(r_squared: float, rate: float) -> float:
+    shrinkages = (SHRINKAGE, r_squared / (r_squared + _OPTIMISM * largest_r_squared(rate)))
+    return max(1 / ((each - 1) * log(1 - r_squared / each)) for each in shrinkages)
+
+
+def _patients_for_the_rate(rate: float) -> float:
+    return (1.96 / _MARGIN) ** 2 * rate * (1 - rate)
+
+
+def patients_needed(r_squared: float, parameters: int, rate: float) -> int:
+    """`r_squared` is the Cox-Snell value expected beforehand, never a model's own apparent fit."""
+    return ceil(max(parameters * _patients_a_parameter(r_squared, rate), _patients_for_the_rate(rate)))
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    patients: int
+    parameters: int
+    needed: int
+    supported: int
+
+    @property
+    def enough(self) -> bool:
+        return self.patients >= self.needed
+
+    @property
+    def verdict(self) -> tuple[str, str]:
+        support = f"Your data support about {self.supported:,} parameter{'s' * (self.supported != 1)}"
+        detail = f"{support}, and there are {self.parameters:,}. "
+        detail += f"For those, Riley's criteria ask for {self.needed:,} patients"
+        if self.enough:
+            return "Enough patients", f"{detail}; you have {self.patients:,}."
+        advice = (
+            "Expect wide intervals and unstable choices of variables; leaving out unlikely variables helps."
+        )
+        return (
+            "Too few patients for this many variables",
+            f"{detail}, and you have {self.patients:,}. {advice}",
+        )
+
+
+def sample_size(cohort: Description) -> SampleSize:
+    """With more than two classes, the rarest is judged against the rest."""
+    rate = cohort.event_rate if len(cohort.classes) == 2 else min(cohort.counts) / sum(cohort.counts)
+    r_squared = _ASSUMED_SHARE * largest_r_squared(rate)
+    parameters = sum(max(1, len(cohort.variables[at].levels) - 1) for at in cohort.predictors)
+    patients = min(cohort.patients, sum(cohort.counts))
+    supported = int(patients / _patients_a_parameter(r_squared, rate))
+    return SampleSize(patients, parameters, patients_needed(r_squared, parameters, rate), supported)

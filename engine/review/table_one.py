@@ -1,0 +1,112 @@
+"""Table 1: every variable by outcome."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy import special, stats
+
+from engine.review.tallies import Counts, Rows, Tallies
+
+_MOST_LEVELS = 12
+_FISHER_BELOW = 5
+
+
+@dataclass(frozen=True)
+class Line:
+    """`cells` holds one summary for each class, and `counts` the rows behind each.
+
+    The test, difference and blanks stand on a variable's first line only.
+    """
+
+    variable: int
+    label: str
+    cells: list[str]
+    counts: list[int]
+    p: float | None = None
+    test: str | None = None
+    difference: float | None = None
+    missing: int | None = None
+
+
+def table_one(tallies: Tallies, rows: Rows) -> list[Line]:
+    """Numbers as median (quartiles), and categories as count (% of those recorded)."""
+    rows, lines = rows & (tallies.cohort.weights > 0), []
+    for at, variable in enumerate(tallies.cohort.description.variables):
+        values, counts, blanks = tallies.of(at, rows)
+        totals = counts.sum(axis=1)
+        if variable.kind == "number" and not variable.two_valued:
+            cells = [_quartiles(values, each) for each in counts]
+            evidence = (*_rank_test(counts), _difference_in_means(values, counts), int(blanks.sum()))
+            lines.append(Line(at, variable.title, cells, totals.astype(int).tolist(), *evidence))
+            continue
+        evidence = (*_count_test(counts), _difference_in_shares(counts), int(blanks.sum()))
+        commonest = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:_MOST_LEVELS])
+        for place, level in enumerate([1] if len(values) == 2 else commonest):
+            cells = [
+                f"{n:,.0f} ({n / max(total, 1):.0%})"
+                for n, total in zip(counts[:, level], totals, strict=True)
+            ]
+            label = f"{variable.label}: {variable.spell(values[level])}"
+            lines.append(
+                Line(at, label, cells, counts[:, level].astype(int).tolist(), *(() if place else evidence))
+            )
+    return lines
+
+
+def _quartiles(values: np.ndarray, counts: Counts) -> str:
+    reached = counts.cumsum()
+    if not len(reached) or not reached[-1]:
+        return ""
+    place = np.array([0.5, 0.25, 0.75]) * (reached[-1] - 1)
+    below, above = (values[np.searchsorted(reached, end(place), "right")] for end in (np.floor, np.ceil))
+    return "{:.4g} ({:.4g} to {:.4g})".format(*below + (above - below) * (place % 1))
+
+
+def _rank_test(counts: Counts) -> tuple[float | None, str]:
+    """Kruskal-Wallis from counts, corrected for ties; for two classes it is Mann-Whitney's normal test."""
+    name = "Mann-Whitney" if len(counts) == 2 else "Kruskal-Wallis"
+    counts = counts[counts.any(axis=1)]
+    tied = counts.sum(axis=0)
+    if len(counts) < 2 or np.count_nonzero(tied) < 2:
+        return None, name
+    ranks = tied.cumsum() - tied / 2 - tied.sum() / 2
+    statistic = (tied.sum() - 1) * ((counts @ ranks) ** 2 / counts.sum(axis=1)).sum() / (tied @ ranks**2)
+    return float(special.chdtrc(len(counts) - 1, statistic)), name
+
+
+def _count_test(counts: Counts) -> tuple[float | None, str]:
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+    if min(counts.shape) < 2:
+        return None, "Chi-squared"
+    expected = stats.contingency.expected_freq(counts)
+    if counts.shape == (2, 2) and expected.min() < _FISHER_BELOW:
+        return float(stats.fisher_exact(counts).pvalue), "Fisher"
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return float(special.chdtrc(freedom, ((counts - expected) ** 2 / expected).sum())), "Chi-squared"
+
+
+def _difference_in_means(values: np.ndarray, counts: Counts) -> float | None:
+    """The standardised difference, between the two classes that differ most."""
+    counts = counts[counts.sum(axis=1) > 1]
+    totals = counts.sum(axis=1)
+    means = counts @ values / totals
+    variances = np.vecdot(counts, (values - means[:, None]) ** 2) / (totals - 1)
+    pairs = [(a, b) for a, b in combinations(range(len(counts)), 2) if variances[a] + variances[b] > 0]
+    return max(
+        (float(abs(means[a] - means[b]) / np.sqrt((variances[a] + variances[b]) / 2)) for a, b in pairs),
+        default=None,
+    )
+
+
+def _difference_in_shares(counts: Counts) -> float | None:
+    """Yang and Dalton's standardised difference for categories, between the two classes that differ most."""
+    counts = counts[counts.any(axis=1)]
+    shares = (counts / counts.sum(axis=1, keepdims=True))[:, np.argsort(-counts.sum(axis=0))[1:100]]
+    differences = []
+    for a, b in combinations(shares, 2) if shares.shape[1] else ():
+        covariance = (np.diag(a + b) - np.outer(a, a) - np.outer(b, b)) / 2
+        differences.append(
+            float(np.sqrt(max(0, (a - b) @ np.linalg.pinv(covariance, hermitian=True) @ (a - b))))
+        )
+    return max(differences, default=None)

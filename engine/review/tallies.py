@@ -1,0 +1,31 @@
+"""Each variable sorted once, so that any subset of rows can be counted by value and outcome at once."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+
+from engine.cohort.description import Cohort
+
+Rows = NDArray[np.bool_]
+Counts = NDArray[np.float64]
+
+
+class Tallies:
+    def __init__(self, cohort: Cohort) -> None:
+        self.cohort = cohort
+        self._n_classes = len(cohort.description.classes)
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            self._sorted = list(pool.map(self._sort, cohort.X.T))
+
+    def _sort(self, column: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+        # NumPy sorts far faster without NaN.
+        values, codes = np.unique(np.where(np.isnan(column), np.inf, column), return_inverse=True)
+        return values[np.isfinite(values)], (codes * self._n_classes + self.cohort.y).astype(np.int32)
+
+    def of(self, variable: int, rows: Rows) -> tuple[NDArray[np.float64], Counts, Counts]:
+        """Its distinct values ascending, their counts by [class, value], and the blanks in each class."""
+        values, cells = self._sorted[variable]
+        counts = np.bincount(cells, rows, (len(values) + 1) * self._n_classes).reshape(-1, self._n_classes)
+        return values, np.ascontiguousarray(counts[:-1].T), counts[-1]

@@ -1,0 +1,59 @@
+"""Comparing lab windows: each is a run of its own, with the liver paper's forest."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from engine.cohort.assembly import Reader, assemble
+from engine.cohort.build import build_cohort
+from engine.cohort.labs import describe_window
+from engine.errors import InputError
+from engine.recipe import Recipe
+from engine.studies.run import Run
+from engine.studies.study import Study
+from engine.validation.comparison import Validated
+
+METHOD = "random-forest"
+
+
+@dataclass(frozen=True)
+class Window:
+    recipe: Recipe
+    run: Run | None
+
+    @property
+    def label(self) -> str:
+        return describe_window(self.recipe.labs[0]).capitalize()
+
+    @property
+    def result(self) -> Validated | None:
+        finished = self.run.finished_methods() if self.run else []
+        return next(
+            (self.run.result(method) for method in finished if self.run and method.name == METHOD), None
+        )
+
+
+def with_window(recipe: Recipe, start: float, end: float) -> Recipe:
+    return recipe.changed(labs=[labs.changed(start=start, end=end) for labs in recipe.labs])
+
+
+def windows(study: Study, recipe: Recipe) -> list[Window]:
+    """The recipe's windows to compare, each with its run if it has been started."""
+    if recipe.windows and not recipe.labs:
+        raise InputError("There are lab windows to compare, but no table of repeated measurements.")
+    variants = [with_window(recipe, *window) for window in recipe.windows]
+    return [Window(variant, study.run_of(variant)) for variant in variants]
+
+
+def prepare_windows(study: Study, recipe: Recipe, read: Reader | None = None) -> list[Run]:
+    if read is None:
+        sources = {source.path: source for source in recipe.sources}
+        table = cache(lambda path: study.read(sources[path]))
+        read = lambda source: table(source.path)  # noqa: E731
+    runs = []
+    for window in windows(study, recipe):
+        # The study's own window keeps the methods that it has.
+        have = [method.name for method in window.run.methods] if window.run else []
+        variant = window.recipe.changed(methods=list(dict.fromkeys([*have, METHOD])))
+        cohort = window.run.cohort if window.run else build_cohort(variant, assemble(variant, read))
+        runs.append(study.prepare(variant, cohort, latest=False))
+    return runs

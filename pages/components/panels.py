@@ -1,0 +1,49 @@
+"""Showing what a paper's experiments found."""
+
+import hashlib
+from typing import Any
+
+import streamlit as st
+
+from engine.figures.panels import draw
+from engine.papers.findings import AnyPanel, Equation, Grid, Workbook
+from pages.components.charts import chart
+from pages.components.tables import table
+from pages.components.text import literal
+
+_WIDEST_HALF_TABLE = 4
+
+
+def download(label: str, content: bytes, name: str, **options: Any) -> None:
+    """The name holds a hash, since Streamlit can confuse two large downloads of one name and length."""
+    stem, _, suffix = name.rpartition(".")
+    unique = f"{stem}-{hashlib.sha256(content).hexdigest()[:8]}.{suffix}"
+    st.download_button(label, content, unique, icon=":material/download:", on_click="ignore", **options)
+
+
+def show_panels(panels: list[AnyPanel]) -> None:
+    """Two to a row, unless one needs the whole width."""
+    free: list[Any] = []
+    for panel in panels:
+        wide = isinstance(panel, Equation) or (
+            isinstance(panel, Grid) and len(panel.rows[0]) > _WIDEST_HALF_TABLE
+        )
+        free = [st.container()] if wide else free or list(st.columns(2, gap="large"))
+        with free.pop(0):
+            _show(panel)
+
+
+def _show(panel: AnyPanel) -> None:
+    st.markdown(f"**{literal(panel.title)}**")
+    if isinstance(panel, Grid):
+        table(panel.rows, panel.title)
+    elif isinstance(panel, Equation):
+        if panel.latex:
+            st.latex(panel.latex)
+        st.code(panel.text, language=None, wrap_lines=True)
+    elif isinstance(panel, Workbook):
+        download("Download the spreadsheet", panel.content, "formula.xlsx")
+    else:
+        chart(draw(panel), panel.title)
+    if panel.note:
+        st.caption(literal(panel.note))

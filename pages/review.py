@@ -1,0 +1,36 @@
+"""Look at the cohort before trusting any model of it."""
+
+import streamlit as st
+
+from engine.review.sample_size import sample_size
+from pages.components import exploring, screens
+from pages.components.heading import heading
+from pages.components.running import ready_cohort
+
+VIEWS = {
+    "Table 1": exploring.show_table_one,
+    "Distributions": exploring.show_distributions,
+    "Missing values": exploring.show_missing,
+    "Correlations": exploring.show_correlations,
+    "Implausible values": exploring.show_implausible,
+    "Over time": exploring.show_time,
+}
+
+study = heading("Review", "Who is in the cohort, and is there enough to learn from?")
+recipe = study.recipe
+cohort = ready_cohort(study, recipe)
+size = sample_size(cohort.description)
+headline, detail = size.verdict
+(st.success if size.enough else st.warning)(detail, title=headline)
+
+rows = exploring.filtered_rows(study, cohort)
+if not rows.all():
+    st.caption(f"Showing {rows.sum():,} of {len(rows):,} rows in every view. The models still use them all.")
+if (rows & (cohort.weights > 0)).any():
+    for tab, show in zip(
+        st.tabs(list(VIEWS), key="review-tab", on_change="rerun"), VIEWS.values(), strict=True
+    ):
+        if tab.open:
+            with tab:
+                show(exploring.View(study, recipe, cohort, rows))
+screens.next_step("selection", "Select variables and validate models")
