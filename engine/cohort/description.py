@@ -68,7 +68,8 @@ class Description(Spec):
     """`counts` holds the rows of each class whose outcome is known, and `unknown` the rest.
 
     `score` is the variable that models are compared with; if `score_reserved`, no other model sees it.
-    `readings` says how each table's columns were read, so that new patients' files are read alike.
+    `readings` says how each table's columns were read, so that new patients' files are read alike,
+    and `origins` which linked table each added column came from.
     """
 
     question: str
@@ -91,6 +92,7 @@ class Description(Spec):
     score: str | None = None
     score_reserved: bool = False
     readings: dict[str, dict[str, ColumnSpec]] = {}
+    origins: dict[str, str] = {}
 
     @property
     def rows(self) -> int:
@@ -103,6 +105,19 @@ class Description(Spec):
     @property
     def names(self) -> list[str]:
         return [variable.name for variable in self.variables]
+
+    def label_of(self, name: str) -> str:
+        return next((variable.label for variable in self.variables if variable.name == name), name)
+
+    @property
+    def class_labels(self) -> list[str]:
+        """A bare "0" or "Yes" says little at the head of a column."""
+        if len(self.classes) > 2 or all(len(name) > 5 for name in self.classes):
+            return list(self.classes)
+        return [
+            f"{role} ({name})" if role != name else name
+            for role, name in zip(("No event", "Event"), self.classes, strict=True)
+        ]
 
     @property
     def predictors(self) -> list[int]:
@@ -130,6 +145,8 @@ class Cohort:
     context: pd.DataFrame
     time: NDArray[np.float64] | None = None
     status: NDArray[np.bool_] | None = None
+    # Each row's fold, where the recipe fixes the split and does not leave it to chance.
+    folds: NDArray[np.intp] | None = None
 
     def variables_frame(self, names: list[str] | None = None) -> pd.DataFrame:
         """The variables as a table, with categories spelt out."""
@@ -146,8 +163,8 @@ class Cohort:
 
 def as_matrix(frame: pd.DataFrame) -> NDArray[np.float64]:
     """Numbers as they are, and categories as their codes."""
-    matrix = np.empty(frame.shape)
+    matrix = np.empty(frame.shape, order="F")
     for at, (_, column) in enumerate(frame.items()):
         is_category = isinstance(column.dtype, pd.CategoricalDtype)
         matrix[:, at] = column.cat.codes.where(column.notna()) if is_category else column
-    return matrix
+    return np.ascontiguousarray(matrix)

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.models.neighbours.problem import SelectionProblem
 from engine.models.neighbours.selector import NeighbourSelector
-from engine.models.training import Seed, generator
+from engine.models.training import Seed, Training, generator
 from engine.optimizers.ant_colony import AntColony
 from engine.optimizers.subsets import BestSubset
 
@@ -45,6 +45,11 @@ class AntColonySelector(NeighbourSelector):
     evaporation: float = 0.5
     initial_pheromone: float = 0.2
 
+    def _fit(self, training: Training) -> None:
+        # Set here, since forced variables may leave nothing to search.
+        self.pheromone_ = np.zeros((self.n_features_in_,) * 2)
+        super()._fit(training)
+
     def _search(self, problem: SelectionProblem) -> BestSubset:
         between, with_outcome = problem.correlations()
         heuristic = 1 - between
@@ -60,6 +65,5 @@ class AntColonySelector(NeighbourSelector):
             self.initial_pheromone,
             self.exploration,
         ).minimise(problem.costs, heuristic, problem.sizes, generator(self.random_state))
-        self.pheromone_ = np.zeros((self.n_features_in_,) * 2)
         self.pheromone_[np.ix_(problem.free, problem.free)] = colony.pheromone
         return colony

@@ -15,6 +15,9 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 Seed = int | np.random.RandomState | None
 
+# Of an average row; without a limit, one tiny weight would fill the memory with copies of the rest.
+_MOST_COPIES = 10
+
 
 @dataclass(frozen=True)
 class Training:
@@ -145,14 +148,16 @@ def _checks(estimator: BaseEstimator) -> dict[str, Any]:
 def fit_on(estimator: Any, training: Training) -> Any:
     """Fit any estimator, giving it the weights and patients if it takes them.
 
-    A learner that takes no weights sees each row a number of times in proportion to its weight.
+    A learner that takes no weights sees each row a number of times in proportion to its weight, and
+    at least once.
     """
     extras: dict[str, Any] = {}
     if np.any(training.weights != 1):
         if has_fit_parameter(estimator, "sample_weight"):
             extras["sample_weight"] = training.weights
         else:
-            reached = np.round(np.cumsum(training.weights / training.weights.min())).astype(int)
+            unit = max(training.weights.min(), training.weights.mean() / _MOST_COPIES)
+            reached = np.round(np.cumsum(np.maximum(training.weights / unit, 1))).astype(int)
             training = training.take(np.repeat(np.arange(len(training)), np.diff(reached, prepend=0)))
     if has_fit_parameter(estimator, "groups"):
         extras["groups"] = training.groups

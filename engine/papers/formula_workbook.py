@@ -5,12 +5,14 @@ import io
 import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
+from xlsxwriter.worksheet import Worksheet
 
 from engine.cohort.description import Cohort
 from engine.models import GeneticDiscriminant
 from engine.models.training import Floats
 
 MAX_ROWS = 2_000
+_TOO_LONG = "values only, as the formula is too long for a cell"
 
 
 def formula_workbook(
@@ -22,11 +24,11 @@ def formula_workbook(
     place = {column: 2 + at for at, column in enumerate(model.inputs_)}
     header = ["Row in your file", "Outcome", *(names[column] for column in place)]
     values = np.nan_to_num(model.formula_values(X[:MAX_ROWS]))
-    # Users' text stays text: only the cells written as formulas are formulas.
-    with Workbook(
-        content, {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    ) as book:
+    formulas = model.formulas()
+    with Workbook(content, {"in_memory": True}) as book:
         sheet = book.add_worksheet("Formula")
+        # Users' text stays text. Turning off strings_to_formulas would still leave "{=1+1}" live.
+        sheet.add_write_handler(str, Worksheet.write_string)
         bold = book.add_format({"bold": True, "text_wrap": True})
         sheet.write_row(0, 0, header + [f"{target}: flagged above 0" for target in targets], bold)
         sheet.set_column(0, len(header) + len(targets), 16)
@@ -34,8 +36,11 @@ def formula_workbook(
         for line, row in enumerate(cohort.row[known][:MAX_ROWS].tolist(), 1):
             sheet.write_row(line, 0, [row, str(outcomes[line - 1]), *X[line - 1, model.inputs_].tolist()])
             cells = [xl_rowcol_to_cell(line, place[at]) if at in place else "" for at in range(len(names))]
-            for at, formula in enumerate(model.formulas()):
-                sheet.write_formula(
-                    line, len(header) + at, formula.spreadsheet(cells), value=values[line - 1, at]
-                )
+            for at, formula in enumerate(formulas):
+                cell, value = (line, len(header) + at), values[line - 1, at]
+                try:
+                    sheet.write_formula(*cell, formula.spreadsheet(cells), value=value)
+                except ValueError:
+                    sheet.write(0, cell[1], f"{targets[at]}: flagged above 0 ({_TOO_LONG})", bold)
+                    sheet.write_number(*cell, value)
     return content.getvalue()

@@ -15,8 +15,10 @@ from engine.models.parts import BALANCING, CLASSIFIERS
 from engine.models.setting import Setting
 from engine.models.training import Training, fit_on
 from engine.papers.findings import Findings, Grid, Paper
-from engine.papers.protocol import as_the_papers_do, validated_accuracy
+from engine.papers.protocol import as_the_papers_do, right_at_equal_odds
+from engine.validation.comparison import Validated
 from engine.validation.confusion import label_metrics
+from engine.validation.estimates import mean_of
 
 _COMPARATORS = ("naive-bayes", "random-forest", "svm", "pnn")
 _BALANCINGS: tuple[Balancing, ...] = ("none", "smote", "class-weights")
@@ -46,6 +48,11 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
     panel = Grid(title="Training against test", note=note, rows=rows)
     auroc = training_auroc(model.predict_proba(test.X), test)
     return Findings(auroc=auroc, headline=rows[1]["Accuracy"], panels=[panel])
+
+
+def class_weighted_accuracy(result: Validated, cohort: Cohort) -> float:
+    """By the paper's class-weighted rule. The likeliest class would score well by predicting no rare event."""
+    return mean_of(result.held_out, right_at_equal_odds(result, cohort)).value
 
 
 def experiments(cohort: Cohort, setting: Setting) -> Findings:
@@ -83,7 +90,7 @@ PAPER = Paper(
     why="The paper tests on one fifth of the patients, once, so its figure is largely the luck of that split.",
     metric="Accuracy",
     published=published,
-    validated_headline=validated_accuracy,
+    validated_headline=class_weighted_accuracy,
     experiments=experiments,
     comparisons=lambda _: {"The paper's comparators": ["bayes-forest", *_COMPARATORS]},
 )

@@ -12,9 +12,10 @@ from engine.models.parts import SELECTORS
 from engine.models.setting import Setting
 from engine.models.training import Training, fit_on
 from engine.papers.findings import Findings, Grid, Heatmap, Lines, Paper
-from engine.papers.protocol import as_the_papers_do, curve
+from engine.papers.protocol import as_the_papers_do, curve, right_at_equal_odds
 from engine.validation.comparison import Validated
 from engine.validation.estimates import mean_of
+from engine.validation.tasks import training_of
 
 ROUNDS = 5
 _ODD_K = range(1, 30, 2)
@@ -28,6 +29,9 @@ def _selector(setting: Setting, round_: int = 0) -> AntColonySelector:
 def _prepared(cohort: Cohort, setting: Setting) -> Training:
     """Undersampled, and with one of each highly correlated pair blanked, before any split."""
     training = balanced(as_the_papers_do(cohort), "undersample", setting.seed)
+    if np.ptp(training.weights):
+        # Equal numbers of rows are not equal classes once censoring has weighted them.
+        training = balanced(training, "class-weights", setting.seed)
     problem = _selector(setting).problem(training)
     kept = problem.free[without_duplicates(np.arange(len(problem.free)), problem.correlations()[0])]
     dropped = np.isin(np.arange(training.X.shape[1]), np.setdiff1d(problem.free, kept))
@@ -81,10 +85,10 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
 
 def balanced_accuracy(result: Validated, cohort: Cohort) -> float:
     """The accuracy there would be if the classes were equally common, as undersampling makes them."""
-    held_out = result.held_out
-    prior = np.bincount(cohort.y, cohort.weights) / cohort.weights.sum()
-    right = (held_out.probabilities / prior).argmax(axis=2) == held_out.y
-    return mean_of(held_out, right / (len(prior) * prior[held_out.y])).value
+    prior = training_of(cohort).prior
+    return mean_of(
+        result.held_out, right_at_equal_odds(result, cohort) / (len(prior) * prior[cohort.y])
+    ).value
 
 
 def experiments(cohort: Cohort, setting: Setting) -> Findings:

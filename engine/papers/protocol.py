@@ -4,10 +4,11 @@ import numpy as np
 
 from engine.cohort.description import Cohort
 from engine.models.encoding import Encoder
-from engine.models.training import Training
+from engine.models.training import Floats, Training
 from engine.optimizers.progress import Step
 from engine.validation.comparison import Validated
 from engine.validation.estimates import mean_of
+from engine.validation.tasks import training_of
 
 
 def as_the_papers_do(cohort: Cohort) -> Training:
@@ -21,6 +22,12 @@ def as_the_papers_do(cohort: Cohort) -> Training:
 def validated_accuracy(result: Validated, _: Cohort) -> float:
     held_out = result.held_out
     return mean_of(held_out, held_out.probabilities.argmax(axis=2) == held_out.y).value
+
+
+def right_at_equal_odds(result: Validated, cohort: Cohort) -> Floats:
+    """[repeat, row]: whether a balanced model would be right. Calibration undid the balance; this redoes it."""
+    held_out = result.held_out
+    return ((held_out.probabilities / training_of(cohort).prior).argmax(axis=2) == held_out.y).astype(float)
 
 
 def curve(history: list[Step]) -> tuple[list[float], list[float]]:

@@ -18,14 +18,12 @@ from engine.validation.comparison import Validated
 from engine.validation.tasks import training_of
 
 METHOD = "genetic-programming"
-
-
-def _penalty(setting: Setting) -> float:
-    return setting.analysis.missed_case_penalty or PUBLISHED["missed_case_penalty"]
+# The paper's own, whatever the user's model has, since the validated figure is taken at this price too.
+_PENALTY = PUBLISHED["missed_case_penalty"]
 
 
 def _hit_rates(title: str, note: str, flagged: Floats, cohort: Cohort) -> Grid:
-    """By the outcome column's own values, before any grouping. `flagged` covers the known rows."""
+    """By the outcome column's own values, before any grouping. `flagged` is by known row, NaN if unscored."""
     known, about = cohort.weights > 0, cohort.description
     is_case = cohort.y[known] == about.event
     grades = (
@@ -47,7 +45,7 @@ def _hit_rates(title: str, note: str, flagged: Floats, cohort: Cohort) -> Grid:
             "Rows": len(part),
             "Hit rate": float(part["hit"].mean()),
         }
-        for (grade, case), part in rows.groupby(["grade", "case"], observed=True)
+        for (grade, case), part in rows.dropna().groupby(["grade", "case"], observed=True)
     ]
     return Grid(title=title, note=note, rows=table)
 
@@ -56,13 +54,13 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
     """Scored on the rows that it evolved on, as the paper's test rows include its training rows."""
     training, event = as_the_papers_do(cohort), cohort.description.event
     pipeline = CATALOGUE[METHOD].pipeline(setting)
-    pipeline.classifier.set_params(**PUBLISHED | {"missed_case_penalty": _penalty(setting)})
+    pipeline.classifier.set_params(**PUBLISHED)
     model = fit_on(pipeline, training).classifier_
     values = np.zeros((len(training), len(cohort.description.classes)))
     values[:, model.formula_codes_] = np.nan_to_num(model.formula_values(pipeline.encoded(training.X)))
     flagged, cases = values[:, event] > 0, training.y == event
     names = column_names(pipeline.encoder_, pipeline.chosen_, cohort)
-    note = f"On its own training rows, with a missed case costing {_penalty(setting):g} false alarms."
+    note = f"On its own training rows, with a missed case costing {_PENALTY:g} false alarms."
     panels = [
         _hit_rates("Hit rate for each grade, as published", note, flagged.astype(float), cohort),
         Equation(
@@ -77,15 +75,16 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
 
 def _flagged(result: Validated, cohort: Cohort) -> Floats:
     """Each known row's share of repeats in which its held-out risk was above the cohort's."""
-    risks = result.held_out.probabilities[:, cohort.weights > 0, cohort.description.event]
-    return (risks > cohort.description.event_rate).mean(axis=0)
+    held_out, about = result.held_out, cohort.description
+    flagged = np.ma.array(held_out.probabilities[..., about.event] > about.event_rate, mask=~held_out.scored)
+    return flagged.mean(axis=0).filled(np.nan)[cohort.weights > 0]
 
 
 def validated_sensitivity(result: Validated, cohort: Cohort) -> float:
     """At the paper's price for a missed case, it pays to flag any risk above 1 in 21."""
     held_out, event = result.held_out, cohort.description.event
     cases = held_out.scored & (held_out.y == event)
-    flagged = held_out.probabilities[..., event] > 1 / (1 + PUBLISHED["missed_case_penalty"])
+    flagged = held_out.probabilities[..., event] > 1 / (1 + _PENALTY)
     return float(np.average(flagged, weights=cases * held_out.weights))
 
 

@@ -21,6 +21,8 @@ SMALL = [
     models.ScoreBandImputer(),
     models.ScoreBandImputer(0, {0: "high"}),
     models.TreeImputer(random_state=0),
+    models.BlendClassifier(10, 0),
+    models.ForwardSelector(2),
     models.Encoder(),
     models.Encoder(scaling="robust"),
     models.ForestClassifier(8, random_state=0),

@@ -1,13 +1,13 @@
 """Rows laid out once for the compiled vote, which then runs on any subset of their columns."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
-from engine.models.neighbours.kernel import BLOCK, Doubles, Singles, vote
+from engine.models.neighbours.kernel import BLOCK, Doubles, Indices, Singles, vote
 from engine.models.neighbours.simd import LANES
 
 # Below this many pairs of rows, waking a thread costs more than it saves.
@@ -47,26 +47,53 @@ class Ballot:
             raise ValueError("Each row needs one class code from 0, one weight and one fold.")
         order = np.argsort(folds, kind="stable")
         self._place = np.argsort(order)
-        self._centre = X.mean(axis=0)
+        # Not the mean, which one wild value would drag so far that subtracting it rounds the rest.
+        self._centre = np.median(X, axis=0)
         # A power of two rescales without rounding.
         self._scale = 2.0 ** -np.frexp(np.abs(X - self._centre).max())[1]
         self._rows = self._lay_out(X[order])
         self._folds = np.pad(folds[order], (0, self._rows.shape[1] - len(X)), "edge").astype(np.float32)
-        self._classes, self._weights = classes[order], weights[order]
+        # On this grid every sum of weights is exact, so the order of adding them changes no vote.
+        grid = 2.0 ** (np.frexp(weights.max() * len(X))[1] - 52)
+        self._classes, self._weights = classes[order], np.ceil(weights[order] / grid) * grid
         self._n_classes = int(classes.max()) + 1
         self._n_threads = effective_n_jobs(n_jobs)
 
     def held_out_votes(self, k: int, columns: ArrayLike | None = None) -> Doubles:
         """Each row's votes by class, from the rows of the other folds."""
-        votes = self._vote(self._rows, self._folds, len(self._classes), k, columns)
-        return votes.take(self._place, axis=0)
+        chosen, n_rows = self._chosen(columns), len(self._classes)
+        levels, n_levels = self._levels
+        if np.log(n_levels[chosen]).sum() > np.log(n_rows):
+            return self._vote(self._rows, self._folds, n_rows, k, chosen).take(self._place, axis=0)
+        # A few flags tie most rows, and rows alike in one fold need only one vote between them.
+        patterns = self._folds[:n_rows].astype(np.intp)
+        for column in chosen:
+            patterns = patterns * n_levels[column] + levels[column]
+        _, first, alike = np.unique(patterns, return_index=True, return_inverse=True)
+        asked = first[np.minimum(np.arange(_padded(len(first), LANES)), len(first) - 1)]
+        votes = self._vote(self._rows.take(asked, axis=1), self._folds[asked], len(first), k, chosen)
+        return votes.take(alike[self._place], axis=0)
 
     def votes(self, queries: ArrayLike, k: int) -> Doubles:
         """New rows' votes by class, from all the rows."""
         queries = np.asarray(queries, float)
+        if queries.shape[1:] != self._centre.shape:
+            raise ValueError(f"Each new row needs {len(self._centre)} values.")
         laid_out = self._lay_out(queries)
         no_fold = np.full(laid_out.shape[1], -1, np.float32)
-        return self._vote(laid_out, no_fold, len(queries), k, None)
+        return self._vote(laid_out, no_fold, len(queries), k, self._chosen(None))
+
+    def _chosen(self, columns: ArrayLike | None) -> Indices:
+        # Indexing checks the columns, which the kernel does not.
+        return np.arange(len(self._rows))[slice(None) if columns is None else np.asarray(columns)]
+
+    @cached_property
+    def _levels(self) -> tuple[Indices, Indices]:
+        """Each value's rank among its column's distinct values, and how many those are."""
+        levels = np.array(
+            [np.unique(each[: len(self._classes)], return_inverse=True)[1] for each in self._rows]
+        )
+        return levels, levels.max(axis=1) + 1
 
     def _lay_out(self, X: Doubles) -> Doubles:
         if not np.isfinite(X).all():
@@ -76,12 +103,10 @@ class Ballot:
         return laid_out
 
     def _vote(
-        self, queries: Doubles, query_folds: Singles, n_queries: int, k: int, columns: ArrayLike | None
+        self, queries: Doubles, query_folds: Singles, n_queries: int, k: int, chosen: Indices
     ) -> Doubles:
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}.")
-        # Indexing checks the columns, which the kernel does not.
-        chosen = np.arange(len(self._rows))[slice(None) if columns is None else np.asarray(columns)]
         votes = np.zeros((n_queries, self._n_classes))
         n_threads = max(1, min(self._n_threads, n_queries * len(self._classes) // _PAIRS_A_THREAD))
         share = _padded(-(-n_queries // n_threads), LANES)

@@ -1,7 +1,8 @@
 """The hot loop: each query's k nearest rows outside its own fold, and their weighted vote.
 
-A single-precision sweep keeps only the nearest distance in each block of eight rows. The k-th smallest
-of those bounds the k-th neighbour, so only about k blocks are then measured in double precision. The
+A single-precision sweep narrows down the k-th neighbour, and only the rows still in doubt are measured in
+double precision. For a small k, the sweep keeps the nearest distance in each block of eight rows, and about
+k blocks are measured. For a large k it keeps every distance, and rows well inside vote unmeasured. The
 sweep allows for its own rounding, which makes the answer exact and the same on every CPU.
 """
 
@@ -10,9 +11,9 @@ from numba import njit
 from numpy.typing import NDArray
 
 from engine.models.neighbours import simd
+from engine.models.neighbours.bracket import Singles, bisect, keep_smallest
 from engine.models.neighbours.simd import LANES, load, minimum, multiply_add, splat, store
 
-Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -22,6 +23,9 @@ TIE = 1e-9
 _SINGLE_ROUNDING = 2.0**-22
 _UNDERFLOW = 1e-30
 _LARGEST_SINGLE = 3e38
+# Measured: with fewer blocks than this for each neighbour, keeping every distance is quicker.
+_BLOCKS_A_NEIGHBOUR = 16
+_LONGEST_INSERTION = 32
 
 
 @njit(inline="always")
@@ -57,17 +61,19 @@ def _pack(rows: Doubles, n_rows: int, columns: Indices) -> tuple[Doubles, Single
 
 @njit(nogil=True, cache=True)
 def _sweep(
-    doubled: Singles, lengths: Singles, folds: Singles, tile: Singles, tile_folds: Singles, nearest: Singles
+    doubled: Singles, lengths: Singles, folds: Singles, tile: Singles, tile_folds: Singles, rough: Singles
 ) -> None:
-    """For each block, the least |x|^2 - 2 q.x of its rows, for a tile of queries at once."""
-    width = len(tile) // LANES
+    """|x|^2 - 2 q.x for a tile of queries at once: of every row if `rough` has room, else each block's least."""
+    width, by_row = len(tile) // LANES, len(rough) == len(lengths) * LANES
+    stride = BLOCK * LANES if by_row else LANES
     own = load(tile_folds, 0)
     low, high = tile_folds.min(), tile_folds.max()
     infinity = np.full(1, np.inf, np.float32)
     for block in range(len(lengths) // BLOCK):
         row = block * BLOCK
         if low == high == folds[row] == folds[row + BLOCK - 1]:
-            store(nearest, block * LANES, splat(infinity, 0))
+            for at in range(block * stride, (block + 1) * stride, LANES):
+                store(rough, at, splat(infinity, 0))
             continue
         # Spelt out so that all eight stay in registers.
         d0, d1 = splat(lengths, row), splat(lengths, row + 1)
@@ -93,26 +99,60 @@ def _sweep(
             d5 = simd.infinite_where_equal(own, splat(folds, row + 5), d5)
             d6 = simd.infinite_where_equal(own, splat(folds, row + 6), d6)
             d7 = simd.infinite_where_equal(own, splat(folds, row + 7), d7)
-        first = minimum(minimum(d0, d1), minimum(d2, d3))
-        store(nearest, block * LANES, minimum(first, minimum(minimum(d4, d5), minimum(d6, d7))))
+        if by_row:
+            store(rough, row * LANES, d0)
+            store(rough, (row + 1) * LANES, d1)
+            store(rough, (row + 2) * LANES, d2)
+            store(rough, (row + 3) * LANES, d3)
+            store(rough, (row + 4) * LANES, d4)
+            store(rough, (row + 5) * LANES, d5)
+            store(rough, (row + 6) * LANES, d6)
+            store(rough, (row + 7) * LANES, d7)
+        else:
+            first = minimum(minimum(d0, d1), minimum(d2, d3))
+            store(rough, block * LANES, minimum(first, minimum(minimum(d4, d5), minimum(d6, d7))))
 
 
 @njit(nogil=True, cache=True)
-def _keep_smallest(nearest: Singles, smallest: Singles) -> None:
-    """Each lane's k smallest block distances, ascending, by branch-free insertion."""
-    smallest[:] = np.inf
-    for at in range(0, len(nearest), LANES):
-        carried = load(nearest, at)
-        for rank in range(0, len(smallest), LANES):
-            kept = load(smallest, rank)
-            store(smallest, rank, minimum(kept, carried))
-            carried = simd.maximum(kept, carried)
+def _triage(
+    rough: Singles,
+    floors: Singles,
+    bounds: Singles,
+    classes: Indices,
+    weights: Doubles,
+    tally: Doubles,
+    doubt: Indices,
+) -> None:
+    """Rows up to a lane's floor vote at once, in tally[class, lane], whose last line counts them.
+
+    doubt[block] gets a bit for each lane with a row between its floor and its bound.
+    """
+    floor, bound, constants = load(floors, 0), load(bounds, 0), np.array([0, 1], np.float32)
+    count, one = splat(constants, 0), splat(constants, 1)
+    doubtful = 0
+    for row in range(len(classes)):
+        values, weight = load(rough, row * LANES), splat(weights, row)
+        inside = simd.lanes_at_most(values, floor)
+        doubtful = (doubtful if row % BLOCK else 0) | simd.lanes_at_most(values, bound) & ~inside
+        doubt[row // BLOCK] = doubtful
+        count = simd.where_set(inside, simd.add(count, one), count)
+        start = classes[row] * LANES
+        for lane in range(0, LANES, BLOCK):
+            at = start + lane
+            sums = load(tally, at)
+            store(tally, at, simd.where_set(inside >> lane, simd.add(sums, weight), sums))
+    counted = np.empty(LANES, np.float32)
+    store(counted, 0, count)
+    for lane in range(LANES):
+        tally[-1, lane] = counted[lane]
 
 
 @njit(inline="always")
 def _kth_smallest(values: Doubles, count: int, k: int, scratch: Doubles) -> float:
     # There are usually just over k values, so counting from the top is the shorter way.
     sign, rank = (1.0, k) if 2 * k <= count else (-1.0, count - k + 1)
+    if rank > _LONGEST_INSERTION:
+        return values[:count][np.argsort(values[:count], kind="mergesort")[k - 1]]
     for at in range(rank):
         scratch[at] = np.inf
     for index in range(count):
@@ -138,7 +178,7 @@ def vote(
     stop: int,
     votes: Doubles,
 ) -> None:
-    """Add to votes[query, class] for the queries from start to stop.
+    """Fill in votes[query, class] for the queries from start to stop.
 
     `rows` and `queries` are [column, row], padded to whole vectors, and `folds` ascends. Rows tied for
     the last places share them equally, so neither the outcome nor the file's order settles a tie.
@@ -146,8 +186,13 @@ def vote(
     n_rows, width = len(classes), len(columns)
     exact, doubled, lengths = _pack(rows, n_rows, columns)
     n_blocks = len(lengths) // BLOCK
-    tile, nearest = _aligned(width * LANES), _aligned(n_blocks * LANES)
-    smallest, bounds = _aligned(min(k, n_blocks) * LANES), _aligned(LANES)
+    by_row = k * _BLOCKS_A_NEIGHBOUR > n_blocks
+    tile, rough = _aligned(width * LANES), _aligned((len(lengths) if by_row else n_blocks) * LANES)
+    smallest = _aligned(0 if by_row else k * LANES)
+    low, high, floors, bounds = _aligned(LANES), _aligned(LANES), _aligned(LANES), _aligned(LANES)
+    tied = np.empty(votes.shape[1])
+    tally = _aligned(2 * (len(tied) + 1) * LANES).view(np.float64).reshape(-1, LANES)
+    doubt, k = np.zeros(n_blocks, np.intp), min(k, n_rows)
     shortlist, listed = np.empty((LANES, n_blocks), np.int32), np.empty(LANES, np.intp)
     query_lengths, limits, zero = np.empty(LANES), np.empty(LANES), np.zeros(1)
     exact_tile, measured = np.empty(width * LANES), np.empty(BLOCK)
@@ -160,20 +205,26 @@ def vote(
             for lane in range(LANES):
                 exact_tile[column * LANES + lane] = tile[column * LANES + lane] = values[lane]
                 query_lengths[lane] += values[lane] ** 2
-        _sweep(doubled, lengths, folds, tile, query_folds[first : first + LANES], nearest)
+        _sweep(doubled, lengths, folds, tile, query_folds[first : first + LANES], rough)
 
-        if k <= n_blocks:
-            _keep_smallest(nearest, smallest)
+        if by_row:
+            bisect(rough, k, low, high)
+        else:
+            keep_smallest(rough, smallest)
+            store(high, 0, load(smallest, (k - 1) * LANES))
         for lane in range(LANES):
-            kth = smallest[(k - 1) * LANES + lane] if k <= n_blocks else np.inf
+            kth = high[lane]
             # A row at distance d from q has |x| <= |q| + d, which bounds the sweep's rounding.
             slack = (width + 4) * _SINGLE_ROUNDING * (10 * query_lengths[lane] + 2 * abs(kth)) + _UNDERFLOW
+            floors[lane] = low[lane] - 3 * slack if by_row and kth < np.inf else -np.inf
             bounds[lane] = min(kth + 2 * slack, _LARGEST_SINGLE)
             limits[lane] = kth + query_lengths[lane] + 2 * slack
-        listed[:] = 0
+        tally[:], listed[:] = 0, 0
+        if by_row:
+            _triage(rough, floors, bounds, classes, weights, tally, doubt)
         bound = load(bounds, 0)
         for block in range(n_blocks):
-            lanes = simd.lanes_at_most(load(nearest, block * LANES), bound)
+            lanes = doubt[block] if by_row else simd.lanes_at_most(load(rough, block * LANES), bound)
             while lanes:
                 lane = simd.lowest_lane(lanes)
                 shortlist[lane, listed[lane]] = block
@@ -194,18 +245,22 @@ def vote(
                     offset = simd.lowest_lane(close)
                     row = block * BLOCK + offset
                     distances[count], found[count] = measured[offset], row
-                    count += (row < n_rows) & (folds[row] != query_folds[query])
+                    has_voted = by_row and rough[row * LANES + lane] <= floors[lane]
+                    count += (row < n_rows) & (folds[row] != query_folds[query]) & (not has_voted)
                     close &= close - 1
             if count == 0:
                 continue
-            places = min(k, count)
+            places = min(k - int(tally[-1, lane]), count)
             last = _kth_smallest(distances, count, places, scratch)
             below, above = last * (1 - TIE), last * (1 + TIE)
             closer = within = 0
+            for code in range(len(tied)):
+                tied[code] = 0
             for at in range(count):
-                closer += distances[at] < below
-                within += distances[at] <= above
-            share = (places - closer) / (within - closer)
-            for at in range(count):
-                part = 1.0 if distances[at] < below else share * (distances[at] <= above)
-                votes[query, classes[found[at]]] += part * weights[found[at]]
+                code, weight = classes[found[at]], weights[found[at]]
+                is_closer, is_within = distances[at] < below, distances[at] <= above
+                tally[code, lane] += weight * is_closer
+                tied[code] += weight * (is_within - is_closer)
+                closer, within = closer + is_closer, within + is_within
+            for code in range(len(tied)):
+                votes[query, code] = tally[code, lane] + tied[code] * (places - closer) / (within - closer)

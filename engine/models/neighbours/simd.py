@@ -1,7 +1,7 @@
 """A few portable vector operations for Numba kernels.
 
 They emit generic LLVM vectors, which compile to AVX-512, AVX2, NEON or plain code as the CPU allows.
-Nothing here checks bounds: callers pad their arrays to whole vectors.
+Callers pad their arrays to whole vectors; bounds are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
 from collections.abc import Callable
@@ -39,10 +39,19 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.width))
 
 
+def _element(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, width: int = 1) -> Any:
+    parts = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (offset, builder.add(offset, offset.type(width - 1))):
+            cgutils.do_boundscheck(context, builder, index, parts.nitems)
+    return builder.gep(parts.data, [offset])
+
+
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    start = context.make_array(array_type)(context, builder, array).data
     vector = context.get_value_type(Vector(array_type.dtype))
-    return builder.bitcast(builder.gep(start, [offset]), vector.as_pointer())
+    return builder.bitcast(
+        _element(context, builder, array_type, array, offset, vector.count), vector.as_pointer()
+    )
 
 
 @intrinsic
@@ -69,8 +78,7 @@ def splat(_: Any, array: Any, offset: Any) -> Any:
     vector = Vector(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = context.make_array(array)(context, builder, args[0]).data
-        value = builder.load(builder.gep(start, [args[1]]))
+        value = builder.load(_element(context, builder, array, *args))
         blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
         first = builder.insert_element(blank, value, ir.IntType(32)(0))
         return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.width)(None))
@@ -80,6 +88,11 @@ def splat(_: Any, array: Any, offset: Any) -> Any:
 
 def _lanewise(build: Callable[..., Any], vector: Vector, arity: int) -> Any:
     return vector(*[vector] * arity), lambda context, builder, signature, args: build(builder, *args)
+
+
+@intrinsic
+def add(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, a, b: builder.fadd(a, b), a, 2)
 
 
 @intrinsic
@@ -95,6 +108,24 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), a, 2)
+
+
+@intrinsic
+def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _lanewise(
+        lambda builder, a, b, *either: builder.select(builder.fcmp_ordered("<", a, b), *either), a, 4
+    )
+
+
+@intrinsic
+def where_set(_: Any, bits: Any, then: Any, otherwise: Any) -> Any:
+    """Chooses by each lane's bit, lane 0 lowest."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lowest = builder.trunc(args[0], ir.IntType(then.width))
+        return builder.select(builder.bitcast(lowest, ir.VectorType(ir.IntType(1), then.width)), *args[1:])
+
+    return then(types.int64, then, then), emit
 
 
 @intrinsic

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench pins
+
+run: .venv/.demo
+	$(BIN)/graftwise
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+pins:
+	uv pip compile --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# Each stamp is named after the extra that it installs. Warming up compiles the kernels once.
+.venv/.%: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable ".[demo,$*]"
+	$(BIN)/python -m engine.models.warm_up
+	touch $@

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
+
+from engine.models import AntColonySelector, CalibratedClassifier, ClinicalPipeline, NeighbourClassifier
+from engine.models.parts import BALANCING
+
+
+def calibrated(classifier, **parts):
+    return CalibratedClassifier(ClinicalPipeline(classifier, random_state=0, **parts), 0)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_calibration_never_reverses_a_ranking_even_on_noise(seed, simulated):
+    X, y = simulated(60, 5, seed=seed)
+    model = calibrated(LogisticRegression()).fit(X, y)
+    order = model.estimator_.predict_proba(X)[:, 1].argsort()
+    assert (np.diff(model.predict_proba(X)[order, 1]) > 0).all()
+
+
+@pytest.mark.parametrize("balancing", BALANCING)
+@pytest.mark.parametrize("classifier", [LogisticRegression(), NeighbourClassifier(25)], ids=repr)
+def test_the_mean_risk_is_the_event_rate_under_any_balancing(balancing, classifier, simulated):
+    X, y = simulated(1200, 4, [1, 0.5], -2.5)
+    risks = calibrated(classifier, balancing=balancing).fit(X, y).predict_proba(simulated(5000, 4, seed=1)[0])
+    assert risks[:, 1].mean() == pytest.approx(y.mean(), abs=0.015)
+
+
+def test_the_mean_risk_follows_the_weights(simulated):
+    X, y = simulated(800, 3, [1], -2)
+    weights = np.where(y, 1.0, 3.0)
+    risks = calibrated(LogisticRegression()).fit(X, y, weights).predict_proba(X)[:, 1]
+    assert np.average(risks, weights=weights) == pytest.approx(np.average(y, weights=weights), abs=0.003)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_model_that_memorises_noise_gives_the_cohorts_rate_however_often_patients_repeat(copies, simulated):
+    X, y = (np.repeat(each, copies, axis=0) for each in simulated(200, 5))
+    model = calibrated(DecisionTreeClassifier(random_state=0)).fit(X, y, groups=np.arange(len(y)) // copies)
+    assert np.abs(model.predict_proba(X)[:, 1] - y.mean()).max() < 0.12
+
+
+def test_a_search_through_noise_earns_no_confidence(simulated):
+    spreads = []
+    for seed in range(4):
+        model = calibrated(NeighbourClassifier(5), selector=AntColonySelector(4, 15, 8, seed))
+        model.fit(*simulated(120, 40, seed=seed))
+        new = simulated(300, 40, seed=99)[0]
+        spreads.append([each.predict_proba(new)[:, 1].std() for each in (model, model.estimator_)])
+    after, before = np.mean(spreads, axis=0)
+    assert after < before / 3

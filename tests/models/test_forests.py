@@ -1,0 +1,106 @@
+"""Forests, their importances, stepwise selection and Naive Bayes into a forest."""
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import maxabs_scale
+
+from engine.models import (
+    BayesForestClassifier,
+    ForestClassifier,
+    ForestStepwiseSelector,
+    NaiveBayesClassifier,
+)
+from engine.models.bayes_forest import PUBLISHED
+from engine.models.forest_importance import permutation_importance
+from engine.models.training import Training, fit_on
+
+
+def test_out_of_bag_probabilities_are_scikit_learns(simulated):
+    X, y = simulated(120, 4, [1])
+    ours = ForestClassifier(40, 3, 0).fit(X, y, groups=np.arange(120))
+    theirs = RandomForestClassifier(40, min_samples_leaf=3, oob_score=True, random_state=0).fit(X, y)
+    np.testing.assert_allclose(ours.held_out_proba_, theirs.oob_decision_function_, atol=1e-6)
+
+
+def test_a_forest_offers_no_out_of_bag_figures_when_patients_repeat(simulated):
+    assert ForestClassifier(5, 3, 0).fit(*simulated(60, 3), groups=np.arange(60) // 2).held_out_proba_ is None
+
+
+def test_importance_is_that_of_shuffling_and_predicting_again(simulated):
+    X, y = simulated(150, 5, [2, 0, 1])
+    variable, weights = np.array([0, 1, 1, 2, 3]), 1.0 + np.arange(150) % 3
+    training = Training(X, y, weights, np.arange(150))
+    forest = fit_on(ForestClassifier(40, random_state=0), training)
+
+    def loss(shuffled):
+        rng, votes, n_trees = np.random.default_rng(0), np.zeros(150), np.zeros(150)
+        for tree, unseen in forest.trees(150):
+            rows = np.where(variable == shuffled, X[rng.permutation(unseen)], X[unseen])
+            votes[unseen] += tree.predict_proba(rows)[np.arange(len(unseen)), y[unseen]]
+            n_trees[unseen] += 1
+        return -np.average(np.log(votes / n_trees + 0.01), weights=weights)
+
+    importances = permutation_importance(forest, training, variable, np.random.default_rng(0))
+    np.testing.assert_allclose(importances, [loss(each) - loss(-1) for each in range(4)], atol=1e-12)
+
+
+def test_stepwise_keeps_the_predictors_but_one_of_a_duplicate_pair(simulated):
+    X, y = simulated(500, 10, [2, 2])
+    X[:, 9] = 12 * X[:, 0] + X[:, 9]
+    selector = ForestStepwiseSelector(6, 60, 0).fit(X, y)
+    assert selector.get_support(indices=True).tolist() in ([0, 1], [1, 9])
+    assert np.isin([0, 9], selector.ranking_).sum() == 1
+
+
+def test_stepwise_respects_forced_variables_and_a_fixed_size(simulated):
+    selector = ForestStepwiseSelector(4, 20, 0, fixed_size=True, forced=[7]).fit(*simulated(200, 10, [2]))
+    assert selector.support_.sum() == 4
+    assert selector.support_[[0, 7]].all()
+
+
+def test_stepwise_scores_no_better_for_seeing_every_patient_twice(simulated):
+    X, y = (np.repeat(each, 2, axis=0) for each in simulated(200, 5))
+    selector = ForestStepwiseSelector(5, 40, 0)
+    once = selector.fit(X[::2], y[::2], groups=np.arange(200)).aurocs_
+    np.testing.assert_array_equal(selector.fit(X, y, groups=np.arange(400) // 2).aurocs_, once)
+    assert selector.fit(X, y, groups=np.arange(400)).aurocs_.max() > once.max() + 0.1
+
+
+def test_the_published_bayes_forest_is_scikit_learns_parts_in_a_row(simulated):
+    X, y = simulated(146, 6, [1, 1], -1)
+    settings = PUBLISHED | {"balancing": "none"}
+    ours = BayesForestClassifier(30, 0, **settings).fit(X, y, groups=np.arange(146))
+    signals = GaussianNB().fit(maxabs_scale(X), y).predict_proba(maxabs_scale(X))
+    forest = RandomForestClassifier(30, max_depth=25, min_samples_leaf=4, random_state=0).fit(signals, y)
+    np.testing.assert_allclose(ours.predict_proba(X), forest.predict_proba(signals))
+
+
+def test_the_forest_is_not_taught_to_trust_naive_bayes_on_its_own_rows(simulated):
+    def confidence(out_of_fold, seed):
+        model = BayesForestClassifier(20, 0, out_of_fold=out_of_fold).fit(*simulated(100, 80, seed=seed))
+        return np.abs(model.predict_proba(simulated(300, 80, seed=99)[0]) - 0.5).mean()
+
+    assert sum(confidence(True, seed) for seed in range(3)) < 0.6 * sum(
+        confidence(False, seed) for seed in range(3)
+    )
+
+
+def test_class_weights_raise_a_rare_events_uncalibrated_risk(simulated):
+    X, y = simulated(500, 4, [1], -2.5)
+    plain, weighted = (
+        BayesForestClassifier(20, 0, balancing=way).fit(X, y) for way in ("none", "class-weights")
+    )
+    assert plain.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.02)
+    assert weighted.predict_proba(X)[:, 1].mean() > 2 * y.mean()
+
+
+def test_naive_bayes_still_ranks_patients_where_its_probabilities_saturate(simulated):
+    X, y = simulated(200, 1, [3])
+    X = np.tile(X, 300)
+    assert np.mean(GaussianNB().fit(X, y).predict_proba(X)[:, 1] == 1) > 0.3
+    risks = NaiveBayesClassifier().fit(X, y).predict_proba(X)[:, 1]
+    assert len(np.unique(risks)) == 200
+    assert roc_auc_score(y, risks) == pytest.approx(roc_auc_score(y, X[:, 0]), abs=0.005)
