@@ -9,7 +9,7 @@ from engine.tables.categories import level_key
 from engine.tables.grid import matches
 
 # No one names a category like this.
-ALWAYS = r"|\.|\?+|nan|nat|null|<na>|\\n|#n/a|#null!"
+ALWAYS = r"|\.|\?+|nan|nat|null|<na>|\\n|#n/a|#name\?|#(?:null|div/0|value|ref|num|spill|calc)!"
 NOT_AVAILABLE = r"n\.?a\.?|n/a"
 # These can be real categories, but not numbers or dates. NI to NAV are REDCap's codes.
 AMONG_VALUES = (

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from engine.errors import InputError
 from engine.recipe.sources import Source
@@ -43,14 +43,14 @@ def read_workbook(path: Path, source: Source) -> Grid:
         # Cover notes and code lists are smaller than the data.
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         check_size(columns=sheet.width)
-        rows = sheet.to_python(skip_empty_area=False)
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     head = [list(map(_text, row)) for row in rows[: max(HEAD_ROWS, source.header_row or 0)]]
     header = find_header(head, source.header_row)
     notes = skipped(range(1, header + 1), "above the column names")
     if source.sheet is None and len(names) > 1:
         sentence = f"Read {quoted(sheet.name)}, the largest of {len(names)} sheets."
         notes.append(Note(kind="sheet", count=1, sentence=sentence))
-    if count := _fill_merged(rows, sheet.merged_cell_ranges or [], header):
+    if count := _fill_merged(rows, sheet.merged_cell_ranges if merges else [], header):
         sentence = f"Copied the values of merged cells down into {counted(count, 'cell')}."
         notes.append(Note(kind="merged", count=count, sentence=sentence))
     fields = [
@@ -87,6 +87,8 @@ def _text(cell: object) -> str:
     if isinstance(cell, float):
         # A spreadsheet shows 15 digits; the rest is rounding noise from its formulas.
         return f"{cell:.15g}" if abs(cell) < 1e15 else f"{cell:.0f}"
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(round(cell.total_seconds()), 60)
         return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"

@@ -1,4 +1,5 @@
 import gzip
+import zipfile
 from datetime import date, datetime
 
 import openpyxl
@@ -167,3 +168,24 @@ def test_a_merged_cell_holds_for_every_row_that_it_spans(tmp_path):
 
 def test_one_column_keeps_its_decimal_commas(read):
     assert read("inr\n1,5\n2,25\n").frame.inr.tolist() == [1.5, 2.25]
+
+
+def test_a_spreadsheets_error_cells_are_missing_and_in_the_receipt(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["id", "bmi"], [1, 22.5], [2, "#DIV/0!"], [3, 31.5], [4, "#REF!"]]:
+        book.active.append(row)
+    book.save(tmp_path / "errors.xlsx")
+    table = read_table(Source(path="errors.xlsx"), tmp_path)
+    assert table.frame["bmi"].isna().tolist() == [False, True, False, True]
+    assert [note.sentence for note in table.receipt] == ['bmi: read 2 cells as missing ("#DIV/0!", "#REF!").']
+
+
+def test_an_opendocument_workbook_equals_the_csv(read, tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = ("".join(map(cell.format, line.split(","))) for line in CLEAN.splitlines())
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "export.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Data">{body}</table:table>')
+    pd.testing.assert_frame_equal(read_table(Source(path="export.ods"), tmp_path).frame, read(CLEAN).frame)
