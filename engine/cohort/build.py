@@ -9,9 +9,9 @@ from engine.cohort.description import FEW_PATIENTS, Cohort, Description, Exclusi
 from engine.cohort.guard import screen
 from engine.cohort.linking import Assembly, trusted
 from engine.cohort.measurements import recognise
-from engine.cohort.names import find
-from engine.cohort.outcome import Outcomes, outcomes_of
-from engine.cohort.patients import patient_columns, patients_of
+from engine.cohort.names import amount, find, listed
+from engine.cohort.outcome import Outcomes, outcomes_of, unrecorded
+from engine.cohort.patients import patient_columns, patients_of, with_twins
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, Outcome
 from engine.recipe.cohort import DAYS_IN
@@ -30,9 +30,12 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         raise InputError("Name the outcome to predict.")
     steps = _eligibility(recipe, assembly)
     outcomes = outcomes_of(assembly, outcome, steps[-1][1])
+    cautions = unrecorded(assembly, outcome, outcomes, steps[-1][1])
     steps.append(("Outcome recorded", steps[-1][1] & (outcomes.codes >= 0)))
     landmark = max((labs.end * DAYS_IN[labs.unit] for labs in recipe.labs), default=0)
     if outcomes.time is not None and landmark > 0:
+        if landmark >= (outcome.horizon or 0) * DAYS_IN[outcome.unit]:
+            raise InputError("The lab window reaches the outcome's horizon. End the window earlier.")
         # Whoever left before the last lab could not have had a prediction made then.
         followed = outcomes.time * DAYS_IN[outcome.unit] > landmark
         steps.append(("Still followed when the lab window ends", steps[-1][1] & followed))
@@ -41,8 +44,9 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     frame, y, weights = assembly.frame[kept], outcomes.codes[kept], outcomes.weights(kept, outcome.horizon)
     known, identifiers = weights > 0, patient_columns(assembly)
     _check_follow_up(outcomes, kept, outcome)
-    _check_classes(outcomes, y[known], patients_of(frame, identifiers)[known], outcome)
-    excluded, overridden = screen(assembly, recipe, outcome, frame[known], y[known], outcomes.event)
+    patients = patients_of(assembly.frame, identifiers)
+    _check_classes(outcomes, y[known], patients[kept][known], outcome)
+    excluded, overridden, striking = screen(assembly, recipe, outcome, frame, y, outcomes.event, known)
     target = find(outcome.column, assembly.columns, "the outcome")
     left_out = {found.column for found in excluded} | {target}
     _check_columns([column for name, column in assembly.columns.items() if name not in left_out], excluded)
@@ -50,15 +54,28 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     columns = [column for name, column in assembly.columns.items() if name not in left_out or name == score]
 
     variables = frame[[column.name for column in columns]]
+    for name in variables.select_dtypes("category"):
+        # A level that was filtered out is one that the model has never seen.
+        variables[name] = variables[name].cat.remove_unused_categories()
     X = as_matrix(variables)
-    groups = patients_of(frame, identifiers, X)
+    groups = with_twins(patients[kept], X)
     warnings = _check_classes(outcomes, y[known], groups[known], outcome)
+    warnings += cautions + striking + _doubtful_settings(recipe, assembly, excluded, target)
     notes = list(assembly.notes)
+    if outcome.ordered and len(outcomes.classes) > 2:
+        notes.append(
+            f"The classes run in this order: {listed(outcomes.classes, 12)}. Group them to change it."
+        )
+    if outcomes.time is None and landmark > 0:
+        notes.append(
+            "The lab window ends after time zero, so the cohort should hold only patients whose outcome was "
+            "still open when it ended."
+        )
     if groups.max() + 1 < len(groups):
         notes.append(f"{len(groups):,} rows come from {groups.max() + 1:,} patients; each stays in one fold.")
     if not known.all():
         notes.append(
-            f"{np.count_nonzero(~known):,} rows left follow-up before the horizon. They count as neither "
+            f"Follow-up ended before the horizon in {counted(int(np.sum(~known)), 'row')}. These count as neither "
             "event nor event-free: the patients who stayed are weighted to stand for them."
         )
     description = Description(
@@ -76,12 +93,13 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         variables=[_variable(column, variables[column.name], assembly) for column in columns],
         excluded=excluded,
         overridden=overridden,
-        flow=_flow(assembly, steps, outcomes, identifiers),
+        flow=_flow(assembly, steps, outcomes, identifiers, patients),
         notes=notes,
         warnings=warnings,
         score=score,
         score_reserved=score in left_out,
         readings=assembly.readings,
+        origins=assembly.origin,
     )
     aside = [
         found.column
@@ -105,15 +123,40 @@ def _eligibility(recipe: CohortRecipe, assembly: Assembly) -> list[tuple[str, Ro
     return steps
 
 
+def _doubtful_settings(
+    recipe: CohortRecipe, assembly: Assembly, excluded: list[Exclusion], target: str
+) -> list[str]:
+    warnings = [
+        f'The plausible range for "{name}" was not applied: no column of numbers or lab test has that name.'
+        for name in recipe.plausible
+        if name not in assembly.ruled
+    ]
+    later = [found.column for found in excluded if found.kind == "leak"]
+    if recipe.outcome and recipe.outcome.time:
+        later += [find(recipe.outcome.time, assembly.columns, "the follow-up time"), target]
+    for rule in recipe.filters:
+        column = trusted(rule.column, assembly, "a filter")
+        if absent := [value for value in rule.values if not filters.is_among(column, (value,)).any()]:
+            warnings.append(f'The filter on "{column.name}" names {listed(absent)}, which no row has.')
+        if column.name in later:
+            warnings.append(
+                f'The filter on "{column.name}" picks patients by what happened later, which biases the risk.'
+            )
+    return warnings
+
+
 def _flow(
-    assembly: Assembly, steps: list[tuple[str, Rows]], outcomes: Outcomes, identifiers: list[str]
+    assembly: Assembly,
+    steps: list[tuple[str, Rows]],
+    outcomes: Outcomes,
+    identifiers: list[str],
+    patients: NDArray[np.intp],
 ) -> list[Stage]:
     names = ["In the file", *(step for _, step in assembly.dropped)]
     flow = [
         Stage(step=step, rows=len(frame), patients=patients_of(frame, identifiers).max() + 1)
         for step, (frame, _) in zip(names, assembly.dropped, strict=False)
     ]
-    patients = patients_of(assembly.frame, identifiers)
     for step, rows in steps:
         events = np.count_nonzero(outcomes.codes[rows] == outcomes.event)
         flow.append(Stage(step=step, rows=rows.sum(), patients=len(np.unique(patients[rows])), events=events))
@@ -126,7 +169,7 @@ def _check_follow_up(outcomes: Outcomes, kept: Rows, outcome: Outcome) -> None:
     longest = outcomes.time[kept].max()
     if longest < outcome.horizon and outcomes.censored[kept].any():
         raise InputError(
-            f"Nobody was followed to the horizon of {outcome.horizon:g} {outcome.unit}; the longest follow-up "
+            f"Nobody was followed to the horizon of {amount(outcome.horizon, outcome.unit)}; the longest follow-up "
             f"is {longest:g}. Shorten the horizon."
         )
 
@@ -187,23 +230,28 @@ def _variable(column: Column, values: pd.Series, assembly: Assembly) -> Variable
     )
     if column.type == "category":
         return named.changed(kind="category", levels=list(values.cat.categories))
+    low, high = values.min(), values.max()
     measurement = recognise(test or column.name) or recognise(column.label)
-    limits = measurement and measurement.limits_for(values.to_numpy())
+    # On a graded scale, -1 stands for a negative test.
+    limits = measurement.limits_for(values.to_numpy()) if measurement and not column.graded else None
     return named.changed(
-        low=values.min(),
-        high=values.max(),
-        two_valued=set(values.dropna().unique()) in ({0, 1}, {1, 2}, {-1, 1}),
+        low=low,
+        high=high,
+        two_valued=(low, high) in ((0, 1), (1, 2), (-1, 1))
+        and not values.between(low, high, "neither").any(),
         possible_low=limits[0] if limits else None,
         possible_high=limits[1] if limits and np.isfinite(limits[1]) else None,
     )
 
 
 def _question(recipe: CohortRecipe, outcomes: Outcomes) -> str:
-    who = "; ".join(map(filters.describe, recipe.filters))
+    who = " and ".join(map(filters.describe, recipe.filters))
     latest = max(recipe.labs, key=lambda labs: labs.end * DAYS_IN[labs.unit], default=None)
     when = f", from what is known at {recipe.time_zero}" if recipe.time_zero else ""
     if latest and latest.end > 0:
-        when = f", from what is known {latest.end:g} {latest.unit} after {recipe.time_zero or 'time zero'}"
+        when = (
+            f", from what is known {amount(latest.end, latest.unit)} after {recipe.time_zero or 'time zero'}"
+        )
     among = f" (one of {len(outcomes.classes)} outcomes)" if len(outcomes.classes) > 2 else ""
     opening = f"Where {who}, what" if who else "What"
     return f"{opening} is a patient's risk of {outcomes.event_label}{among}{when}?"

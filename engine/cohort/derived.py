@@ -41,7 +41,7 @@ def add_score(assembly: Assembly, derived: DerivedScore) -> None:
             raise InputError(f'{score.label} needs numbers for {item.label}, and "{column.name}" is not.')
         values[item.name] = assembly.frame[column.name].to_numpy()
         if unit := given.unit or stated_unit(item, column):
-            units[item.name] = next((each for each in item.units if _unit_key(each) == _unit_key(unit)), unit)
+            units[item.name] = next((each for each in item.units if unit_key(each) == unit_key(unit)), unit)
         elif item.units:
             raise InputError(f'{score.label}: say whether "{column.name}" is in {" or ".join(item.units)}.')
     computed = score.compute(values, units)
@@ -60,9 +60,7 @@ def add_score(assembly: Assembly, derived: DerivedScore) -> None:
 def stated_unit(item: Input, column: Column) -> str | None:
     """The unit, where the column states it or nothing else is plausible. A lab's unit is never guessed."""
     for unit in item.units:
-        if _unit_key(unit) == _unit_key(column.unit or "") or f"({_unit_key(unit)})" in _unit_key(
-            column.name
-        ):
+        if unit_key(unit) == unit_key(column.unit or "") or f"({unit_key(unit)})" in unit_key(column.name):
             return unit
     alike = len({float(convert(np.ones(1))[0]) for convert in item.units.values()}) == 1
     return next(iter(item.units)) if alike or item.name == "age" else None
@@ -74,7 +72,7 @@ def usual_meaning(item: Input) -> Meaning:
     return _USUAL_SEX if item.name == "female" else _USUAL_MEANING
 
 
-def _unit_key(unit: str) -> str:
+def unit_key(unit: str) -> str:
     return unicodedata.normalize("NFKC", unit).casefold().replace("μ", "u").replace("°", "").replace(" ", "")
 
 

@@ -45,11 +45,10 @@ def _bound(bound: float | str, column: pd.Series) -> float | pd.Timestamp:
 
 
 def describe(rule: Filter) -> str:
-    low, high = (f"{bound:g}" if isinstance(bound, float) else bound for bound in (rule.low, rule.high))
-    if rule.values:
-        return f"{rule.column} is {listed(rule.values)}"
+    low, high = (f"{bound:.12g}" if isinstance(bound, float) else bound for bound in (rule.low, rule.high))
+    conditions = [f"{'one of ' * (len(rule.values) > 1)}{listed(rule.values)}"] if rule.values else []
     if low and high:
-        return f"{rule.column} from {low} to {high}"
-    if low or high:
-        return f"{rule.column} at least {low}" if low else f"{rule.column} at most {high}"
-    return f"{rule.column} recorded"
+        conditions.append(f"from {low} to {high}")
+    elif low or high:
+        conditions.append(f"at least {low}" if low else f"at most {high}")
+    return f"{rule.column} is {' and '.join(conditions) or 'recorded'}"

@@ -6,7 +6,13 @@ from numpy.typing import NDArray
 
 from engine.cohort.description import Exclusion, as_matrix
 from engine.cohort.leak_names import is_unos_file, suspect_by_name
-from engine.cohort.leak_values import suspect_by_values
+from engine.cohort.leak_values import (
+    STRIKING_AUROC,
+    separation,
+    suspect_by_censoring,
+    suspect_by_values,
+    tabulate,
+)
 from engine.cohort.linking import Assembly
 from engine.cohort.names import find
 from engine.recipe import CohortRecipe, Outcome
@@ -25,19 +31,24 @@ def screen(
     frame: pd.DataFrame,
     y: NDArray[np.intp],
     event: int,
-) -> tuple[list[Exclusion], list[Exclusion]]:
-    """The columns left out, and those that the user kept against the guard's advice.
+    known_outcome: NDArray[np.bool_],
+) -> tuple[list[Exclusion], list[Exclusion], list[str]]:
+    """The columns left out, those that the user kept against the guard's advice, and warnings.
 
-    `frame` and `y` hold the rows whose outcome is known. The outcome itself is in neither list.
+    The outcome itself is in neither list.
     """
     columns = assembly.columns
     chosen = {find(name, columns, "a column to leave out") for name in recipe.exclude}
     known = {find(name, columns, "a column known at prediction") for name in recipe.known}
-    roles = {assembly.patient: "It identifies the patient.", assembly.time_zero: "It is time zero."}
+    roles = {assembly.patient: "It identifies the patient."}
+    if assembly.time_zero:
+        roles[find(assembly.time_zero, columns, "time zero")] = "It is time zero."
     if outcome.time:
         roles[find(outcome.time, columns, "the follow-up time")] = "It is the follow-up time."
     unos, target = is_unos_file(list(columns)), find(outcome.column, columns, "the outcome")
-    excluded, overridden = [], []
+    excluded, overridden, warnings = [], [], []
+    no_event, y = y != event, y[known_outcome]
+    censored = (~known_outcome[no_event]).astype(np.intp)
     for name, column in columns.items():
         if name == target:
             continue
@@ -46,8 +57,17 @@ def screen(
         elif reason := roles.get(name) or _NOT_MODELLED.get(column.type):
             excluded.append(Exclusion(column=name, reason=reason))
         else:
-            values = as_matrix(frame[[name]])[:, 0]
-            suspicions = [suspect_by_name(name, unos), suspect_by_values(name, values, y, event)]
+            everyone = as_matrix(frame[name].to_frame())[:, 0]
+            values = everyone[known_outcome]
+            table = tabulate(values, y)
+            auroc = separation(table)
+            suspicions = [suspect_by_name(name, unos)]
+            if column.label != name:
+                labelled = suspect_by_name(column.label, unos)
+                suspicions.append(labelled and labelled.changed(column=name))
+            suspicions.append(suspect_by_values(name, table, auroc, ~np.isnan(values), y == event))
+            if censored.any():
+                suspicions.append(suspect_by_censoring(name, tabulate(everyone[no_event], censored)))
             suspicions += [assembly.doubts.get(name), _from_parts(name, assembly, excluded, target)]
             doubt = min(filter(None, suspicions), key=lambda found: found.kind, default=None)
             if doubt and name not in known:
@@ -56,7 +76,12 @@ def screen(
                 excluded.append(Exclusion(column=name, reason=reason))
             elif doubt:
                 overridden.append(doubt)
-    return excluded, overridden
+            elif auroc >= STRIKING_AUROC and name not in known:
+                warnings.append(
+                    f'"{name}" alone reaches an AUROC of {auroc:.2f}. It is kept, but check that it is known '
+                    "at the moment of prediction."
+                )
+    return excluded, overridden, warnings
 
 
 def _uninformative(values: NDArray[np.float64], problem: str | None) -> str | None:

@@ -8,6 +8,7 @@ from engine.cohort.linking import Assembly, pair_rows, time_since_zero, trusted
 from engine.errors import InputError
 from engine.recipe import Join
 from engine.tables import MAX_ROWS, Column, Table
+from engine.tables.table import counted
 
 # With more patients repeated than this, the table is a series of visits and not a slip in the export.
 _MOST_REPEATED = 0.2
@@ -19,6 +20,8 @@ def join(assembly: Assembly, table: Table, link: Join) -> None:
     values = table.frame[[column.name for column in added]].reset_index(drop=True)
     if link.date:
         pairs = _near_in_time(assembly, table, link, pairs)
+    elif link.days_before or link.days_after:
+        assembly.notes.append(f"{link.name}: no date column is named, so its rows match whatever their date.")
     _report_matches(assembly, len(values), link, pairs)
 
     matched = values.iloc[pairs["other"]].set_axis(pairs["main"])
@@ -45,7 +48,8 @@ def join(assembly: Assembly, table: Table, link: Join) -> None:
 def _near_in_time(assembly: Assembly, table: Table, link: Join, pairs: pd.DataFrame) -> pd.DataFrame:
     dates = trusted(link.date or "", table, f"the date in {link.name}")
     pairs = pairs.assign(gap=time_since_zero(assembly, dates, pairs, "days", link))
-    pairs = pairs[pairs["gap"].between(-link.days_before, link.days_after)]
+    days = time_since_zero(assembly, dates, pairs, "days", link, by_date=True)
+    pairs = pairs[(days >= -link.days_before) & (days <= link.days_after)]
     if link.keep == "all":
         return pairs
     # Of two rows equally near, the earlier is the one that was known.
@@ -66,17 +70,15 @@ def _one_row_each(assembly: Assembly, matched: pd.DataFrame, link: Join) -> pd.D
             "as repeated measurements."
         )
     assembly.notes.append(
-        f"{link.name}: {len(disagree):,} rows matched more than one of its rows. These were merged, and "
-        f"{int(disagree.to_numpy().sum()):,} cells in which they disagreed were left blank."
+        f"{link.name}: repeated entries were merged for {counted(len(disagree), 'row')}, leaving blank "
+        f"{counted(int(disagree.to_numpy().sum()), 'cell')} in which they disagreed."
     )
     return pd.concat([matched[~repeated], by_row.first().mask(disagree)])
 
 
 def _report_matches(assembly: Assembly, n_other: int, link: Join, pairs: pd.DataFrame) -> None:
     n_main, matched, used = len(assembly.frame), pairs["main"].nunique(), pairs["other"].nunique()
-    fate = "were left out" if link.required else "have blanks in its columns"
-    unmatched = f" The other {n_main - matched:,} {fate}." if matched < n_main else ""
-    assembly.notes.append(
-        f"{link.name}: {matched:,} of {n_main:,} rows found a match.{unmatched} "
-        f"{n_other - used:,} of its {n_other:,} rows were not used."
-    )
+    fate = "Left out" if link.required else "Kept with blanks in its columns"
+    unmatched = f" {fate}: the other {n_main - matched:,}." if matched < n_main else ""
+    unused = f" Not used: {n_other - used:,} of its {n_other:,} rows." if used < n_other else ""
+    assembly.notes.append(f"{link.name}: {matched:,} of {n_main:,} rows found a match.{unmatched}{unused}")

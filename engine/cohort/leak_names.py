@@ -20,25 +20,36 @@ _UNOS_KEYS = ("PT_CODE", "TRR_ID_CODE", "PSTATUS", "GSTATUS", "FUNC_STAT_TRF")
 _SPAN = "time|days?|weeks?|months?|years?|yrs?"
 _FOLLOW_UP = re.compile(
     rf"""^(time|[fos]u?time|tte|t\ ?surv|surv\ ?t|(os|pfs|dfs|rfs|efs|fu|surv|event)(\ ?({_SPAN}))?)$
-    | follow\ ?up | \bsurvival\b | \b(graft|patient)\ surv\b | length\ of\ (\w+\ )?stay | \blos\b
-    | \blast\ (contact|seen|known)\b | \b({_SPAN})\ (alive|survived)\b
+    | \b(os|pfs|dfs|rfs|efs|surv)\ ?(status|event|{_SPAN})\b | \b({_SPAN})\ (of\ )?(fu|os|surv)$
+    | follow\ ?up | \b({_SPAN})\ followed\b | \bsurvival | \b(graft|patient)\ surv\b
+    | length\ ?of\ ?(\w+\ )?stay | \b(icu|hosp)?los\b(?!\ angeles)
+    | \blast\ (contact|seen)\b | \b({_SPAN})\ (alive|survived)\b
     | \b({_SPAN})\ (to|until|of)\ (\w+\ )?(death|event|failure|loss|discharge|censor\w*)\b""",
     re.VERBOSE,
 )
-_DEATH = re.compile(r"\b(deaths?|died|dead(?! ?space)|mortality|expired?|alive|survived|vital status)\b|^dth")
-_DATE = re.compile(r"(^|\b)date\b|(date|dte)$|\bdt$|^dob$")
+_DEATH = re.compile(
+    r"""\b(deaths?|die[ds]|dead(?!\ ?space)|mort(ality)?|alive|survive[ds]|survivors?|vital\ ?status|dod)\b
+    | \bexpired?(\ flag)?$ | ^dth | ^death""",
+    re.VERBOSE,
+)
+DATE = re.compile(r"^(?!age\b).*(\bdate\b|((?<!candi)(?<!vali)(?<!se)(?<!man)(?<!u)date|dte|\bdt)$)|^dob$")
+# Dates such as birthdays and deaths are never the moment of prediction.
+NOT_TIME_ZERO = re.compile(r"birth|dob|death|died|dth|discharge|follow|last|fail")
+_AFTERWARDS = re.compile(r"\b(discharged?|follow ?up|post ?(op\w*|tx|transplant\w*)|pod \d+)\b")
 _AFTERMATH = re.compile(
-    r"""^(status|event|outcome|t?cens(or(ed)?)?)$
-    | \b(relapsed?|recurrence|recovery|engraftment|rejection|complications?|discharged?|disposition
-    | readmi\w+|re\ ?transplant\w*|re\ ?operat\w+|graft\ (failure|loss|status)|dgf|delayed\ graft
-    | post\ ?(op\w*|tx|transplant\w*)|pod\ ?\d+|time\ to)\b | gv\ ?hd""",
+    r"""^(status|event|t?cens(or(ed|ing)?)?|deceased)$
+    | \b(outcome|relapsed?|recurrence|recovery|engraftment|rejection|complications?|disposition
+    | readmi\w+|re\ ?transplant\w*|re\ ?operat\w+|graft\ (failure|failed|loss|lost|status)|dgf|delayed\ graft
+    | time\ to|(icu|hospital|ventilator|vent)\ (free\ )?(days|stay)|days\ in\ (icu|hospital))\b | gv\ ?hd""",
     re.VERBOSE,
 )
 # Words that put a column before the prediction, or make it about someone else.
 _BEFOREHAND = re.compile(
-    r"\b(donor|don|cad|brain|circulatory|family|prior|previous|prev|history|hx|pre|preop\w*|baseline"
-    r"|predicted|estimated|expected|risk|score|probability|waiting|waitlist)\b"
+    r"\b(donor|donation|don|cad|brain|circulatory|family|prior|previous|prev|history|hx|pre|preop\w*|baseline"
+    r"|waiting|waitlist)\b"
 )
+# A score of the risk of death is no record of death, but a score taken at discharge is still too late.
+_FORECAST = re.compile(r"\b(predicted|estimated|expected|risk|score|index|probability)\b")
 
 
 def is_unos_file(names: list[str]) -> bool:
@@ -46,20 +57,22 @@ def is_unos_file(names: list[str]) -> bool:
 
 
 def suspect_by_name(name: str, unos: bool) -> Exclusion | None:
-    code, spelt = re.sub(r"_(KI|PA)$", "", name.upper()), words(name)
+    code = re.sub(r"_(KI|PA)$", "", words(name).upper().replace(" ", "_"))
+    spelt = re.sub(r"(?<=[a-z])(?=\d)|(?<=\d)(?=[a-z])", " ", words(name))
     fields = (*_UNOS_AFTER_TRANSPLANT, *(_UNOS_ONLY if unos else ()))
     if any(fnmatchcase(code, field) for field in fields):
         return Exclusion(column=name, reason="It is a registry field recorded after transplant.", kind="leak")
-    if _DATE.search(spelt):
+    if DATE.search(spelt):
         return Exclusion(column=name, reason="Its name says that it is a date.", kind="leak")
     if _BEFOREHAND.search(spelt):
         return None
-    if _DEATH.search(spelt):
+    forecast = _FORECAST.search(spelt)
+    if _DEATH.search(spelt) and not forecast:
         return Exclusion(column=name, reason="Its name says that it records death or survival.", kind="leak")
-    if _FOLLOW_UP.search(spelt):
+    if _FOLLOW_UP.search(spelt) and not forecast:
         reason = "Its name says that it is follow-up, which is known only afterwards."
         return Exclusion(column=name, reason=reason, kind="leak")
-    if _AFTERMATH.search(spelt):
+    if _AFTERWARDS.search(spelt) or (_AFTERMATH.search(spelt) and not forecast):
         reason = "Its name suggests something that happens after the prediction is made."
         return Exclusion(column=name, reason=reason, kind="question")
     return None

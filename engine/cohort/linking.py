@@ -23,6 +23,7 @@ class Assembly:
 
     Behind each added column, `origin` names the table, `tests` the lab test, and `parts` a score's columns.
     `dropped` keeps the rows as they stood before each step that changed their number, for the flow.
+    `ruled` holds the names of the plausible ranges that found something to apply to.
     """
 
     frame: pd.DataFrame
@@ -35,6 +36,7 @@ class Assembly:
     parts: dict[str, tuple[str, ...]] = field(default_factory=dict)
     dropped: list[tuple[pd.DataFrame, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    ruled: set[str] = field(default_factory=set)
     readings: dict[str, dict[str, ColumnSpec]] = field(default_factory=dict)
 
     def add(self, values: pd.DataFrame, columns: list[Column], origin: str) -> list[str]:
@@ -81,7 +83,12 @@ def pair_rows(assembly: Assembly, table: Table, link: LinkedTable) -> tuple[pd.D
 
 
 def time_since_zero(
-    assembly: Assembly, times: pd.Series, pairs: pd.DataFrame, unit: str, link: LinkedTable
+    assembly: Assembly,
+    times: pd.Series,
+    pairs: pd.DataFrame,
+    unit: str,
+    link: LinkedTable,
+    by_date: bool = False,
 ) -> NDArray[np.float64]:
     """For each pair, the other row's time minus the main row's time zero."""
     dated = times.dtype.kind == "M"
@@ -100,13 +107,27 @@ def time_since_zero(
         raise InputError(
             f'"{times.name}" in {link.name} and "{zero.name}" must both be dates, or both numbers.'
         )
-    if dated and unit == "days" and (zero.dropna() == zero.dropna().dt.normalize()).all():
-        # Against a time zero with no time of day, a test at 09:00 on that date is on day 0.
-        times = times.dt.normalize()
-    gaps = times.to_numpy()[pairs["other"]] - zero.to_numpy()[pairs["main"]]
-    return gaps / pd.Timedelta(1, unit).to_timedelta64() if dated else gaps
+    times, zero = times.iloc[pairs["other"]], zero.iloc[pairs["main"]]
+    return elapsed(zero, times, unit, by_date) if dated else times.to_numpy() - zero.to_numpy()
+
+
+def elapsed(start: pd.Series, end: pd.Series, unit: str, by_date: bool = False) -> NDArray[np.float64]:
+    """Hours or days between dates. Days are calendar days unless both sides have a time of day."""
+    dates = [each.dt.normalize() for each in (start, end)]
+    if unit == "days" and (by_date or dates[0].equals(start) or dates[1].equals(end)):
+        start, end = dates
+    return (end.to_numpy() - start.to_numpy()) / pd.Timedelta(1, unit).to_timedelta64()
+
+
+def rules_on(name: str, assembly: Assembly, plausible: dict[str, Range]) -> list[Range]:
+    """The plausible ranges set for a column or lab test, in any letter case."""
+    rules = {rule: limits for rule, limits in plausible.items() if level_key(rule) == level_key(name)}
+    assembly.ruled |= set(rules)
+    return list(rules.values())
 
 
 def outside(values: pd.Series, limits: Range) -> pd.Series:
-    low = -np.inf if limits.low is None else limits.low
-    return (values < low) | (values > (np.inf if limits.high is None else limits.high))
+    low, high = -np.inf if limits.low is None else limits.low, np.inf if limits.high is None else limits.high
+    if low > high:
+        raise InputError(f"A plausible range from {low:g} to {high:g} holds no value. Swap its ends.")
+    return (values < low) | (values > high)

@@ -25,6 +25,11 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()))
 
 
+def amount(number: float, unit: str) -> str:
+    """ "1 day", "2.5 days"."""
+    return f"{number:,.10g} {unit.removesuffix('s') if number == 1 else unit}"
+
+
 def listed(items: Collection[str], most: int = 8) -> str:
     shown = ", ".join(f'"{item}"' for item in list(items)[:most])
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")

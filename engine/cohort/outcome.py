@@ -1,5 +1,6 @@
 """What is predicted: classes, or an event by a horizon with early censoring weighted."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,17 +8,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine.cohort.filters import is_among
-from engine.cohort.linking import Assembly, trusted
-from engine.cohort.names import listed
+from engine.cohort.linking import Assembly, elapsed, trusted
+from engine.cohort.names import amount, listed, words
 from engine.errors import InputError
 from engine.recipe import Outcome
 from engine.recipe.cohort import DAYS_IN
 from engine.tables import as_categories, level_key
-from engine.tables.table import name_rows
+from engine.tables.table import counted, name_rows
 
 MAX_CLASSES = 12
 
 _YES = {"1": "0", "yes": "no", "y": "n", "true": "false", "t": "f"}
+# Under such a name, "yes" may well be the good outcome.
+_YES_MAY_BE_GOOD = re.compile(r"\b(alive|living|survive[sd]?|survivors?|censored|functioning)\b")
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ def outcomes_of(assembly: Assembly, outcome: Outcome, eligible: NDArray[np.bool_
     """Only the classes found among `eligible` rows count as classes."""
     values = classes_of(assembly, outcome)
     classes = list(values[eligible].remove_unused_categories().categories)
-    if len(classes) < 2:
+    # A status may be the same for everyone: the time then tells them apart.
+    if len(classes) < (1 if outcome.time else 2):
         held = f'only one value, "{classes[0]}"' if classes else "no values"
         raise InputError(f'The outcome "{outcome.column}" has {held}. A model needs two or more classes.')
     if len(classes) > MAX_CLASSES:
@@ -79,7 +83,9 @@ def outcomes_of(assembly: Assembly, outcome: Outcome, eligible: NDArray[np.bool_
         )
     event = _event_among(classes, outcome)
     title = assembly.columns[trusted(outcome.column, assembly, "the outcome").name].label
-    label = outcome.label or (event if outcome.groups else f"{title} = {event}")
+    label = outcome.label or (
+        event if outcome.groups and level_key(event) not in _YES else f"{title} = {event}"
+    )
     if outcome.time:
         return _by_horizon(assembly, outcome, pd.Series(values), event, label)
     if len(classes) == 2:
@@ -88,11 +94,37 @@ def outcomes_of(assembly: Assembly, outcome: Outcome, eligible: NDArray[np.bool_
     return Outcomes(codes, tuple(classes), classes.index(event), event, label, np.zeros(len(codes), bool))
 
 
+def unrecorded(
+    assembly: Assembly, outcome: Outcome, outcomes: Outcomes, eligible: NDArray[np.bool_]
+) -> list[str]:
+    """Warnings for rows that have a value in the outcome's column and are left out all the same."""
+    values = as_categories(trusted(outcome.column, assembly, "the outcome"))
+    lost = eligible & (outcomes.codes < 0) & values.notna().to_numpy()
+    ungrouped = lost & classes_of(assembly, outcome).isna()
+    untimed, warnings = lost & ~ungrouped, []
+    if ungrouped.any():
+        warnings.append(
+            f'Left out {counted(ungrouped.sum(), "row")} whose "{outcome.column}" is in no group: '
+            f"{listed(list(values[ungrouped].unique()))}."
+        )
+    if outcomes.status is not None and untimed.any():
+        if outcomes.status[eligible & (outcomes.codes >= 0)].all() and not outcomes.status[untimed].all():
+            raise InputError(
+                f'"{outcome.time}" is blank for everyone without the event. Choose a column that gives the '
+                "time of the event or else of the last contact."
+            )
+        warnings.append(
+            f"Left out {counted(untimed.sum(), 'row')} with no follow-up time, of which "
+            f"{outcomes.status[untimed].sum():,} had the event. This can bias the risk."
+        )
+    return warnings
+
+
 def _event_among(classes: list[str], outcome: Outcome) -> str:
     by_key = {level_key(name): name for name in classes}
     if outcome.event is None:
         for yes, no in _YES.items():
-            if set(by_key) == {yes, no}:
+            if set(by_key) == {yes, no} and not _YES_MAY_BE_GOOD.search(words(outcome.column)):
                 return by_key[yes]
         raise InputError(
             f'Say which value of "{outcome.column}" is the event: {listed(classes, MAX_CLASSES)}.'
@@ -106,10 +138,16 @@ def _event_among(classes: list[str], outcome: Outcome) -> str:
 
 def _by_horizon(assembly: Assembly, outcome: Outcome, status: pd.Series, event: str, label: str) -> Outcomes:
     time, horizon = _follow_up(assembly, outcome), outcome.horizon or 0
+    for value in outcome.competing:
+        if not is_among(status, (value,)).any() or level_key(value) == level_key(event):
+            others = listed([name for name in status.cat.categories if name != event])
+            raise InputError(
+                f'"{value}" cannot be a competing event. Other values of "{outcome.column}": {others}.'
+            )
     happened, ended_otherwise = is_among(status, (event,)), is_among(status, outcome.competing)
     codes = np.where(status.isna() | np.isnan(time), -1, happened & (time <= horizon))
     censored = ~happened & ~ended_otherwise & (time < horizon)
-    label = f"{label} within {horizon:g} {outcome.unit}"
+    label = f"{label} within {amount(horizon, outcome.unit)}"
     return Outcomes(codes.astype(np.intp), ("No event", "Event"), 1, event, label, censored, time, happened)
 
 
@@ -119,7 +157,7 @@ def _follow_up(assembly: Assembly, outcome: Outcome) -> NDArray[np.float64]:
     if column.dtype.kind == "M" and assembly.time_zero:
         zero = trusted(assembly.time_zero, assembly, "time zero")
         if zero.dtype.kind == "M":
-            time = (time - zero.to_numpy()) / np.timedelta64(1, "D") / DAYS_IN[outcome.unit]
+            time = elapsed(zero, column, "days") / DAYS_IN[outcome.unit]
     if time.dtype.kind != "f":
         raise InputError(f'The follow-up time "{column.name}" must hold numbers, or dates after a time zero.')
     if (time < 0).any():

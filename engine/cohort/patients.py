@@ -1,13 +1,25 @@
 """Which rows are about the same patient, and so must stay in one fold."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from engine.cohort.linking import Assembly, patient_codes
+from engine.cohort.names import words
 
 # An identifier that covers more rows than this with one value names a centre or a batch.
 _LARGEST_SHARE = 0.1
+_PERSON = re.compile(
+    r"^id$|\b(mrn|pt|pat|patient|subj|subject|person|participant|recipient) ?(id|code|no|number)?$"
+)
+# Different patients share these, so they count only where nothing else tells patients apart.
+_SHARED = re.compile(r"\bdonor|(first|last|family|given|sur|fore) ?name")
+_PLACE = re.compile(
+    r"\b(cent(re|er)|ctr|site|hospital|hosp|clinic|ward|unit|surgeon|physician|provider|batch|study)\b"
+)
+_ROWS_A_PLACE = 5
 # Identical rows are one patient only if chance would give a row a twin less often than this.
 _CHANCE_OF_A_TWIN = 0.05
 _DOUBLED_SHARE = 0.1
@@ -17,19 +29,31 @@ def patient_columns(assembly: Assembly) -> list[str]:
     """The column that the user named, or else every identifier that could be a patient's."""
     if assembly.patient:
         return [assembly.patient]
-    largest = max(_LARGEST_SHARE * len(assembly.frame), 4)
     identifiers = [name for name, column in assembly.columns.items() if column.type == "identifier"]
-    return [name for name in identifiers if assembly.frame[name].value_counts().max() <= largest]
+    possible = [name for name in identifiers if _could_name_patients(words(name), assembly.frame[name])]
+    return [name for name in possible if not _SHARED.search(words(name))] or possible
 
 
-def patients_of(
-    frame: pd.DataFrame, columns: list[str], X: NDArray[np.float64] | None = None
-) -> NDArray[np.intp]:
+def _could_name_patients(spelt: str, column: pd.Series) -> bool:
+    rows = column.value_counts()
+    if _PLACE.search(spelt) and rows.mean() >= _ROWS_A_PLACE and not _PERSON.search(spelt):
+        return False
+    return bool(
+        rows.max() <= max(_LARGEST_SHARE * len(column), 4) or (_PERSON.search(spelt) and len(rows) > 2)
+    )
+
+
+def patients_of(frame: pd.DataFrame, columns: list[str]) -> NDArray[np.intp]:
     """A code for each row, from 0 in order of first appearance. Rows linked in any way share one."""
-    links = [patient_codes(frame[name])[0] for name in columns if name in frame and not frame[name].is_unique]
-    if X is not None:
-        links.append(_twins(X))
-    patients, rows = np.arange(len(frame)), np.arange(len(frame))
+    return _connected(len(frame), [patient_codes(frame[name])[0] for name in columns if name in frame])
+
+
+def with_twins(patients: NDArray[np.intp], X: NDArray[np.float64]) -> NDArray[np.intp]:
+    return _connected(len(patients), [patients, _twins(X)])
+
+
+def _connected(n_rows: int, links: list[NDArray[np.intp]]) -> NDArray[np.intp]:
+    patients, rows = np.arange(n_rows), np.arange(n_rows)
     while True:
         before = patients
         for link in links:
@@ -41,7 +65,7 @@ def patients_of(
 
 def _twins(X: NDArray[np.float64]) -> NDArray[np.intp]:
     """A shared code for rows too alike to be two people, as when an export repeats under new numbers."""
-    codes = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X), index=False))[0]
+    codes = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X, copy=False), index=False))[0]
     repeated = np.flatnonzero(np.bincount(codes)[codes] > 1)
     log_chance = np.full(len(repeated), np.log(len(X)))
     for column in X.T if len(repeated) else ():

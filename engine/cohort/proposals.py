@@ -8,8 +8,9 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from engine.cohort.assembly import Reader
+from engine.cohort.leak_names import NOT_TIME_ZERO
 from engine.cohort.linking import patient_codes
-from engine.cohort.names import words
+from engine.cohort.names import find, words
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, Join, Labs, Source
 from engine.recipe.cohort import LinkedTable
@@ -19,10 +20,10 @@ AnyRecipe = TypeVar("AnyRecipe", bound=CohortRecipe)
 Kind = Literal["joins", "labs"]
 
 _TIME = re.compile(r"\b(time|days?|hours?|offset|elapsed)\b")
-# Dates such as birthdays and deaths are never the moment of prediction.
-_NOT_TIME_ZERO = re.compile(r"birth|dob|death|died|discharge|follow|last|fail")
 _ROWS_A_PATIENT_IN_A_SERIES = 1.5
 _SAMPLED_ROWS = 50_000
+# A record that runs until death or discharge gives the outcome away, so only its start is proposed.
+_FIRST_HOURS = 48
 
 
 def propose_links(
@@ -46,7 +47,7 @@ def propose_links(
         if kind == "labs" and time is None:
             raise InputError(f"{name} has no column of dates or times. Correct its columns' types first.")
         if time and table.columns[time].type == "date" and recipe.time_zero is None:
-            dates = [each for each in _of_type(main, "date") if not _NOT_TIME_ZERO.search(words(each))]
+            dates = [each for each in _of_type(main, "date") if not NOT_TIME_ZERO.search(words(each))]
             recipe = recipe.changed(time_zero=next(iter(dates), None))
         if time is None or kind == "joins":
             recipe = recipe.changed(joins=[*recipe.joins, Join(**dict(link), date=time)])
@@ -84,7 +85,9 @@ def _shared_patients(main: Table, other: Table, named: str | None) -> tuple[str,
         return _of_type(table, "identifier") or list(table.columns)[:1]
 
     pairs = [
-        (ours, theirs) for ours in ([named] if named else candidates(main)) for theirs in candidates(other)
+        (ours, theirs)
+        for ours in ([find(named, main.columns, "the patient")] if named else candidates(main))
+        for theirs in candidates(other)
     ]
     return max(pairs, key=overlap)
 
@@ -97,7 +100,7 @@ def _labs(link: LinkedTable, table: Table, time: str) -> Labs:
         test = max(categories, key=lambda name: len(table.frame[name].cat.categories))
         labs = labs.changed(test=test, value=max(numbers, key=lambda name: table.frame[name].nunique()))
     if "hour" in words(time) or any(note.column == time and note.kind == "hours" for note in table.receipt):
-        # A clock that starts at admission: nothing precedes time zero, so the window is the whole record.
-        latest = table.frame[time].max()
+        # A clock that starts at admission: nothing precedes time zero, so the window follows it.
+        latest = min(table.frame[time].max(), _FIRST_HOURS)
         labs = labs.changed(unit="hours", end=math.ceil(latest) if table.frame[time].min() >= 0 else 0)
     return labs

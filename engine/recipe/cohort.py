@@ -85,7 +85,7 @@ class Labs(LinkedTable):
     value: str | None = None
     unit: Literal["hours", "days"] = "days"
     start: float | None = None
-    end: float = 0
+    end: float = Field(0, allow_inf_nan=False)
     summaries: tuple[Summary, ...] = Field(("last",), min_length=1)
     rename: dict[str, str] = {}
     ignore: tuple[str, ...] = ()

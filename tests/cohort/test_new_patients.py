@@ -1,0 +1,96 @@
+import pytest
+
+from engine.cohort.new_patients import read_patients
+from engine.errors import InputError
+from tests.cohort.exports import OTHER, built, cells, recipe_of, save
+
+BMI = {
+    "score": "bmi",
+    "column": "BMI",
+    "inputs": {
+        "weight": {"column": "Weight_last", "unit": "kg"},
+        "height": {"column": "Height", "unit": "cm"},
+    },
+}
+LABS = OTHER | {"time": "at", "test": "test", "value": "value"}
+
+
+@pytest.fixture
+def score(tmp_path, patients):
+    """Builds a cohort with a long lab table, or as told, and reads new files through it."""
+    past = patients.assign(tx="2020-03-20", Height=150 + patients["Age"] // 2)
+    results = patients[["id"]].assign(at="2020-03-19", test="Weight", value=patients["Age"] + 30)
+
+    def read(needed, main, other=None, past_other=results, **links):
+        settings = {"patient": "id", "time_zero": "tx"} | (links or {"labs": [LABS], "scores": [BMI]})
+        cohort = built(past, past_other, **settings).description
+        tables = {"other": save(tmp_path / "more.csv", other)} if other else {}
+        frame, faults = read_patients(
+            recipe_of(**settings), cohort, needed, save(tmp_path / "new.csv", main), tables
+        )
+        return {name: cells(column) for name, column in frame.items()}, faults
+
+    return read
+
+
+def test_columns_are_matched_by_name_in_any_order_and_case(score):
+    assert score(["Age", "Sex"], "extra,SEX,age\n1,F,50\n") == ({"Age": [50], "Sex": ["F"]}, {})
+
+
+def test_an_absent_column_is_named(score):
+    with pytest.raises(InputError, match=r'new\.csv lacks "Sex", which the model needs'):
+        score(["Age", "Sex"], "id,Age\nA,50\n")
+
+
+def test_a_column_in_another_unit_is_refused(score):
+    source = {"path": "main.csv", "columns": {"Height": {"unit": "cm"}}}
+    assert score(["Height"], "id,Height\n,(cm)\nA,180\nB,170\n", source=source)[0] == {"Height": [180, 170]}
+    with pytest.raises(InputError, match=r'"Height" is in m in new\.csv, but the model expects cm'):
+        score(["Height"], "id,Height\n,(m)\nA,1.8\nB,1.7\n", source=source)
+
+
+def test_a_bad_cell_refuses_only_its_row(score):
+    values, faults = score(["Age"], "id,Age\nA,50\nB,old\nC,\n")
+    assert (values, faults) == ({"Age": [50, None, None]}, {1: ['Age: "old" is not a number.']})
+
+
+def test_a_bad_date_refuses_only_its_row(score):
+    main, labs = "id,tx\nA,2024-01-20\nB,soon\n", "id,at,test,value\nA,2024-01-19,Weight,80\n"
+    assert score(["Weight_last"], main, labs) == (
+        {"Weight_last": [80, None]},
+        {1: ['tx: "soon" is not a date.']},
+    )
+
+
+@pytest.mark.parametrize(
+    ("test", "weight", "bmi"), [("Weight", 80, 20), ("WEIGHT", 80, 20), ("Urea", None, None)]
+)
+def test_labs_and_scores_are_worked_out_again(score, test, weight, bmi):
+    labs = f"ID,at,test,value\nA,2024-01-19,{test},80\nA,2024-01-21,{test},99\n"
+    values, _ = score(["Weight_last", "BMI"], "id,tx,height\nA,2024-01-20,200\n", labs)
+    assert values == {"Weight_last": [weight], "BMI": [bmi]}
+
+
+def test_summaries_and_scores_may_come_ready_made(score):
+    assert score(["BMI"], "id,bmi\nA,31\n")[0] == {"BMI": [31]}
+    assert score(["BMI"], "Weight_last,Height\n80,200\n")[0] == {"BMI": [20]}
+
+
+def test_a_test_absent_from_a_wide_table_is_named(score, patients):
+    past = patients[["id"]].assign(at="2020-03-19", Urea=patients["Age"])
+    with pytest.raises(InputError, match='lacks "Urea_last"'):
+        score(
+            ["Urea_last"],
+            "id,tx\nA,2024-01-20\n",
+            "id,at,K\nA,2024-01-19,4\n",
+            past,
+            labs=[OTHER | {"time": "at"}],
+        )
+
+
+def test_a_donors_age_never_stands_in_for_the_recipients(score, patients):
+    donors, joins = patients[["id", "Age"]], [OTHER | {"required": True}]
+    values, _ = score(["Age", "Age (other)"], "id,Age\nA,50\nB,60\n", "id,Age\nB,20\n", donors, joins=joins)
+    assert values == {"Age": [50, 60], "Age (other)": [None, 20]}
+    with pytest.raises(InputError, match='lacks "Age"'):
+        score(["Age"], "id,Sex\nB,F\n", "id,Age\nB,20\n", donors, joins=joins)

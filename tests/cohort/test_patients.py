@@ -1,0 +1,41 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.cohort.exports import built
+
+
+@pytest.mark.parametrize("respell", [str, str.lower])
+def test_a_patients_rows_share_a_group(patients, respell):
+    again = patients.assign(id=patients["id"].map(respell), Age=patients["Age"] + 1)
+    cohort = built(pd.concat([patients, again]))
+    assert cohort.groups.tolist() == [*range(200)] * 2
+    assert "400 rows come from 200 patients; each stays in one fold." in cohort.description.notes
+
+
+def test_an_export_repeated_under_new_numbers_is_seen_through(patients):
+    frame = patients.assign(
+        lab=np.random.default_rng(1).normal(size=200), other=patients["Age"][::-1].to_numpy()
+    )
+    cohort = built(pd.concat([frame, frame.assign(id=frame["id"] + "0000")]))
+    assert cohort.groups.tolist() == [*range(200)] * 2
+
+
+def test_patients_alike_by_chance_stay_apart(patients):
+    assert built(patients.assign(Age=patients["Age"] // 10)).description.patients == 200
+
+
+@pytest.mark.parametrize(("name", "values"), [("Centre ID", 20), ("DONOR_ID", 100), ("First name", 40)])
+def test_an_identifier_that_patients_share_does_not_merge_them(patients, name, values):
+    assert built(patients.assign(**{name: np.arange(200) % values})).description.patients == 200
+
+
+def test_one_much_repeated_patient_does_not_hide_the_others(patients):
+    frame = patients.assign(id=["P0"] * 40 + [f"P{1 + row // 2}" for row in range(160)])
+    assert built(frame).description.patients == 81
+
+
+def test_blank_identifiers_are_different_patients(patients):
+    assert (
+        built(patients.assign(id=patients["id"].mask(patients.index < 9)), patient="id").groups.max() == 199
+    )
