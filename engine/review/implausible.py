@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from engine.cohort.description import Cohort
+from engine.cohort.linking import outside
 from engine.recipe import Range
 
 # Lab values have long tails, so only a value this many times the bulk's width beyond it is listed.
@@ -27,26 +29,32 @@ class Implausible:
 
 def implausible(cohort: Cohort) -> list[Implausible]:
     found = []
-    for variable, column in zip(cohort.description.variables, cohort.X.T, strict=True):
+    for variable, column in zip(cohort.description.variables, np.ascontiguousarray(cohort.X.T), strict=True):
         if variable.kind != "number" or variable.two_valued:
             continue
-        low, high = variable.possible_low, variable.possible_high
-        if low is None and len(known := column[~np.isnan(column)]) >= _LEAST_VALUES:
-            bottom, top = np.quantile(known, [0.02, 0.98])
-            if top > bottom:
-                low, high = (
-                    float(f"{end:.3g}")
-                    for end in (bottom - _WIDTHS_AWAY * (top - bottom), top + _WIDTHS_AWAY * (top - bottom))
-                )
-        wrong = np.flatnonzero(
-            (column < (-np.inf if low is None else low)) | (column > (np.inf if high is None else high))
-        )
+        limits = Range(low=variable.possible_low, high=variable.possible_high)
+        wrong = np.flatnonzero(outside(pd.Series(column), limits))
+        if not (impossible := len(wrong) > 0):
+            limits = _around_the_bulk(column[~np.isnan(column)], limits)
+            wrong = np.flatnonzero(outside(pd.Series(column), limits))
         if len(wrong):
             examples = [(int(cohort.row[at]), float(column[at])) for at in wrong[:_EXAMPLES]]
-            limits, impossible = Range(low=low, high=high), variable.possible_low is not None
             found.append(
                 Implausible(
                     variable.label, variable.test or variable.name, limits, impossible, len(wrong), examples
                 )
             )
     return sorted(found, key=lambda each: not each.impossible)
+
+
+def _around_the_bulk(values: np.ndarray, possible: Range) -> Range:
+    bottom, top = np.quantile(values, [0.02, 0.98]) if len(values) >= _LEAST_VALUES else (0, 0)
+    if top == bottom:
+        return possible
+    reach = _WIDTHS_AWAY * (top - bottom)
+    digits = 1 - int(np.floor(np.log10(reach)))
+    low, high = round(bottom - reach, digits), round(top + reach, digits)
+    return Range(
+        low=low if possible.low is None else max(low, possible.low),
+        high=high if possible.high is None else min(high, possible.high),
+    )

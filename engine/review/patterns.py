@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from engine.cohort.description import Cohort
+from engine.cohort.leak_names import DATE, NOT_TIME_ZERO
 from engine.cohort.names import words
+from engine.cohort.outcome import censoring_weights
 from engine.review.tallies import Rows
 
 NEAR_DUPLICATE = 0.9
@@ -14,7 +16,7 @@ _SAMPLED_ROWS = 5_000
 _LEAST_OVERLAP = 20
 _PERIODS = 8
 _CALENDAR = re.compile(
-    r"(date|dte)$|^date\b|^year\b(?! of birth)|\b(tx|transplant|admission|surgery|calendar) year$"
+    rf"{DATE.pattern}|^year\b(?! of birth)|\b(tx|transplant|admission|surgery|calendar) year$"
 )
 
 
@@ -42,7 +44,9 @@ def calendars(cohort: Cohort) -> dict[str, pd.Series]:
         if column.dtype.kind == "M" or (column.dtype.kind == "f" and _CALENDAR.search(words(str(name))))
     }
     found = [(name, column) for name, column in (aside | numbers).items() if column.nunique() > 1]
-    return dict(sorted(found, key=lambda item: ("birth" in words(item[0]), item[1].isna().sum())))
+    return dict(
+        sorted(found, key=lambda item: (bool(NOT_TIME_ZERO.search(words(item[0]))), item[1].isna().sum()))
+    )
 
 
 def periods(calendar: pd.Series) -> pd.Categorical:
@@ -57,8 +61,18 @@ def periods(calendar: pd.Series) -> pd.Categorical:
 
 
 def event_rate_by(cohort: Cohort, rows: Rows, groups: pd.Categorical) -> pd.DataFrame:
-    """Each group's rows, events, and weighted rate with Wilson's 95% interval."""
-    event, weights = cohort.y == cohort.description.event, cohort.weights
+    """Each group's rows, events, and weighted rate with Wilson's 95% interval.
+
+    Follow-up is shorter in recent years, so each group gets censoring weights of its own. A group in which
+    nobody was followed to the horizon has no rate.
+    """
+    event, weights = cohort.y == cohort.description.event, cohort.weights.copy()
+    for code in range(len(groups.categories)):
+        members = rows & (groups.codes == code)
+        censored = cohort.weights[members] == 0
+        if cohort.time is not None and members.any():
+            time = cohort.time[members]
+            weights[members] = 0 if censored[time == time.max()].any() else censoring_weights(time, censored)
     table = pd.DataFrame(
         {"rows": 1, "events": event, "weight": weights, "squares": weights**2, "hit": weights * event}
     )

@@ -54,13 +54,21 @@ def table_one(tallies: Tallies, rows: Rows) -> list[Line]:
     return lines
 
 
+def _sums(counts: Counts, values: np.ndarray) -> np.ndarray:
+    # Not `@`: waking BLAS threads for each variable costs far more than the sums.
+    return np.einsum("...i,...i", counts, values)
+
+
 def _quartiles(values: np.ndarray, counts: Counts) -> str:
     reached = counts.cumsum()
     if not len(reached) or not reached[-1]:
         return ""
     place = np.array([0.5, 0.25, 0.75]) * (reached[-1] - 1)
     below, above = (values[np.searchsorted(reached, end(place), "right")] for end in (np.floor, np.ceil))
-    return "{:.4g} ({:.4g} to {:.4g})".format(*below + (above - below) * (place % 1))
+    quartiles = below + (above - below) * (place % 1)
+    return "{} ({} to {})".format(
+        *(f"{each:,.0f}" if abs(each) >= 9999 else f"{each:.4g}" for each in quartiles)
+    )
 
 
 def _rank_test(counts: Counts) -> tuple[float | None, str]:
@@ -71,7 +79,9 @@ def _rank_test(counts: Counts) -> tuple[float | None, str]:
     if len(counts) < 2 or np.count_nonzero(tied) < 2:
         return None, name
     ranks = tied.cumsum() - tied / 2 - tied.sum() / 2
-    statistic = (tied.sum() - 1) * ((counts @ ranks) ** 2 / counts.sum(axis=1)).sum() / (tied @ ranks**2)
+    statistic = (
+        (tied.sum() - 1) * (_sums(counts, ranks) ** 2 / counts.sum(axis=1)).sum() / _sums(tied, ranks**2)
+    )
     return float(special.chdtrc(len(counts) - 1, statistic)), name
 
 
@@ -90,8 +100,8 @@ def _difference_in_means(values: np.ndarray, counts: Counts) -> float | None:
     """The standardised difference, between the two classes that differ most."""
     counts = counts[counts.sum(axis=1) > 1]
     totals = counts.sum(axis=1)
-    means = counts @ values / totals
-    variances = np.vecdot(counts, (values - means[:, None]) ** 2) / (totals - 1)
+    means = _sums(counts, values) / totals
+    variances = _sums(counts, (values - means[:, None]) ** 2) / (totals - 1)
     pairs = [(a, b) for a, b in combinations(range(len(counts)), 2) if variances[a] + variances[b] > 0]
     return max(
         (float(abs(means[a] - means[b]) / np.sqrt((variances[a] + variances[b]) / 2)) for a, b in pairs),
@@ -102,6 +112,9 @@ def _difference_in_means(values: np.ndarray, counts: Counts) -> float | None:
 def _difference_in_shares(counts: Counts) -> float | None:
     """Yang and Dalton's standardised difference for categories, between the two classes that differ most."""
     counts = counts[counts.any(axis=1)]
+    if any(not a @ b for a, b in combinations(counts, 2)):
+        # Classes that share no level differ without bound; the pseudo-inverse would call that 0.
+        return None
     shares = (counts / counts.sum(axis=1, keepdims=True))[:, np.argsort(-counts.sum(axis=0))[1:100]]
     differences = []
     for a, b in combinations(shares, 2) if shares.shape[1] else ():
