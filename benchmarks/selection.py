@@ -37,7 +37,7 @@ _SETTINGS = {
     "no exploration": {"exploration": 0.0},
 }
 # Package, table, outcome, event, and the columns that identify a patient or give the outcome away.
-_REAL = (
+_REAL: tuple[tuple[str, str, str, str | int, list[str]], ...] = (
     ("vcdExtra", "ICU", "died", "Yes", ["white", "uncons"]),
     ("survival", "pbc", "status", 2, ["id", "time"]),
     ("modeldata", "ad_data", "Class", "Impaired", []),

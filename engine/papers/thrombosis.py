@@ -13,9 +13,10 @@ from engine.models.training import Floats, fit_on
 from engine.papers.findings import AnyPanel, Bars, Equation, Findings, Grid, Lines, Paper, Workbook
 from engine.papers.formula_workbook import MAX_ROWS, formula_workbook
 from engine.papers.protocol import as_the_papers_do, column_names
+from engine.recipe import Recipe
 from engine.tables import as_categories
 from engine.validation.comparison import Validated
-from engine.validation.tasks import training_of
+from engine.validation.tasks import Task, training_of, trains
 
 METHOD = "genetic-programming"
 # The paper's own, whatever the user's model has, since the validated figure is taken at this price too.
@@ -95,7 +96,10 @@ def from_validation(result: Validated, cohort: Cohort) -> list[AnyPanel]:
 
 def experiments(cohort: Cohort, setting: Setting) -> Findings:
     """The final model's own search again: the seed is the same, so this is the Patient screen's formula."""
-    training = training_of(cohort).take(cohort.weights > 0)
+    known = learnt = cohort.weights > 0
+    if cohort.folds is not None and isinstance(setting.analysis, Recipe):
+        learnt = known & trains(Task(METHOD), cohort.folds[None], setting.analysis)
+    training = training_of(cohort).take(learnt)
     pipeline: ClinicalPipeline = fit_on(CATALOGUE[METHOD].pipeline(setting), training)
     model, about = pipeline.classifier_, cohort.description
     names = column_names(pipeline.encoder_, pipeline.chosen_, cohort)
@@ -110,7 +114,7 @@ def experiments(cohort: Cohort, setting: Setting) -> Findings:
         }
         return Lines(title=title, note=note, x="Generation", y=y, series=series)
 
-    sheet = formula_workbook(model, pipeline.encoded(training.X), names, targets, cohort)
+    sheet = formula_workbook(model, pipeline.encoded(cohort.X[known]), names, targets, cohort)
     panels: list[AnyPanel] = [
         Equation(
             title=f"The formula for {target}",

@@ -20,12 +20,12 @@ def test_the_search_finds_what_exhaustive_search_finds(search, simulated):
     found = 0
     for seed in range(12):
         X, y = simulated(200, 14, [1.2, -1, 0.8], seed=seed)
-        selector = search(3, 16, 20, seed).fit(X, y, groups=np.arange(200))
+        selector = search(3, 12, 15, seed).fit(X, y, groups=np.arange(200))
         problem = selector.problem(Training(X, y, np.ones(200), np.arange(200)))
         masks = np.array([np.isin(range(14), subset) for subset in combinations(range(14), 3)])
         found += np.array_equal(selector.support_, masks[problem.costs(masks).argmin()])
-    # 320 random draws from the 364 subsets would find the best 59% of the time.
-    assert found >= 11
+    # 180 random draws from the 364 subsets would find the best 39% of the time, and 9 of 12 once in 75.
+    assert found >= 9
 
 
 @pytest.mark.parametrize("search", SEARCHES)

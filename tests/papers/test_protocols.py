@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from engine.cohort.holdout import NEVER_HELD_OUT
 from engine.models.catalogue import method_named
 from engine.models.setting import Setting
 from engine.papers import JOBS, PAPERS, gap, icu
 from engine.papers.findings import Findings
-from engine.recipe import Analysis
+from engine.recipe import Analysis, Recipe
 from engine.validation.comparison import Validated
 from engine.validation.confusion import label_metrics
 from engine.validation.estimates import HeldOut
@@ -47,13 +48,29 @@ def test_a_protocol_runs_when_forced_variables_leave_nothing_to_search(paper):
     assert published(paper, noise(30, 4, 0), selection=selection).model_dump_json().count("Marker 2")
 
 
-@pytest.mark.parametrize(("paper", "least"), [("lung", 0.65), ("liver", 0.6), ("thrombosis", 0.6)])
-def test_the_published_protocol_finds_skill_in_noise(paper, least):
-    selection = {"max_variables": 6}
-    assert (
-        np.mean([published(paper, noise(60, 40, seed), seed, selection=selection).auroc for seed in range(3)])
-        > least
-    )
+@pytest.mark.parametrize("paper", ["lung", "liver", "thrombosis"])
+def test_the_published_protocol_finds_skill_in_noise(paper):
+    aurocs = [
+        published(paper, noise(40, 150, seed), seed, selection={"max_variables": 4}).auroc
+        for seed in range(3)
+    ]
+    assert np.mean(aurocs) > 0.65
+
+
+def test_holding_out_one_row_at_a_time_does_not_rank_noise_backwards():
+    findings = [published("icu", noise(60, 40, seed), seed) for seed in range(20)]
+    assert np.mean([each.auroc for each in findings]) == pytest.approx(0.5, abs=0.08)
+    assert np.mean([each.headline for each in findings]) == pytest.approx(0.5, abs=0.08)
+
+
+def test_the_formula_shown_never_learns_from_an_external_test_file():
+    both = replace(noise(80, 4, 0), folds=np.repeat([NEVER_HELD_OUT, 0], 40))
+    recipe = Recipe(split={"kind": "external", "source": {"path": "other-centre.csv"}})
+    formulas = [
+        PAPERS["thrombosis"].experiments(cohort, Setting(cohort.description, recipe, 0)).panels[0].text
+        for cohort in (both, cohort_of(both.X[:40], both.y[:40]))
+    ]
+    assert formulas[0] == formulas[1]
 
 
 def test_the_lung_protocols_classes_are_equal_by_weight():
