@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from pages.components import screens, startup
+from pages.components.gate import Gate
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -17,4 +19,4 @@ def main() -> None:
 
 
 # A callable, so that a deep link cannot run a file in pages/ without passing through main().
-app = st.App(main, lifespan=startup.lifespan, on_script_error=startup.on_error)
+app = st.App(main, middleware=[Middleware(Gate)], lifespan=startup.lifespan, on_script_error=startup.on_error)

@@ -9,6 +9,7 @@ import streamlit as st
 from engine.errors import InputError
 from engine.review.sample_size import sample_size
 from pages.components import columns_editor, loaded, tables_editor
+from pages.components.exhibits import tabs
 from pages.components.filters_editor import filters_editor
 from pages.components.guard_panel import guard_panel, guard_summary
 from pages.components.heading import heading, question
@@ -91,13 +92,8 @@ if assembly:
     sections |= {
         "Outcome": partial(refine_outcome, study, recipe, assembly),
         "Variables": partial(guard_panel, study, recipe, assembly, description),
-        "Settings": partial(settings_editor, study, recipe, description),
+        "Settings": partial(settings_editor, study, recipe, assembly, description),
     }
-for tab, section in zip(
-    st.tabs(list(sections), key="data-tab", on_change="rerun"), sections.values(), strict=True
-):
-    if tab.open:
-        with tab:
-            attempt(section)
+tabs({title: partial(attempt, section) for title, section in sections.items()}, "data-tab")
 if study.about.credit:
     st.caption(literal(study.about.credit))

@@ -1,48 +1,40 @@
 """The five papers on this cohort: as published beside validated, their experiments, and mixing their parts."""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
-from engine.figures.panels import optimism
 from engine.models.catalogue import method_named
 from engine.papers import PAPERS, experiments_job, published_job
 from engine.papers.findings import Paper
+from engine.report.performance import models_table
+from engine.report.robustness import optimism_gap
 from pages.components import loaded, running
-from pages.components.charts import chart
+from pages.components.exhibits import show, tabs
 from pages.components.heading import heading
 from pages.components.mixing import PAPER_SETTINGS, mix_and_match
 from pages.components.panels import show_panels
-from pages.components.tables import models_table, table
-from pages.components.text import duration, literal
+from pages.components.tables import table
+from pages.components.text import literal
 
 study = heading("Methods", "Each paper's own protocol on your cohort, beside what validation shows.")
 run = running.shown_run(study)
 running.progress(run)
 recipe = study.recipe
-gaps = run.gaps(loaded.results(run))
+evidence = loaded.evidence(study, run)
 
 
 def overview() -> None:
-    if not gaps:
+    if not evidence.gaps:
         st.info("Each published method appears here when it has been validated.")
-        return
-    chart(optimism(gaps), "Each method's AUROC as published and as validated")
-    rows = [
-        {
-            "Method": gap.label,
-            "As published": f"{gap.published_auroc:.2f}",
-            "Validated": f"{gap.validated_auroc.value:.2f}",
-            "Why they differ": gap.reason,
-        }
-        for gap in gaps
-    ]
-    table(rows, "AUROC as published and as validated, and why they differ")
-    st.caption("Both columns are AUROC on your cohort. Only validated models reach the Patient screen.")
+    show(*optimism_gap(evidence), titled=False)
 
 
 def one_paper(paper: Paper) -> None:
     st.subheader(method_named(paper.method).label, anchor=False)
     st.caption(literal(paper.citation))
-    for gap in (gap for gap in gaps if gap.paper == paper):
+    for gap in (gap for gap in evidence.gaps if gap.paper == paper):
         figures = {
             "AUROC": (gap.published_auroc, gap.validated_auroc.value),
             paper.metric: (gap.published_headline, gap.validated_headline),
@@ -55,18 +47,13 @@ def one_paper(paper: Paper) -> None:
         st.markdown(gap.reason)
     if paper.name in PAPER_SETTINGS:
         PAPER_SETTINGS[paper.name](study, recipe, run.description)
-    if run.recipe.fingerprint == recipe.fingerprint and (seconds := run.seconds_for(paper, recipe)):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            if st.button("Run its experiments", type="primary", icon=":material/science:"):
-                study.prepare(recipe, run.cohort, [paper.name]).start()
-                st.rerun()
-            st.caption(f"With its comparators, each validated on the same folds: about {duration(seconds)}.")
+    purpose = "With its comparators, each validated on the same folds."
+    running.ask_for(run, experiments_job(paper), "Run its experiments", purpose, recipe)
 
     finished = {method.name for method in run.finished_methods(comparators=True)}
     for title, names in run.comparisons(paper).items():
         if results := [loaded.result(run, name) for name in names if name in finished]:
-            st.markdown(f"**{title}, validated**")
-            models_table(results)
+            show(models_table(results, title=f"{title}, validated"))
     panels = [
         panel
         for job in (experiments_job, published_job)
@@ -78,15 +65,8 @@ def one_paper(paper: Paper) -> None:
     show_panels(panels)
 
 
-names = ["The optimism gap", *(paper.organ for paper in PAPERS.values()), "Mix and match"]
-first, *middle, last = st.tabs(names, key="methods-tab", on_change="rerun")
-if first.open:
-    with first:
-        overview()
-for tab, paper in zip(middle, PAPERS.values(), strict=True):
-    if tab.open:
-        with tab:
-            one_paper(paper)
-if last.open:
-    with last:
-        mix_and_match(study, recipe)
+views: dict[str, Callable[[], None]] = {paper.organ: partial(one_paper, paper) for paper in PAPERS.values()}
+tabs(
+    {"The optimism gap": overview, **views, "Mix and match": partial(mix_and_match, study, recipe)},
+    "methods-tab",
+)

@@ -21,7 +21,7 @@ results = {result.method.name: result for result in loaded.results(run) if resul
 if not results:
     first("No model has been validated yet.", "compare", "See the run's progress")
 chosen = recommend(list(results.values()))
-recommended = chosen and chosen.method.name
+recommended = chosen and chosen.result.method.name
 
 left, right = st.columns([5, 6], gap="large")
 with left:
@@ -62,7 +62,7 @@ with right:
                     )
                 )
             )
-    if not results[name].beats_chance:
+    if not results[name].auroc.low > 0.5:
         st.warning("In validation this model was not clearly better than chance. Do not rely on this risk.")
     for warning in [*cohort.warnings, *warnings]:
         st.warning(literal(warning))

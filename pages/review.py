@@ -1,9 +1,12 @@
 """Look at the cohort before trusting any model of it."""
 
+from functools import partial
+
 import streamlit as st
 
 from engine.review.sample_size import sample_size
 from pages.components import exploring, screens
+from pages.components.exhibits import tabs
 from pages.components.heading import heading
 from pages.components.running import ready_cohort
 
@@ -27,10 +30,6 @@ rows = exploring.filtered_rows(study, cohort)
 if not rows.all():
     st.caption(f"Showing {rows.sum():,} of {len(rows):,} rows in every view. The models still use them all.")
 if (rows & (cohort.weights > 0)).any():
-    for tab, show in zip(
-        st.tabs(list(VIEWS), key="review-tab", on_change="rerun"), VIEWS.values(), strict=True
-    ):
-        if tab.open:
-            with tab:
-                show(exploring.View(study, recipe, cohort, rows))
+    view = exploring.View(study, recipe, cohort, rows)
+    tabs({title: partial(show, view) for title, show in VIEWS.items()}, "review-tab")
 screens.next_step("selection", "Select variables and validate models")

@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -22,3 +24,38 @@ def home(tmp_path, monkeypatch):
     """No test touches the user's own studies."""
     monkeypatch.setenv("GRAFTWISE_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+def simulated_patients(n_rows=240, seed=0, n_noise=3):
+    """Synthetic rows in which age, creatinine and an emergency admission raise the risk of death."""
+    rng = np.random.default_rng(seed)
+    age, creatinine = (
+        rng.normal(58, 12, n_rows).clip(18, 95).round(),
+        rng.lognormal(0.1, 0.4, n_rows).round(2),
+    )
+    admission = rng.choice(["Elective", "Emergency", "Transfer"], n_rows)
+    odds = -1.3 + 0.08 * (age - 58) + 2.2 * np.log(creatinine) + 0.9 * (admission == "Emergency")
+    noise = {f"Marker {letter}": rng.normal(size=n_rows).round(3) for letter in "ABCDEFGHIJKLMNOP"[:n_noise]}
+    columns = {
+        "Patient ID": [f"SYN-{at:04}" for at in range(n_rows)],
+        "Age": age,
+        "Creatinine (mg/dL)": creatinine,
+    }
+    outcome = np.where(odds + rng.logistic(size=n_rows) > 0, "Died", "Survived")
+    return pd.DataFrame(columns | {"Admission": admission, **noise, "Result": outcome})
+
+
+@pytest.fixture(scope="session")
+def patients():
+    return simulated_patients
+
+
+@pytest.fixture
+def export(tmp_path):
+    """Writes a table as the CSV that a user would bring."""
+
+    def write(frame, name="export.csv"):
+        frame.to_csv(tmp_path / name, index=False)
+        return tmp_path / name
+
+    return write

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import engine
 from engine.errors import InputError
 from engine.recipe import Recipe, Source, read_recipe
-from engine.studies.library import copy_in
-from engine.studies.study import Study
+from engine.studies import archive, audit
+from engine.studies.files import replacing
+from engine.studies.library import copy_in, library
+from engine.studies.study import Study, local_account
 
 if TYPE_CHECKING:
     from engine.studies.run import Run
@@ -46,9 +48,11 @@ def inspect(args: Namespace) -> dict[str, Any]:
 
 
 def run(args: Namespace) -> dict[str, Any]:
+    from engine.models.catalogue import SHUFFLED
     from engine.studies.answers import figures, summary
     from engine.studies.start import prepare_study
     from engine.studies.windows import prepare_windows, windows
+    from engine.validation.comparison import recommend
 
     is_recipe = args.file.suffix.lower() == ".toml"
     base = (
@@ -59,6 +63,9 @@ def run(args: Namespace) -> dict[str, Any]:
     prepared = prepare_study(_amended(base, args), args.file.parent, args.out)
     print(prepared.description.question, *prepared.description.warnings, sep="\n", file=sys.stderr)
     carry_out(prepared, args.workers)
+    if args.control and (pick := recommend(prepared.results())):
+        prepared.ask_for(pick.result.method.name + SHUFFLED)
+        carry_out(prepared, args.workers)
     study = Study(args.out)
     for window in prepare_windows(study, prepared.recipe):
         carry_out(window, args.workers)
@@ -92,15 +99,49 @@ def carry_out(prepared: "Run", workers: int | None = None) -> None:
 
 
 def papers(args: Namespace) -> dict[str, Any]:
-    from engine.papers import PAPERS
+    from engine.papers import PAPERS, experiments_job
     from engine.studies.answers import experiments
 
     names, latest = _names(args.only) or list(PAPERS), _latest_run(args.study)
     if unknown := set(names) - set(PAPERS):
         raise InputError(f'There is no paper "{min(unknown)}". The papers are {", ".join(PAPERS)}.')
-    prepared = Study(args.study).prepare(latest.recipe, latest.cohort, names)
-    carry_out(prepared)
-    return experiments(prepared)
+    latest.ask_for(*(experiments_job(PAPERS[name]) for name in names))
+    carry_out(latest)
+    return experiments(latest)
+
+
+def report(args: Namespace) -> dict[str, Any]:
+    from engine.report.handover import handover
+    from engine.report.pack import make_pack
+    from engine.studies.evidence import evidence_of
+
+    latest = _latest_run(args.study)
+    if not latest.validated:
+        raise InputError(f"The run in {args.study} has not finished. Run it again to resume.")
+    evidence = evidence_of(latest)
+    pack = make_pack(evidence)
+    written = {args.output.with_suffix(".xlsx"): pack.workbook, args.output: pack.html}
+    if args.predictions:
+        written[args.predictions] = handover(evidence)
+    for path, content in written.items():
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+    return {"written": [str(path) for path in written]}
+
+
+def export(args: Namespace) -> dict[str, Any]:
+    study = Study(args.study)
+    with replacing(args.output) as scratch:
+        archive.export_study(study, scratch)
+    if study.folder.resolve().parent == library().resolve():
+        audit.record(local_account(), "exported", study.id, "study.zip")
+    return {"written": [str(args.output)]}
+
+
+def import_(args: Namespace) -> dict[str, Any]:
+    study = archive.import_study(args.file, args.owner)
+    audit.record(local_account(), "imported", study.id, args.owner)
+    return {"written": [str(study.folder)]}
 
 
 def predict(args: Namespace) -> dict[str, Any]:
@@ -136,7 +177,12 @@ def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     outcome |= _given(column=args.outcome, event=args.event, time=args.time, horizon=args.horizon)
     if "column" not in outcome:
         raise InputError("Name the column to predict, with --outcome.")
+    splits = _given(temporal=args.temporal, centre=args.centre)
+    split = next(({"kind": kind, "column": column} for kind, column in splits.items()), recipe.split)
+    if args.external:
+        split = {"kind": "external", "source": Source(path=str(args.external.absolute()))}
     return recipe.changed(
+        split=split,
         outcome=outcome,
         source=recipe.source and _source(args, recipe.source),
         validation=recipe.validation.changed(**_given(folds=args.folds)),

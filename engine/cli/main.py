@@ -46,6 +46,15 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--methods", metavar="a,b")
     run.add_argument("--preset", choices=["quick", "full"])
     run.add_argument("--folds", type=int, metavar="N")
+    design = run.add_mutually_exclusive_group()
+    design.add_argument(
+        "--temporal", metavar="COL", help="test on the latest quarter of patients by this date"
+    )
+    design.add_argument("--centre", metavar="COL", help="test on each centre in turn")
+    design.add_argument("--external", type=Path, metavar="FILE", help="test on a second file")
+    run.add_argument(
+        "--control", action="store_true", help="validate the recommended model on shuffled outcomes too"
+    )
     run.add_argument("--seed", type=int, metavar="N")
     run.add_argument("--workers", type=int, metavar="N", help="by default one for each core")
 
@@ -64,6 +73,22 @@ def parser() -> argparse.ArgumentParser:
     papers = command("papers", "Run the papers' experiments and comparators on a study that has been run.")
     papers.add_argument("study", type=Path, metavar="DIR")
     papers.add_argument("--only", metavar="a,b", help="among lung, kidney, liver, icu and thrombosis")
+
+    report = command("report", "Write the committee pack, and beside it a workbook of its tables.")
+    report.add_argument("study", type=Path, metavar="DIR")
+    report.add_argument("-o", "--output", type=Path, required=True, metavar="pack.html")
+    report.add_argument(
+        "--predictions", type=Path, metavar="FILE.zip", help="also held-out predictions and the recipe"
+    )
+
+    export = command("export", "Write a study as one archive, patient data included.")
+    export.add_argument("study", type=Path, metavar="DIR")
+    export.add_argument("-o", "--output", type=Path, required=True, metavar="study.zip")
+
+    imported = command("import", "Add an exported study to the dashboard's studies.")
+    imported.set_defaults(command="import_")
+    imported.add_argument("file", type=Path, metavar="study.zip")
+    imported.add_argument("--owner", type=str.lower, metavar="EMAIL", help="its owner on a shared server")
 
     predict = command("predict", "Give the risk of each patient in a file.")
     predict.add_argument("study", type=Path, metavar="DIR")

@@ -64,7 +64,8 @@ def run(document: Document) -> str:
         *document["notes"],
         *(f"Left out {found['column']}: {found['reason']}" for found in document["excluded"]),
         "",
-        _models(document["models"]),
+        document["design"],
+        _models([*document["models"], *document["short_forms"], *document["controls"]]),
         *_failures(document),
         *(["", _table(["AUROC", "As published", "Validated"], gaps)] if gaps else []),
         *(f"{each['window']}: AUROC {each['auroc']:.3f} with {each['name']}" for each in document["windows"]),
@@ -88,6 +89,13 @@ def papers(document: Document) -> str:
             elif panel["kind"] == "formula":
                 lines += [f"{name}: {panel['title']}", panel["text"], ""]
     return _lines(*lines, *_failures(document), "The charts are on the dashboard's Methods screen.")
+
+
+def report(document: Document) -> str:
+    return _lines(*(f"Wrote {path}" for path in document["written"]))
+
+
+export = import_ = report
 
 
 def predict(document: Document) -> str:

@@ -27,7 +27,7 @@ class Explanation:
     contributions: Floats
 
 
-def explain(predictor: Predictor, row: Floats, code: int | None = None) -> Explanation:
+def explain(predictor: Predictor, row: Floats, code: int | None = None, effort: float = 1.0) -> Explanation:
     """The whole calibrated pipeline's probability of one class (by default the event), explained."""
     import shap
 
@@ -50,7 +50,9 @@ def explain(predictor: Predictor, row: Floats, code: int | None = None) -> Expla
     # Handing shap the coalitions' game keeps its regression, and spares it copying the background.
     explainer = shap.KernelExplainer(mean_risk, np.zeros((1, n_variables)))
     budget = (
-        2**n_variables if n_variables <= EXACT_UP_TO else _COALITIONS + _COALITIONS_A_VARIABLE * n_variables
+        2**n_variables
+        if n_variables <= EXACT_UP_TO
+        else int(effort * _COALITIONS) + _COALITIONS_A_VARIABLE * n_variables
     )
     with _GLOBAL_GENERATOR:
         state = np.random.get_state()  # noqa: NPY002

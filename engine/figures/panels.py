@@ -2,62 +2,43 @@
 
 import plotly.graph_objects as go
 
-from engine.figures.style import BLUE, GREY, ORANGE, VERMILION, axis, figure, line_style, plain, rows_axis
+from engine.figures.style import (
+    BLUE,
+    ORANGE,
+    VERMILION,
+    axis,
+    figure,
+    line_style,
+    plain,
+    ranked_bars,
+    rows_axis,
+    rule,
+    whiskers,
+)
 from engine.papers import Gap
 from engine.papers.findings import Bars, Heatmap, Lines
 
 
 def optimism(gaps: list[Gap]) -> go.Figure:
-    rows, validated = list(range(len(gaps))), [gap.validated_auroc for gap in gaps]
-    errors = {
-        "array": [each.high - each.value for each in validated],
-        "arrayminus": [each.value - each.low for each in validated],
-        "thickness": 2,
-        "width": 0,
-    }
-    shared = {"y": rows, "mode": "markers", "hovertemplate": "%{x:.2f}<extra></extra>"}
+    shared = {"y": list(range(len(gaps))), "mode": "markers", "hovertemplate": "%{x:.2f}<extra></extra>"}
+    validated = whiskers([gap.validated_auroc for gap in gaps])
+    diamond = {"color": VERMILION, "size": 13, "symbol": "diamond"}
     traces = [
         go.Scatter(
-            x=[each.value for each in validated],
-            name="Validated, with 95% interval",
-            error_x=errors,
-            marker={"color": BLUE, "size": 13},
-            **shared,
+            **validated, name="Validated, with 95% interval", marker={"color": BLUE, "size": 13}, **shared
         ),
-        go.Scatter(
-            x=[gap.published_auroc for gap in gaps],
-            name="As published",
-            marker={"color": VERMILION, "size": 13, "symbol": "diamond"},
-            **shared,
-        ),
+        go.Scatter(x=[gap.published_auroc for gap in gaps], name="As published", marker=diamond, **shared),
     ]
-    chance = {
-        "type": "line",
-        "x0": 0.5,
-        "x1": 0.5,
-        "y0": 0,
-        "y1": 1,
-        "yref": "paper",
-        "line": {"color": GREY, "dash": "dot"},
-    }
-    labels = [gap.label for gap in gaps]
+    rows = rows_axis([gap.label for gap in gaps]) | {"showgrid": True}
     return figure(
-        traces,
-        100 + 40 * len(gaps),
-        xaxis=axis("AUROC (0.5 is a coin toss)"),
-        yaxis=rows_axis(labels) | {"showgrid": True},
-        shapes=[chance],
+        traces, 100 + 40 * len(gaps), xaxis=axis("AUROC (0.5 is a coin toss)"), yaxis=rows, shapes=[rule(0.5)]
     )
 
 
 def draw(panel: Lines | Bars | Heatmap) -> go.Figure:
-    if isinstance(panel, Lines):
-        return _lines(panel)
-    if isinstance(panel, Heatmap):
-        return _heatmap(panel)
-    bars = go.Bar(x=panel.values, orientation="h", marker_color=BLUE, hoverinfo="x")
-    labels = [plain(label[:36]) for label in panel.labels]
-    return figure([bars], max(240, 80 + 23 * len(labels)), xaxis=axis(panel.x), yaxis=rows_axis(labels))
+    if isinstance(panel, Bars):
+        return ranked_bars(panel.labels, panel.values, panel.x)
+    return _lines(panel) if isinstance(panel, Lines) else _heatmap(panel)
 
 
 def _lines(panel: Lines) -> go.Figure:

@@ -48,7 +48,7 @@ def distribution(tallies: Tallies, at: int, rows: Rows) -> go.Figure:
         go.Bar(
             x=x, y=share, name=plain(name), marker_color=VERMILION if code == cohort.event else next(others)
         )
-        for code, (name, share) in enumerate(zip(cohort.classes, shares, strict=True))
+        for code, (name, share) in enumerate(zip(cohort.class_labels, shares, strict=True))
     ]
     return figure(
         traces, xaxis=across, yaxis=axis("Share of that outcome's rows", tickformat=".0%"), bargap=0.12

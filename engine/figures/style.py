@@ -4,6 +4,7 @@ import html
 import textwrap
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
@@ -56,16 +57,14 @@ def figure(traces: list[Any], height: int = 380, **layout: Any) -> go.Figure:
     return go.Figure(traces, base | layout)
 
 
-SIDE_LEGEND = {"x": 1.02, "y": 0.5, "yanchor": "middle", "font": {"size": FONT_SIZE}}
-
-
 def share_grid(shares: Any, rows: list[str], columns: list[str]) -> go.Figure:
     """Shares from 0 to 1 as shaded cells with their percentages."""
     cells = go.Heatmap(
         z=shares,
         zmin=0,
         zmax=1,
-        colorscale=[[0, "#F1F5F7"], [1, BLUE]],
+        colorscale=[[0, "#F1F5F7"], [1, SKY]],
+        textfont={"color": "#17272E"},
         showscale=False,
         texttemplate="%{z:.0%}",
         hoverinfo="skip",
@@ -81,3 +80,45 @@ def share_grid(shares: Any, rows: list[str], columns: list[str]) -> go.Figure:
     return figure(
         [cells], 70 + 26 * len(rows), xaxis=across, yaxis=rows_axis([plain(each[:40]) for each in rows])
     )
+
+
+def band(x: Any, low: Any, high: Any, colour: str, shape: str = "linear") -> go.Scatter:
+    """A 95% band, drawn behind its line."""
+    if shape == "hv":
+        x, low, high = np.repeat(x, 2)[1:], np.repeat(low, 2)[:-1], np.repeat(high, 2)[:-1]
+    outline = {"x": [*x, *x[::-1]], "y": [*high, *low[::-1]], "mode": "none", "fill": "toself"}
+    return go.Scatter(**outline, fillcolor=colour, opacity=0.16, showlegend=False, hoverinfo="skip")
+
+
+def whiskers(intervals: Any, along: str = "x") -> dict[str, Any]:
+    """A scatter's values and error bars, from (value, low, high) triples."""
+    value, low, high = np.array(intervals, float).T
+    return {
+        along: value,
+        f"error_{along}": {
+            "array": high - value,
+            "arrayminus": value - low,
+            "thickness": 2,
+            "width": 0,
+            "color": BLUE,
+        },
+    }
+
+
+def rule(x: float) -> dict[str, Any]:
+    """A vertical line of reference."""
+    return {
+        "type": "line",
+        "x0": x,
+        "x1": x,
+        "y0": 0,
+        "y1": 1,
+        "yref": "paper",
+        "line": {"color": GREY, "dash": "dot"},
+    }
+
+
+def ranked_bars(labels: list[str], values: Any, title: str) -> go.Figure:
+    bars = go.Bar(x=values, orientation="h", marker_color=BLUE, hoverinfo="x")
+    rows = rows_axis([plain(label[:36]) for label in labels])
+    return figure([bars], max(240, 80 + 25 * len(labels)), xaxis=axis(title), yaxis=rows)

@@ -2,10 +2,12 @@
 
 from engine.models.ant_colony import AntColonySelector
 from engine.models.bayes_forest import BayesForestClassifier
+from engine.models.blend import BlendClassifier
 from engine.models.calibration import CalibratedClassifier
 from engine.models.discriminant import GeneticDiscriminant
 from engine.models.encoding import Encoder
 from engine.models.forest import ForestClassifier
+from engine.models.forward_selection import ForwardSelector
 from engine.models.genetic_selection import GeneticSelector, RandomSelector
 from engine.models.imputers import ScoreBandImputer, TreeImputer
 from engine.models.logistic import TunedLogisticClassifier
@@ -19,11 +21,13 @@ from engine.models.stepwise_forest import ForestStepwiseSelector
 __all__ = [
     "AntColonySelector",
     "BayesForestClassifier",
+    "BlendClassifier",
     "CalibratedClassifier",
     "ClinicalPipeline",
     "Encoder",
     "ForestClassifier",
     "ForestStepwiseSelector",
+    "ForwardSelector",
     "GeneticDiscriminant",
     "GeneticSelector",
     "LogLSSVRClassifier",

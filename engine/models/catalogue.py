@@ -11,7 +11,7 @@ from typing import Any
 from engine.errors import InputError
 from engine.models.balancing import Balancing
 from engine.models.calibration import INNER_FOLDS, CalibratedClassifier
-from engine.models.parts import BALANCING, CLASSIFIERS, IMPUTERS, SELECTORS, Part
+from engine.models.parts import BALANCING, CLASSIFIERS, FORM_SIZES, IMPUTERS, SELECTORS, Part
 from engine.models.pipeline import ClinicalPipeline
 from engine.models.setting import Setting
 from engine.recipe import Analysis, Recipe
@@ -19,6 +19,7 @@ from engine.recipe import Analysis, Recipe
 BASELINE = "baseline"
 CLINICAL_SCORE = "clinical-score"
 YARDSTICKS = (BASELINE, CLINICAL_SCORE)
+SHORT_FORMS = {f"short-{size}": size for size in FORM_SIZES}
 
 _KINDS: dict[str, Any] = {
     "imputer": IMPUTERS,
@@ -26,12 +27,16 @@ _KINDS: dict[str, Any] = {
     "classifier": CLASSIFIERS,
     "balancing": BALANCING,
 }
+SHUFFLED = "+shuffled"
 _ONLY = re.compile(r"only-([0-9a-f]+)")
 
 
 @dataclass(frozen=True)
 class Method:
-    """Every method takes an outcome of two or more classes. `only` confines it to some variables."""
+    """Every method takes an outcome of two or more classes. `only` confines it to some variables.
+
+    A `shuffled` method is a control, validated on outcomes that were dealt out at random.
+    """
 
     name: str
     label: str
@@ -40,6 +45,7 @@ class Method:
     imputer: str | None = None
     balancing: Balancing = "none"
     only: tuple[int, ...] | None = None
+    shuffled: bool = False
     default: bool = False
 
     @property
@@ -64,6 +70,7 @@ class Method:
             imputer=IMPUTERS[self.imputer].build(setting) if self.imputer else None,
             selector=SELECTORS[self.selector].build(setting) if self.selector else None,
             scaling=classifier.scaling,
+            flag_gaps=classifier.flag_gaps,
             balancing=self.balancing,
             categorical=setting.cohort.categorical,
             usable=list(usable),
@@ -100,18 +107,24 @@ _ENTRIES = (
     Method(BASELINE, "No model (cohort rate)", BASELINE),
     Method(CLINICAL_SCORE, "Clinical score", "score"),
     _single("logistic", default=True),
+    _single("penalised-logistic", default=True),
     _single("random-forest", default=True),
+    _single("blend", default=True),
     Method("aco-knn", "Ant colony + kNN", "knn", "aco", default=True),
     _single("bayes-forest", default=True),
     Method("stepwise-forest", "Stepwise forest", "random-forest", "stepwise", "score-bands", default=True),
     _single("llssvr-crpso", default=True),
     _single("genetic-programming", default=True),
+    *(
+        Method(name, f"Short form, {size} variables", "form", f"top-{size}")
+        for name, size in SHORT_FORMS.items()
+    ),
     Method("ga-knn", "Genetic algorithm + kNN", "knn", "ga"),
     Method("random-knn", "Random subsets + kNN", "knn", "random-subsets"),
 )
 CATALOGUE = {method.name: method for method in _ENTRIES}
-CATALOGUE |= {name: _single(name) for name in CLASSIFIERS if name not in (*CATALOGUE, "score")}
-MIXABLE = [name for name in CLASSIFIERS if name not in (BASELINE, "score")]
+CATALOGUE |= {name: _single(name) for name in CLASSIFIERS if name not in (*CATALOGUE, "score", "form")}
+MIXABLE = [name for name in CLASSIFIERS if name not in (BASELINE, "score", "form")]
 
 
 def confined(name: str, variables: Iterable[int]) -> str:
@@ -122,6 +135,9 @@ def confined(name: str, variables: Iterable[int]) -> str:
 def method_named(name: str) -> Method:
     if name in CATALOGUE:
         return CATALOGUE[name]
+    if name.endswith(SHUFFLED):
+        method = method_named(name.removesuffix(SHUFFLED))
+        return replace(method, name=name, label=f"{method.label}, on shuffled outcomes", shuffled=True)
     chosen: dict[str, Any] = {}
     for part in name.split("+"):
         kind = next((kind for kind, parts in _KINDS.items() if part in parts), None)
@@ -145,4 +161,7 @@ def methods_of(recipe: Recipe) -> list[Method]:
     """The methods to run; the baseline, and the clinical score if there is one, are always among them."""
     yardsticks = YARDSTICKS if recipe.clinical_score else [BASELINE]
     names = recipe.methods or [name for name, method in CATALOGUE.items() if method.default]
-    return [method_named(name) for name in dict.fromkeys([*yardsticks, *names])]
+    methods = [method_named(name) for name in dict.fromkeys([*yardsticks, *names])]
+    if any(method.shuffled for method in methods):
+        raise InputError("A shuffled-outcome control is no model to compare. Ask for it as a control.")
+    return methods

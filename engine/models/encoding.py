@@ -14,6 +14,7 @@ from engine.models.training import Floats, checked_rows, checked_weights
 Scaling = Literal["none", "standard", "min-max", "max-abs", "robust"]
 
 MAX_LEVELS = 30
+_LEAST_GAPS = 10
 # Two patients in different categories are as far apart as two typical patients on a standardised number.
 _CATEGORY_GAP = np.sqrt(2)
 
@@ -24,13 +25,17 @@ class Encoder(TransformerMixin, BaseEstimator):
     `categorical` lists the columns that hold category codes. Only a category's commonest levels get a
     column. Columns that are constant or empty in training become 0. "robust" centres on the median and
     compresses the tails with arcsinh, so that one mistyped lab value cannot swamp a distance.
+    `flag_gaps` adds a column, after the rest, for each pattern of gaps that is not rare.
 
     scikit-learn's imputer and one-hot encoder take no weights, and cost milliseconds a call in a nest.
     """
 
-    def __init__(self, categorical: Sequence[int] = (), scaling: Scaling = "standard") -> None:
+    def __init__(
+        self, categorical: Sequence[int] = (), scaling: Scaling = "standard", flag_gaps: bool = False
+    ) -> None:
         self.categorical = categorical
         self.scaling = scaling
+        self.flag_gaps = flag_gaps
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
@@ -50,6 +55,12 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.variable_ = np.repeat(np.arange(rows.shape[1]), widths)
         self.level_ = np.concatenate(levels)
         self._fit_scales(self._expand(rows), known[:, self.variable_], np.repeat(widths, widths) > 1)
+        self.flagged_ = np.empty(0, np.intp)
+        if self.flag_gaps:
+            gaps = np.minimum(weights @ np.isnan(rows), known.sum(axis=0))
+            # Tests ordered together share their gaps, and one flag serves them all.
+            distinct = np.unique(np.packbits(np.isnan(rows), axis=0), axis=1, return_index=True)[1]
+            self.flagged_ = np.intersect1d(distinct, np.flatnonzero(gaps >= _LEAST_GAPS))
         return self
 
     def _fit_scales(self, columns: Floats, known: Floats, indicator: np.ndarray) -> None:
@@ -83,10 +94,12 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.factor_ = np.divide(1.0, spread, out=np.zeros(len(low)), where=varies)
 
     def transform(self, X: ArrayLike) -> Floats:
-        columns = self._expand(checked_rows(self, X))
+        rows = checked_rows(self, X)
+        columns = self._expand(rows)
         columns -= self.centre_
         columns *= self.factor_
-        return np.arcsinh(columns, out=columns, where=self.compressed_)
+        np.arcsinh(columns, out=columns, where=self.compressed_)
+        return np.c_[columns, np.isnan(rows[:, self.flagged_])] if len(self.flagged_) else columns
 
     def _expand(self, rows: Floats) -> Floats:
         columns = np.where(np.isnan(rows), self.fill_, rows).take(self.variable_, axis=1)

@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from engine import models
 from engine.models import discriminant, lssvr
 from engine.models.balancing import Balancing
+from engine.models.blend import boosted_trees
 from engine.models.encoding import Scaling
 from engine.models.imputers import MELD_BANDS, Statistic
 from engine.models.setting import Setting
@@ -32,6 +33,7 @@ class Part:
     seconds: Callable[[float, float], float] = lambda n, p: 0.01 + 0.02 * n * p
     full: float = 1.0
     scaling: Scaling = "standard"
+    flag_gaps: bool = False
     complexity: int = 5
     selects: bool = False
     own_held_out: bool = False
@@ -101,14 +103,14 @@ def _discriminant(setting: Setting) -> Any:
     )
 
 
-def _xgboost(setting: Setting) -> Any:
-    # A second to import, so only when it is asked for.
-    from xgboost import XGBClassifier
+def _top(size: int) -> Part:
+    """The selector behind a short form."""
 
-    shallow_and_slow = {"max_depth": 3, "learning_rate": 0.03, "subsample": 0.7, "colsample_bytree": 0.5}
-    return XGBClassifier(
-        n_estimators=250, max_bin=64, n_jobs=1, random_state=setting.seed, **shallow_and_slow
-    )
+    def build(setting: Setting) -> Any:
+        forced = setting.positions(setting.analysis.selection.force)
+        return models.ForwardSelector(size, setting.cohort.categorical, forced)
+
+    return Part(f"Best {size} variables", build, lambda n, p: 0.005 + 0.015 * n * p)
 
 
 IMPUTERS = {
@@ -130,6 +132,8 @@ SELECTORS = {
         "Stepwise forest", _stepwise, lambda n, p: 0.2 + 0.3 * min(n, 1.5), full=16, selects=True
     ),
 }
+FORM_SIZES = (3, 5, 8, 12, 20)
+SELECTORS |= {f"top-{size}": _top(size) for size in FORM_SIZES}
 
 BALANCING: dict[Balancing, str] = {
     "none": "No balancing",
@@ -145,7 +149,28 @@ CLASSIFIERS = {
         "Logistic regression",
         lambda setting: models.TunedLogisticClassifier(setting.seed),
         lambda n, p: 0.06 + 0.12 * n * p,
+        complexity=2,
+        own_held_out=True,
+    ),
+    "penalised-logistic": Part(
+        "Penalised logistic",
+        lambda setting: models.TunedLogisticClassifier(setting.seed),
+        lambda n, p: 0.06 + 0.12 * n * p,
+        scaling="robust",
+        flag_gaps=True,
         complexity=1,
+        own_held_out=True,
+    ),
+    "form": Part(
+        "Short form", lambda _: LogisticRegression(C=0.3), lambda n, p: 0.01, scaling="robust", complexity=1
+    ),
+    "blend": Part(
+        "Blend of three models",
+        lambda setting: models.BlendClassifier(random_state=setting.seed),
+        lambda n, p: 0.35 + 0.35 * min(n, 10) * p**0.5 + 0.45 * n * p,
+        scaling="robust",
+        flag_gaps=True,
+        complexity=3,
         own_held_out=True,
     ),
     "random-forest": Part(
@@ -177,10 +202,9 @@ CLASSIFIERS = {
         lambda n, p: 0.03 + 0.08 * n,
         full=8,
         scaling="none",
-        complexity=3,
         selects=True,
     ),
-    "xgboost": Part("XGBoost", _xgboost, lambda n, p: 0.05 + 0.12 * n * p),
+    "xgboost": Part("XGBoost", lambda setting: boosted_trees(setting.seed), lambda n, p: 0.05 + 0.12 * n * p),
     "svm": Part(
         "Support vector machine", lambda _: SVC(class_weight="balanced"), lambda n, p: 0.01 + 0.06 * n**2
     ),
@@ -191,9 +215,7 @@ CLASSIFIERS = {
         ),
         lambda n, p: 0.03 + 0.15 * n,
     ),
-    "naive-bayes": Part(
-        "Naive Bayes", lambda _: models.NaiveBayesClassifier(), scaling="max-abs", complexity=2
-    ),
+    "naive-bayes": Part("Naive Bayes", lambda _: models.NaiveBayesClassifier(), scaling="max-abs"),
     "pnn": Part(
         "Probabilistic neural network",
         lambda setting: models.ProbabilisticNetworkClassifier(setting.seed),
@@ -203,6 +225,5 @@ CLASSIFIERS = {
     "decision-tree": Part(
         "Decision tree",
         lambda setting: DecisionTreeClassifier(max_depth=4, min_samples_leaf=10, random_state=setting.seed),
-        complexity=2,
     ),
 }

@@ -30,6 +30,7 @@ class ClinicalPipeline(Classifier):
         imputer: Any = None,
         selector: Any = None,
         scaling: Scaling = "standard",
+        flag_gaps: bool = False,
         balancing: Balancing = "none",
         categorical: Sequence[int] = (),
         usable: Sequence[int] | None = None,
@@ -39,6 +40,7 @@ class ClinicalPipeline(Classifier):
         self.imputer = imputer
         self.selector = selector
         self.scaling = scaling
+        self.flag_gaps = flag_gaps
         self.balancing = balancing
         self.categorical = categorical
         self.usable = usable
@@ -55,11 +57,14 @@ class ClinicalPipeline(Classifier):
         if self.selector is not None:
             # Blanked and not dropped, so that the selector's column numbers stay the cohort's.
             self.selector_ = fit_on(clone(self.selector), training.on(np.where(usable, training.X, np.nan)))
-            usable = self.selector_.get_support()
+            allowed = usable | np.isin(np.arange(len(usable)), getattr(self.selector, "forced", ()))
+            # When nothing usable varies, a selector cannot tell those columns from the blanked ones.
+            chosen = self.selector_.get_support() & allowed
+            usable = chosen if chosen.any() else np.arange(len(usable)) == usable.argmax()
         self.chosen_ = np.flatnonzero(usable)
         training = training.on(training.X[:, self.chosen_])
         categorical = np.flatnonzero(np.isin(self.chosen_, self.categorical)).tolist()
-        self.encoder_ = fit_on(Encoder(categorical, self.scaling), training)
+        self.encoder_ = fit_on(Encoder(categorical, self.scaling, self.flag_gaps), training)
         training = training.on(self.encoder_.transform(training.X))
         training = balanced(training, self.balancing, self.random_state)
         self.classifier_ = fit_on(clone(self.classifier), training)

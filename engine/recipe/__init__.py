@@ -11,7 +11,7 @@ from engine.recipe.cohort import (
     ScoreInput,
 )
 from engine.recipe.sources import ColumnSpec, ColumnType, Source
-from engine.recipe.study import Analysis, Preset, Recipe, Selection, Validation, read_recipe
+from engine.recipe.study import Analysis, Preset, Recipe, Selection, Split, Validation, read_recipe
 
 __all__ = [
     "Analysis",
@@ -29,6 +29,7 @@ __all__ = [
     "ScoreInput",
     "Selection",
     "Source",
+    "Split",
     "Validation",
     "read_recipe",
 ]

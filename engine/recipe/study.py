@@ -4,13 +4,14 @@ import hashlib
 import json
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from engine.errors import InputError
 from engine.recipe.base import Spec
 from engine.recipe.cohort import CohortRecipe
+from engine.recipe.sources import Source
 
 Preset = Literal["quick", "full"]
 Direction = Literal["high", "low", "both"]
@@ -21,6 +22,31 @@ class Validation(Spec):
 
     folds: int = Field(5, ge=2, le=20)
     repeats: int | None = Field(None, ge=1, le=20)
+
+
+class Split(Spec):
+    """In place of random folds: test on later patients, on each centre in turn, or on an external file.
+
+    Later patients are those from `start` (a number or an ISO date), by default the latest quarter.
+    """
+
+    kind: Literal["temporal", "centre", "external"]
+    column: str | None = None
+    start: str | None = None
+    source: Source | None = None
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _dates_as_text(cls, start: Any) -> Any:
+        return start.isoformat() if hasattr(start, "isoformat") else start
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.kind == "external") != (self.source is not None) or (self.source is None) == (
+            self.column is None
+        ):
+            raise ValueError("an external split needs a source, and any other needs a column")
+        return self
 
 
 class Selection(Spec):
@@ -51,15 +77,31 @@ class Analysis(Spec):
 class Recipe(Analysis, CohortRecipe):
     """`windows` lists lab windows, each a start and an end, to compare by validated AUROC."""
 
+    # These only change how results are shown.
+    PRESENTATION: ClassVar[set[str]] = {"name", "threshold", "subgroups", "donor"}
+
     name: str = "Untitled study"
+    threshold: float | None = Field(None, gt=0, lt=1)
+    subgroups: tuple[str, ...] = ()
+    donor: tuple[str, ...] | None = None
+    split: Split | None = None
     windows: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def sources(self) -> list[Source]:
+        return super().sources + ([self.split.source] if self.split and self.split.source else [])
+
+    def with_sources(self, sources: list[Source]) -> Self:
+        if self.split and self.split.source:
+            return super().with_sources(sources[:-1]).changed(split=self.split.changed(source=sources[-1]))
+        return super().with_sources(sources)
 
     @property
     def fingerprint(self) -> str:
         """Changes whenever a model's results could. Adding a method leaves the others' results valid."""
         # Defaults are left out so that a new setting does not put stored results out of date.
         settings = self.model_dump(
-            mode="json", exclude={"name", "methods", "subset", "windows"}, exclude_defaults=True
+            mode="json", exclude={"methods", "subset", "windows", *self.PRESENTATION}, exclude_defaults=True
         )
         return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -10,15 +10,15 @@ from engine.cohort.new_patients import read_patients
 from engine.errors import InputError
 from engine.explain.assessment import assess
 from engine.explain.shapley import explain
-from engine.papers import PAPERS, experiments_job, published_job
+from engine.papers import experiments_job, published_job
+from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
 from engine.validation.comparison import Validated, recommend
-from engine.validation.verdict import verdict
 
 
 def summary(run: Run) -> dict[str, Any]:
-    cohort, results = run.description, run.results()
-    chosen = recommend(results)
+    evidence = evidence_of(run)
+    cohort, results = evidence.about, evidence.results
     return {
         "question": cohort.question,
         "rows": cohort.rows,
@@ -26,8 +26,13 @@ def summary(run: Run) -> dict[str, Any]:
         "unknown": cohort.unknown,
         "classes": dict(zip(cohort.classes, cohort.counts, strict=True)),
         "flow": [stage.model_dump() for stage in cohort.flow],
-        "recommended": chosen.method.name if chosen else None,
-        "verdict": ". ".join(verdict(results, cohort)),
+        "recommended": evidence.pick and evidence.pick.result.method.name,
+        "recommended_auroc": evidence.pick and evidence.pick.auroc._asdict(),
+        "short_form": evidence.short_form and evidence.short_form.result.method.name,
+        "short_forms": [figures(form) for form in evidence.forms],
+        "controls": [figures(control) for control in evidence.controls.values()],
+        "design": evidence.design,
+        "verdict": str(evidence.verdict),
         "warnings": list(cohort.warnings),
         "notes": list(cohort.notes),
         "excluded": [found.model_dump() for found in cohort.excluded],
@@ -45,7 +50,7 @@ def summary(run: Run) -> dict[str, Any]:
                 "validated_value": gap.validated_headline,
             }
             | {"why": gap.reason}
-            for gap in run.gaps(results)
+            for gap in evidence.gaps
         ],
         "failed": _failed(run),
     }
@@ -55,7 +60,7 @@ def experiments(run: Run) -> dict[str, Any]:
     """For each paper whose experiments were run: its validated comparators, and its panels' data."""
     finished = {method.name: method for method in run.finished_methods(comparators=True)}
     papers = {}
-    for paper in (PAPERS[name] for name in run.papers):
+    for paper in run.papers:
         found = filter(None, (run.findings(job(paper)) for job in (published_job, experiments_job)))
         papers[paper.name] = {
             "comparisons": {
@@ -100,7 +105,7 @@ def predictions(
         chosen = recommend(run.results())
         if chosen is None:
             raise InputError("This study recommends no model. To use one anyway, name it.")
-        model = chosen.method.name
+        model = chosen.result.method.name
     predictor, cohort = run.predictor(model), run.description
     names = [variable.name for variable in predictor.variables]
     assessed = assess(predictor, *read_patients(run.recipe, cohort, names, Path(path), tables or {}))

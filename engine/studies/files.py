@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,3 +37,8 @@ def read_json(path: Path) -> Any:
 def private_folder(path: Path) -> Path:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
+
+
+def stays_inside(name: str) -> bool:
+    """Whether this relative path names a file within its folder, and the same file on every system."""
+    return all(re.fullmatch(r"[^\\:\x00-\x1f]*[^\\:\x00-\x1f. ]", part) for part in name.split("/"))

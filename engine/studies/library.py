@@ -4,14 +4,19 @@ import os
 import re
 import secrets
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from engine.errors import InputError
-from engine.studies.files import private_folder
-from engine.studies.study import Study
+from engine.studies.files import private_folder, write_json
+from engine.studies.study import Study, local_account
+
+GRANTS = "access.json"
+# Locks, half-written files, process numbers and who may open a study belong to one copy of it.
+NOT_COPIED = ("*.lock", ".*", "workers.json", GRANTS)
 
 
 def home() -> Path:
@@ -29,8 +34,10 @@ def _new_folder() -> Path:
     return library() / secrets.token_hex(12)
 
 
-def new_study(name: str, credit: str | None = None, synthetic: bool = False) -> Study:
-    return Study.create(_new_folder(), name, credit, synthetic)
+def new_study(
+    name: str, credit: str | None = None, synthetic: bool = False, owner: str | None = None
+) -> Study:
+    return Study.create(_new_folder(), name, credit, synthetic, owner)
 
 
 def find_study(study_id: str) -> Study | None:
@@ -46,14 +53,28 @@ def studies() -> list[Study]:
     return sorted(filter(None, found), key=lambda study: study.modified, reverse=True)
 
 
-def copy_in(folder: Path | str) -> Study:
-    """Add a copy of a study folder, such as one written by the command line."""
-    source, copy = Study(folder).folder, _new_folder()
-    scratch = copy.with_name(f".{copy.name}")
+def admit(fill: Callable[[Path], object], owner: str | None = None) -> Study:
+    """Add the study that `fill` writes into an empty folder, with a new id and owner: whole, or not at all."""
+    folder = _new_folder()
+    scratch = private_folder(folder.with_name(f".{folder.name}"))
     try:
-        shutil.copytree(source, scratch, ignore=shutil.ignore_patterns("*.lock", "workers.json"))
+        fill(scratch)
+        try:
+            arrived = Study(scratch)
+            # A recipe that cannot be read would break the list of studies.
+            _ = arrived.recipe
+        except (OSError, ValueError):
+            raise InputError("This study is damaged, or was saved by a newer Graftwise.") from None
+        about = arrived.about.changed(owner=owner or local_account())
+        write_json(scratch / "study.json", about.model_dump(mode="json"))
         scratch.chmod(0o700)
-        scratch.rename(copy)
+        scratch.rename(folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    return Study(copy)
+    return Study(folder)
+
+
+def copy_in(folder: Path | str) -> Study:
+    """Add a copy of a study folder, such as one written by the command line."""
+    source, ignore = Study(folder).folder, shutil.ignore_patterns(*NOT_COPIED)
+    return admit(lambda copy: shutil.copytree(source, copy, ignore=ignore, dirs_exist_ok=True))

@@ -1,45 +1,75 @@
-"""Which tasks a run consists of, in what order, and how long they might take."""
+"""Which tasks a run consists of, in what order, and how long they might take.
+
+Beyond its recipe's methods, a run can be asked for extras: a paper's experiments, a shuffled-outcome
+control, or a model's SHAP overview. Each is named by its job.
+"""
 
 from collections.abc import Iterable
 
 from engine.cohort.description import Description
-from engine.models.catalogue import Method, method_named, methods_of
+from engine.models.catalogue import SHORT_FORMS, Method, method_named, methods_of
 from engine.models.setting import Setting
 from engine.models.training import Codes
-from engine.papers import JOBS, PAPERS, experiments_job, published_job
+from engine.papers import JOBS, PAPERS, published_job
 from engine.recipe import Recipe
 from engine.validation.tasks import Task, tasks_of
 
+OVERVIEW = "+overview"
+
 # A paper's protocol or experiments take about as long as this many validated fits.
 _FITS_A_PAPER_JOB = 1.5
+_OVERVIEW_SECONDS = 6.0
 
 
-def all_methods(recipe: Recipe, cohort: Description, papers: Iterable[str]) -> list[Method]:
-    """The recipe's methods, then the comparators of the papers whose experiments were asked for."""
+def is_method(job: str) -> bool:
+    return job not in JOBS and not job.endswith(OVERVIEW)
+
+
+def all_methods(recipe: Recipe, cohort: Description, extras: Iterable[str]) -> list[Method]:
+    """The recipe's methods, the short forms that come with the penalised logistic model, and what the extras need."""
     names = [method.name for method in methods_of(recipe)]
-    for paper in (PAPERS[name] for name in papers):
-        compared = paper.comparisons(Setting(cohort, recipe, recipe.seed)).values()
-        names += [paper.method, *(name for group in compared for name in group)]
+    if "penalised-logistic" in names:
+        names += [
+            name
+            for name, size in SHORT_FORMS.items()
+            if len(recipe.selection.force) <= size < len(cohort.predictors)
+        ]
+    for job in extras:
+        if job in JOBS:
+            paper = JOBS[job][0]
+            compared = paper.comparisons(Setting(cohort, recipe, recipe.seed)).values()
+            names += [paper.method, *(name for group in compared for name in group)]
+        else:
+            names.append(job.removesuffix(OVERVIEW))
     return [method_named(name) for name in dict.fromkeys(names)]
 
 
-def plan(recipe: Recipe, cohort: Description, splits: Codes, papers: Iterable[str] = ()) -> list[Task]:
+def plan(recipe: Recipe, cohort: Description, splits: Codes, extras: Iterable[str] = ()) -> list[Task]:
     """One search comes first, so that there is a curve to watch; then the quickest methods."""
-    methods, own = all_methods(recipe, cohort, papers), methods_of(recipe)
+    methods, own = all_methods(recipe, cohort, extras), methods_of(recipe)
     tasks = [Task(method.name) for method in own if method.selects][:1]
     for method in sorted(methods, key=lambda method: (method not in own, guess(method.name, recipe, cohort))):
         tasks += tasks_of(method.name, splits)
     names = [method.name for method in methods]
     tasks += [Task(published_job(paper)) for paper in PAPERS.values() if paper.method in names]
-    tasks += [Task(experiments_job(PAPERS[name])) for name in papers]
-    return list(dict.fromkeys(tasks))
+    return list(dict.fromkeys(tasks + [Task(job) for job in extras if not is_method(job)]))
 
 
 def guess(job: str, recipe: Recipe, cohort: Description) -> float:
-    """Seconds on one core for one task of a method, or for a paper's job."""
+    """Seconds on one core for one task of a job."""
     if job in JOBS:
         return _FITS_A_PAPER_JOB * guess(JOBS[job][0].method, recipe, cohort)
-    return method_named(job).seconds(cohort.rows, len(cohort.variables), recipe)
+    return (
+        method_named(job).seconds(cohort.rows, len(cohort.variables), recipe)
+        if is_method(job)
+        else _OVERVIEW_SECONDS
+    )
+
+
+def label_of(job: str) -> str:
+    if job in JOBS:
+        return f"The {job.replace('-', ' ')}"
+    return method_named(job).label if is_method(job) else "The overview of what drives the model"
 
 
 def check_methods(recipe: Recipe, cohort: Description) -> None:

@@ -3,7 +3,7 @@
 import json
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,22 +19,23 @@ from joblib import cpu_count
 
 from engine.cohort.description import Cohort, Description
 from engine.errors import InputError
+from engine.explain.overview import Overview
 from engine.explain.predictor import Predictor
 from engine.models.catalogue import Method, methods_of
 from engine.models.setting import Setting
 from engine.models.training import Codes
 from engine.optimizers.progress import Step
-from engine.papers import PAPERS, Gap, gap, published_job
+from engine.papers import PAPERS, Gap, experiments_job, gap, published_job
 from engine.papers.findings import Findings, Paper
 from engine.recipe import Recipe
 from engine.studies import stored_cohort, workers
 from engine.studies.files import private_folder, read_json, write_json
-from engine.studies.plan import all_methods, check_methods, guess, plan
+from engine.studies.plan import OVERVIEW, all_methods, check_methods, guess, plan
 from engine.studies.stored_model import read_model
 from engine.validation.comparison import Validated
 from engine.validation.estimates import HeldOut
 from engine.validation.splits import make_splits
-from engine.validation.tasks import Task, tasks_of
+from engine.validation.tasks import Task, shuffled, tasks_of
 
 State = Literal["running", "finished", "stopped"]
 
@@ -83,15 +84,14 @@ class Run:
             self.__dict__.pop("tasks", None)
 
     @classmethod
-    def prepare(cls, folder: Path, recipe: Recipe, cohort: Cohort, papers: Sequence[str] = ()) -> "Run":
+    def prepare(cls, folder: Path, recipe: Recipe, cohort: Cohort) -> "Run":
         check_methods(recipe, cohort.description)
         if (folder / "run.json").exists():
             manifest = read_json(folder / "run.json")
         else:
             private_folder(private_folder(folder) / "tasks")
             stored_cohort.write_cohort(folder, cohort, make_splits(cohort, recipe))
-            manifest = {"created": datetime.now(UTC).isoformat(), "versions": _versions(), "papers": []}
-        manifest["papers"] = list(dict.fromkeys([*manifest["papers"], *papers]))
+            manifest = {"created": datetime.now(UTC).isoformat(), "versions": _versions(), "extras": []}
         write_json(folder / "run.json", manifest | {"recipe": recipe.model_dump(mode="json")})
         return cls(folder)
 
@@ -109,12 +109,30 @@ class Run:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        return plan(self.recipe, self.description, self.splits, self.papers)
+        return plan(self.recipe, self.description, self.splits, self.extras)
 
     @property
-    def papers(self) -> list[str]:
-        """The papers whose experiments were asked for."""
-        return list(self.manifest["papers"])
+    def extras(self) -> list[str]:
+        return list(self.manifest["extras"])
+
+    @property
+    def papers(self) -> list[Paper]:
+        """Those whose experiments were asked for."""
+        return [paper for paper in PAPERS.values() if experiments_job(paper) in self.extras]
+
+    @property
+    def validated(self) -> bool:
+        """Whether each of the recipe's methods has finished or failed; extras may still be running."""
+        return {task.method for task in self.pending()}.isdisjoint(method.name for method in self.methods)
+
+    def ask_for(self, *jobs: str, recipe: Recipe | None = None) -> None:
+        """Add extras to the run; `start` carries them out. `recipe` may bring a newer chosen subset."""
+        with FileLock(self.folder / "start.lock"):
+            self.reload()
+            extras, subset = list(dict.fromkeys([*self.extras, *jobs])), (recipe or self.recipe).subset
+            changes = {"extras": extras, "recipe": self.recipe.changed(subset=subset).model_dump(mode="json")}
+            write_json(self.folder / "run.json", self.manifest | changes)
+            self.reload()
 
     def path(self, task: Task, suffix: str) -> Path:
         return self.folder / "tasks" / f"{task.key}.{suffix}"
@@ -182,25 +200,31 @@ class Run:
             for job, times in measured.items()
         }
 
-    def seconds_for(self, paper: Paper, recipe: Recipe) -> float:
-        """A guess at the wait for a paper's experiments; 0 if they are done or under way."""
-        tasks = plan(recipe, self.description, self.splits, [paper.name])
+    def seconds_for(self, job: str, recipe: Recipe | None = None) -> float:
+        """A guess at the wait for an extra; 0 if it is done or under way."""
+        recipe = self.recipe.changed(subset=(recipe or self.recipe).subset)
+        tasks = plan(recipe, self.description, self.splits, [job])
         new = [task for task in tasks if task not in self.tasks]
         return _wait_for(new, recipe, self.description) if new else 0.0
 
     def finished_methods(self, comparators: bool = False) -> list[Method]:
-        methods = all_methods(self.recipe, self.description, self.papers) if comparators else self.methods
+        methods = all_methods(self.recipe, self.description, self.extras) if comparators else self.methods
         unfinished = {task.method for task in self.pending()} | set(self.failures())
         return [method for method in methods if method.name not in unfinished]
 
     def comparisons(self, paper: Paper) -> dict[str, list[str]]:
         setting = Setting(self.description, self.recipe, self.recipe.seed)
-        return paper.comparisons(setting) if paper.name in self.papers else {}
+        return paper.comparisons(setting) if paper in self.papers else {}
+
+    def _stored(self, job: str) -> bytes | None:
+        outcome = self.outcome(Task(job))
+        return self.path(Task(job), "findings").read_bytes() if outcome and "error" not in outcome else None
 
     def findings(self, job: str) -> Findings | None:
-        if (outcome := self.outcome(Task(job))) and "error" not in outcome:
-            return Findings.model_validate_json(self.path(Task(job), "findings").read_bytes())
-        return None
+        return Findings.model_validate_json(stored) if (stored := self._stored(job)) else None
+
+    def overview(self, name: str) -> Overview | None:
+        return Overview.model_validate_json(stored) if (stored := self._stored(name + OVERVIEW)) else None
 
     def gaps(self, results: list[Validated]) -> list[Gap]:
         """For each of these results that has a paper, the as-published figures beside it."""
@@ -216,7 +240,7 @@ class Run:
         return [self.result(method) for method in self.finished_methods()]
 
     def result(self, method: Method) -> Validated:
-        cohort = self.cohort
+        cohort = shuffled(self.cohort, self.splits, self.recipe.seed) if method.shuffled else self.cohort
         final, *folds = tasks = tasks_of(method.name, self.splits)
         probabilities = np.full((*self.splits.shape, len(cohort.description.classes)), np.nan)
         for task in folds:
@@ -225,7 +249,9 @@ class Run:
         outcomes = {task: self.outcome(task) or {} for task in tasks}
         return Validated(
             method,
-            HeldOut(probabilities, self.splits, cohort.y, cohort.weights, cohort.groups),
+            HeldOut(
+                probabilities, self.splits, cohort.y, cohort.weights, cohort.groups, self.recipe.split is None
+            ),
             outcomes[final]["variables"],
             [outcomes[task]["variables"] for task in folds],
             sum(outcome["seconds"] for outcome in outcomes.values()),
@@ -233,7 +259,7 @@ class Run:
 
     def predictor(self, name: str) -> Predictor:
         """The final model of a method that has been validated."""
-        names = [method.name for method in self.finished_methods()]
+        names = [method.name for method in self.finished_methods(comparators=True) if not method.shuffled]
         if name not in names:
             raise InputError(
                 f'This study has no validated model "{name}". It has: {", ".join(names) or "none"}.'

@@ -3,8 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from engine.cohort.assembly import assemble
-from engine.cohort.build import build_cohort
+from engine.cohort.holdout import study_cohort
 from engine.recipe import Recipe
 from engine.studies.plan import check_methods
 from engine.studies.run import Run
@@ -18,7 +17,7 @@ def prepare_study(recipe: Recipe, data_folder: Path | str, out: Path | str) -> R
     If `out` is already a study, it takes the new recipe and keeps the runs that it has.
     """
     data_folder, out = Path(data_folder), Path(out)
-    cohort = build_cohort(recipe, assemble(recipe, partial(read_table, folder=data_folder)))
+    cohort = study_cohort(recipe, partial(read_table, folder=data_folder))
     check_methods(recipe, cohort.description)
     if recipe.outcome and recipe.outcome.event is None:
         recipe = recipe.changed(outcome=recipe.outcome.changed(event=cohort.description.event_value))

@@ -4,7 +4,7 @@ import getpass
 import hashlib
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -14,7 +14,7 @@ from filelock import FileLock
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
 from engine.recipe.base import Spec
-from engine.studies.files import private_folder, read_json, replacing, write_json
+from engine.studies.files import private_folder, read_json, replacing, stays_inside, write_json
 
 if TYPE_CHECKING:
     from engine.cohort.description import Cohort
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     from engine.tables import Table
 
 FORMAT = 1
+
+
+def local_account() -> str:
+    """Who is at work when nobody signs in."""
+    return getpass.getuser()
 
 
 class About(Spec):
@@ -50,13 +55,20 @@ class Study:
 
     @classmethod
     def create(
-        cls, folder: Path | str, name: str, credit: str | None = None, synthetic: bool = False
+        cls,
+        folder: Path | str,
+        name: str,
+        credit: str | None = None,
+        synthetic: bool = False,
+        owner: str | None = None,
     ) -> "Study":
         folder = Path(folder)
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"{folder} already holds other files. Name a new or empty folder.")
         private_folder(folder).chmod(0o700)
-        about = About(owner=getpass.getuser(), created=datetime.now(UTC), credit=credit, synthetic=synthetic)
+        about = About(
+            owner=owner or local_account(), created=datetime.now(UTC), credit=credit, synthetic=synthetic
+        )
         write_json(folder / "recipe.json", Recipe(name=name).model_dump(mode="json"))
         write_json(folder / "study.json", about.model_dump(mode="json"))
         return cls(folder)
@@ -83,7 +95,7 @@ class Study:
         """Copy a file in, and return its path for a Source. The path changes with the content."""
         digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
         content.seek(0)
-        safe = re.sub(r"[^\w .()-]", "_", name).lstrip(". ")[-100:] or "data"
+        safe = re.sub(r"[^\w .()-]", "_", name)[-100:].strip(". ") or "data"
         with (
             replacing(private_folder(self.folder / "files" / digest) / safe) as scratch,
             scratch.open("wb") as copy,
@@ -110,30 +122,29 @@ class Study:
     def read(self, source: Source) -> "Table":
         from engine.tables import read_table
 
+        # An imported recipe could name any file on the server.
+        if not all(stays_inside(path) for path in (source.path, source.names_file) if path):
+            raise InputError("This study names a file outside its own folder. Upload that file again.")
         return read_table(source, self.folder)
 
     def prepare(
         self,
         recipe: Recipe | None = None,
         cohort: "Cohort | None" = None,
-        papers: Sequence[str] = (),
         latest: bool = True,
     ) -> "Run":
         """The run of the recipe, with whatever an earlier start finished. Pass its cohort if built.
 
-        `papers` adds those papers' experiments and comparators. The `latest` run is the one on the screens.
+        The `latest` run is the one on the screens.
         """
-        from engine.cohort.assembly import assemble
-        from engine.cohort.build import build_cohort
+        from engine.cohort.holdout import study_cohort
         from engine.studies.run import Run
 
         recipe = recipe or self.recipe
-        cohort = cohort or build_cohort(recipe, assemble(recipe, self.read))
+        cohort = cohort or study_cohort(recipe, self.read)
         with FileLock(self.folder / "recipe.lock"):
             earlier = self.latest_run
-            run = Run.prepare(
-                private_folder(self.folder / "runs") / recipe.fingerprint, recipe, cohort, papers
-            )
+            run = Run.prepare(private_folder(self.folder / "runs") / recipe.fingerprint, recipe, cohort)
             if latest:
                 if earlier and earlier.folder != run.folder:
                     earlier.cancel()

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 
-from engine.cohort.assembly import Reader, assemble
-from engine.cohort.build import build_cohort
+from engine.cohort.assembly import Reader
+from engine.cohort.holdout import study_cohort
 from engine.cohort.labs import describe_window
 from engine.errors import InputError
 from engine.recipe import Recipe
@@ -54,6 +54,6 @@ def prepare_windows(study: Study, recipe: Recipe, read: Reader | None = None) ->
         # The study's own window keeps the methods that it has.
         have = [method.name for method in window.run.methods] if window.run else []
         variant = window.recipe.changed(methods=list(dict.fromkeys([*have, METHOD])))
-        cohort = window.run.cohort if window.run else build_cohort(variant, assemble(variant, read))
+        cohort = window.run.cohort if window.run else study_cohort(variant, read)
         runs.append(study.prepare(variant, cohort, latest=False))
     return runs

@@ -14,12 +14,15 @@ from filelock import FileLock, Timeout
 from joblib import cpu_count
 
 from engine.errors import InputError
+from engine.explain.overview import overview
 from engine.explain.predictor import make_predictor
 from engine.models.setting import Setting
 from engine.optimizers.progress import watching
 from engine.papers import JOBS
+from engine.recipe.base import Spec
 from engine.studies.files import private_folder, replacing, write_json
 from engine.studies.library import home
+from engine.studies.plan import OVERVIEW, is_method
 from engine.studies.run import Run
 from engine.studies.stored_cohort import write_table
 from engine.studies.stored_model import write_model
@@ -31,7 +34,9 @@ def work(run: Run) -> None:
     # One lock for each core, shared by every run on this machine, so that runs queue and do not swamp it.
     cores = [private_folder(home() / "cores") / f"{core}.lock" for core in range(cpu_count())]
     while pending := run.pending():
-        locks = {run.path(task, "lock"): task for task in pending}
+        # An overview needs its model, so it waits until that is validated.
+        unfinished = {task.method + OVERVIEW for task in pending}
+        locks = {run.path(task, "lock"): task for task in pending if task.method not in unfinished}
         with _first_free(cores) as core, _first_free(locks if core else ()) as lock:
             if lock and run.outcome(task := locks[lock]) is None:
                 # Written last: this file is what makes the task finished.
@@ -60,11 +65,9 @@ def carry_out(run: Run, task: Task) -> dict[str, Any]:
             run.path(task, "jsonl").open("w", encoding="utf-8", buffering=1) as steps,
             watching(lambda step: print(json.dumps(step), file=steps)),
         ):
-            if task.method not in JOBS:
+            if is_method(task.method):
                 return _fit(run, task)
-            findings = JOBS[task.method][1](
-                run.cohort, Setting(run.description, run.recipe, task.seed(run.recipe))
-            )
+            findings = _findings(run, task)
             with replacing(run.path(task, "findings")) as scratch:
                 scratch.write_text(findings.model_dump_json(), "utf-8")
             return {"seconds": time.perf_counter() - start}
@@ -75,6 +78,13 @@ def carry_out(run: Run, task: Task) -> dict[str, Any]:
         # Only our own messages are kept, since a library's can quote a patient's values.
         reason = str(error) if isinstance(error, InputError) else f"It stopped with {type(error).__name__}."
         return {"seconds": time.perf_counter() - start, "error": reason}
+
+
+def _findings(run: Run, task: Task) -> Spec:
+    seed = task.seed(run.recipe)
+    if task.method in JOBS:
+        return JOBS[task.method][1](run.cohort, Setting(run.description, run.recipe, seed))
+    return overview(run.predictor(task.method.removesuffix(OVERVIEW)), run.cohort, seed)
 
 
 def _fit(run: Run, task: Task) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The models side by side, and which one to use."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +10,15 @@ import numpy as np
 from engine.cohort.description import FEW_PATIENTS
 from engine.models.catalogue import BASELINE, Method
 from engine.validation import estimates
-from engine.validation.estimates import Estimate, HeldOut, Interval
+from engine.validation.estimates import Codes, Estimate, Floats, HeldOut, Interval
+
+# A shorter form may always give up this much AUROC, however many patients make the loss measurable.
+NEGLIGIBLE_AUROC = 0.01
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Validated:
-    """One method's finished validation. `variables` are the final model's, fitted on every patient."""
+    """One method's finished validation. `variables` are the final model's, most influential first."""
 
     method: Method
     held_out: HeldOut
@@ -34,16 +38,36 @@ class Validated:
     def auroc(self) -> Interval:
         return self.discrimination.proportion_interval()
 
-    @property
-    def beats_chance(self) -> bool:
-        return self.auroc.low > 0.5
-
     def times_chosen(self) -> Counter[str]:
         """In how many folds each variable was chosen."""
         return Counter(name for chosen in self.fold_variables for name in chosen)
 
 
-def recommend(results: list[Validated]) -> Validated | None:
+@dataclass(frozen=True)
+class Pick:
+    """A model picked by a rule, and how much of its AUROC is the luck of having been picked."""
+
+    result: Validated
+    optimism: float = 0.0
+
+    @property
+    def auroc(self) -> Interval:
+        return self.result.auroc.less(self.optimism)
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.auroc.low > 0.5
+
+    def lead_over(self, other: Validated) -> Interval:
+        """The paired difference in AUROC."""
+        return (self.result.discrimination - other.discrimination).interval().less(self.optimism)
+
+
+Rule = Callable[[Floats, Floats], Codes]
+"""From log losses and AUROCs by [sample, candidate], the candidate picked in each sample."""
+
+
+def recommend(results: list[Validated]) -> Pick | None:
     """The simplest model whose log loss is within one standard error of the lowest.
 
     With too few patients in a class there is no winner.
@@ -51,9 +75,54 @@ def recommend(results: list[Validated]) -> Validated | None:
     candidates = [result for result in results if result.method.name != BASELINE]
     if not candidates or candidates[0].held_out.rarest < FEW_PATIENTS:
         return None
-    best = min(candidates, key=lambda result: result.loss.value)
-    gaps = [result.loss - best.loss for result in candidates]
-    # The usual standard error, not the widened one: a wide margin here would give up real gains.
-    narrow = np.sqrt(best.held_out.overlap)
-    close = [result for result, gap in zip(candidates, gaps, strict=True) if gap.value <= gap.error / narrow]
-    return min(close, key=lambda result: (result.method.complexity, result.loss.value))
+    errors = np.array([[_plain_error(a.loss - b.loss, a) for a in candidates] for b in candidates])
+    complexity = np.array([result.method.complexity for result in candidates])
+
+    def rule(losses: Floats, _: Floats) -> Codes:
+        gaps = losses - losses.min(axis=1, keepdims=True)
+        return np.where(gaps <= errors[losses.argmin(axis=1)], complexity + gaps / (1 + gaps), np.inf).argmin(
+            axis=1
+        )
+
+    return _pick(candidates, rule)
+
+
+def shortest_form(forms: list[Validated], full: Pick) -> Pick | None:
+    """The shortest whose AUROC is within one standard error, or 0.01, of the recommended model's."""
+    shorter = [form for form in forms if len(form.variables) < len(full.result.variables)]
+    candidates = [*sorted(shorter, key=lambda form: len(form.variables)), full.result]
+    errors = [_plain_error(form.discrimination - full.result.discrimination, form) for form in candidates]
+    margins = np.maximum(errors, NEGLIGIBLE_AUROC)
+    picked = _pick(candidates, lambda _, aurocs: (aurocs >= aurocs[:, -1:] - margins).argmax(axis=1))
+    return None if picked.result is full.result else picked
+
+
+def _plain_error(difference: Estimate, result: Validated) -> float:
+    """Not widened for overlapping folds: a wide margin for simplicity would give up real gains."""
+    return difference.error / np.sqrt(result.held_out.overlap)
+
+
+def _pick(candidates: list[Validated], rule: Rule) -> Pick:
+    """Repeats the choice on bootstrap samples of patients, and scores each on the patients left out.
+
+    This is Tsamardinos, Greasidou and Borboudakis's correction. A figure under other patient weights
+    follows from the influences, so nothing is refitted or even re-ranked.
+    """
+    held_out = candidates[0].held_out
+    losses, aurocs = [result.loss for result in candidates], [result.discrimination for result in candidates]
+    counts = np.array(list(estimates.resamples(held_out)))
+    left_out = (counts == 0) / np.maximum((counts == 0).mean(axis=1, keepdims=True), 1e-12)
+
+    def under(weights: Floats, figures: list[Estimate]) -> Floats:
+        influence = np.array([figure.influence.mean(axis=0) for figure in figures]).T / np.sqrt(
+            held_out.overlap
+        )
+        return np.array([figure.value for figure in figures]) + (weights - 1) @ influence
+
+    everyone = np.ones((1, counts.shape[1]))
+    picked = rule(under(everyone, losses), under(everyone, aurocs))[0]
+    picks = rule(under(counts, losses), under(counts, aurocs))
+    fresh = under(left_out, aurocs)
+    # Against the same model on the same left-out patients, so that a rule with no choice costs exactly 0.
+    optimism = np.mean(fresh[:, picked] - fresh[np.arange(len(picks)), picks])
+    return Pick(candidates[picked], max(0.0, float(np.nan_to_num(optimism))))

@@ -4,11 +4,12 @@ Each figure carries every patient's influence on it. The influences give its var
 two models' influences gives the variance of their difference on the same patients.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 Floats = NDArray[np.float64]
@@ -17,13 +18,24 @@ Codes = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class HeldOut:
-    """One model's predictions: `probabilities` is [repeat, row, class], and `folds` is [repeat, row]."""
+    """One model's predictions: `probabilities` is [repeat, row, class], and `folds` is [repeat, row].
+
+    Folds count equally if they are `even_folds`; centres and subgroups count by their size.
+    """
 
     probabilities: Floats
     folds: Codes
     y: Codes
     weights: Floats
     groups: Codes
+    even_folds: bool = True
+
+    def at_least(self, code: int) -> "HeldOut":
+        """For ordered classes: this one or beyond, against the rest."""
+        risk = self.probabilities[..., code:].sum(axis=2)
+        return replace(
+            self, probabilities=np.stack([1 - risk, risk], axis=2), y=(self.y >= code).astype(np.intp)
+        )
 
     @property
     def scored(self) -> NDArray[np.bool_]:
@@ -52,8 +64,19 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    def __format__(self, spec: str) -> str:
+        """Two decimals unless the spec says otherwise; "+" adds the signs."""
+        spec = spec if "." in spec else f"{spec}z.2f"
+        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+
     def __str__(self) -> str:
-        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+        return format(self)
+
+    def less(self, amount: float) -> "Interval":
+        return Interval(*(end - amount for end in self))
+
+    def times(self, factor: float) -> "Interval":
+        return Interval(*(end * factor for end in self))
 
 
 @dataclass(frozen=True)
@@ -97,13 +120,13 @@ def _estimate(held_out: HeldOut, value: float, by_row: Floats) -> Estimate:
     return Estimate(float(value), by_patient * np.sqrt(held_out.overlap), held_out.rarest)
 
 
-def mean_of(held_out: HeldOut, values: Floats) -> Estimate:
+def mean_of(held_out: HeldOut, values: ArrayLike) -> Estimate:
     """The weighted mean of a [repeat, row] quantity."""
     shares = held_out.scored * held_out.weights
     shares = shares / shares.sum(axis=1, keepdims=True)
-    values = np.where(held_out.scored, values, 0.0)
-    value = (shares * values).sum(axis=1).mean()
-    return _estimate(held_out, value, shares * (values - value))
+    known = np.where(held_out.scored, values, 0.0)
+    value = (shares * known).sum(axis=1).mean()
+    return _estimate(held_out, value, shares * (known - value))
 
 
 def log_loss(held_out: HeldOut) -> Estimate:
@@ -129,10 +152,11 @@ def class_auroc(held_out: HeldOut, code: int) -> Estimate:
         others_below = (others.cumsum() - others / 2) / others.sum()
         cases_above = 1 - (cases.cumsum() - cases / 2) / cases.sum()
         placements[repeat, rows] = np.where(case, others_below[ranks], cases_above[ranks])
-        shares[repeat, rows] = weights / np.where(case, cases.sum(), others.sum())
+        size = 1.0 if held_out.even_folds else cases.sum() * others.sum() / weights.sum()
+        shares[repeat, rows] = size * weights / np.where(case, cases.sum(), others.sum())
     if not shares.any(axis=1).all():
         return _estimate(held_out, np.nan, np.full(shares.shape, np.nan))
-    # Cases and others each hold a share of 1 in every fold.
+    # Cases and others each hold a share of 1 in all.
     shares *= 2 / shares.sum(axis=1, keepdims=True)
     value = (shares * placements).sum(axis=1).mean() / 2
     return _estimate(held_out, round(value, 12), shares * (placements - value))
@@ -147,3 +171,10 @@ def scorable_folds(held_out: HeldOut, code: int) -> list[tuple[int, Codes]]:
             if 0 < np.count_nonzero(held_out.y[rows] == code) < len(rows):
                 found.append((repeat, rows))
     return found
+
+
+def resamples(held_out: HeldOut, n_resamples: int = 200) -> Iterator[Floats]:
+    """How many times each patient is drawn, in each of the same bootstrap samples every time."""
+    n_patients, rng = held_out.groups.max() + 1, np.random.default_rng(0)
+    for _ in range(n_resamples):
+        yield np.bincount(rng.integers(n_patients, size=n_patients), minlength=n_patients).astype(float)

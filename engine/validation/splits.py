@@ -7,14 +7,13 @@ from engine.cohort.description import Cohort
 from engine.models.training import assign_folds
 from engine.recipe import Analysis
 
-# A row with this fold is only ever trained on, as the earlier patients of a temporal split are.
-NEVER_HELD_OUT = -1
-
 _SMALL_COHORT = 1_000
 
 
 def make_splits(cohort: Cohort, analysis: Analysis) -> NDArray[np.intp]:
     """[repeat, row] fold numbers: stratified, with each patient in one fold."""
+    if cohort.folds is not None:
+        return cohort.folds[None]
     known = cohort.weights > 0
     n_classes = len(cohort.description.classes)
     smallest = min(len(np.unique(cohort.groups[known & (cohort.y == code)])) for code in range(n_classes))

@@ -2,16 +2,18 @@
 
 import hashlib
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.cohort.description import Cohort
+from engine.cohort.holdout import NEVER_HELD_OUT, SET_ASIDE
 from engine.models.catalogue import method_named
 from engine.models.setting import Setting
 from engine.models.training import Codes, Floats, Training, fit_on
-from engine.recipe import Analysis
+from engine.recipe import Analysis, Recipe
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,30 @@ def training_of(cohort: Cohort) -> Training:
     return Training(cohort.X, cohort.y, cohort.weights, cohort.groups)
 
 
-def fit_task(task: Task, cohort: Cohort, splits: Codes, analysis: Analysis) -> Fitted:
+def shuffled(cohort: Cohort, splits: Codes, seed: int) -> Cohort:
+    """Outcomes dealt out at random, within the first repeat's folds so that each keeps its events."""
+    order = np.arange(len(cohort.y))
+    order[np.argsort(splits[0], kind="stable")] = np.lexsort(
+        (np.random.default_rng(seed).random(len(order)), splits[0])
+    )
+    return replace(cohort, y=cohort.y[order], weights=cohort.weights[order])
+
+
+def trains(task: Task, splits: Codes, recipe: Recipe) -> NDArray[np.bool_]:
+    """The final model learns from every row, except those of an external file."""
+    if task.fold is not None:
+        return (splits[task.repeat] != task.fold) & (splits[task.repeat] != SET_ASIDE)
+    external = recipe.split is not None and recipe.split.kind == "external"
+    return splits[0] == NEVER_HELD_OUT if external else np.ones(splits.shape[1], bool)
+
+
+def fit_task(task: Task, cohort: Cohort, splits: Codes, analysis: Recipe) -> Fitted:
     start = time.perf_counter()
+    method = method_named(task.method)
+    cohort = shuffled(cohort, splits, analysis.seed) if method.shuffled else cohort
     held = np.zeros(len(cohort.y), bool) if task.fold is None else splits[task.repeat] == task.fold
-    model = method_named(task.method).build(Setting(cohort.description, analysis, task.seed(analysis)))
-    fit_on(model, training_of(cohort).take(~held & (cohort.weights > 0)))
+    model = method.build(Setting(cohort.description, analysis, task.seed(analysis)))
+    fit_on(model, training_of(cohort).take(trains(task, splits, analysis) & (cohort.weights > 0)))
     probabilities = np.zeros((np.count_nonzero(held), len(cohort.description.classes)))
     if held.any():
         probabilities[:, model.classes_] = model.predict_proba(cohort.X[held])

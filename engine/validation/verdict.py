@@ -1,28 +1,71 @@
 """The comparison's answer in plain words."""
 
+from dataclasses import dataclass
+
 from engine.cohort.description import Description
-from engine.validation.comparison import Validated, recommend
+from engine.models.catalogue import BASELINE, CLINICAL_SCORE
+from engine.validation.calibration import calibration
+from engine.validation.comparison import Pick, Validated
+from engine.validation.estimates import Interval
+
+# A single hold-out says little with fewer events than this.
+EVENTS_FOR_A_HOLD_OUT = 100
 
 
-def verdict(results: list[Validated], cohort: Description) -> tuple[str, str]:
-    """A headline and the sentences behind it."""
-    chosen = recommend(results)
-    if chosen is None:
-        if len(results) == 1:
-            return "No model to compare", "Only the no-model baseline has a result."
-        smallest = min(cohort.counts)
-        return "Too few events to tell", (
-            f"The smallest outcome group has {smallest} rows, so any ranking of these models would be "
-            "mostly chance. No model is recommended."
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    sentences: list[str]
+    favourable: bool = False
+
+    def __str__(self) -> str:
+        return " ".join([f"{self.headline}.", *self.sentences])
+
+
+def judge(difference: Interval) -> str:
+    return "Better" if difference.low > 0 else "Worse" if difference.high < 0 else "No clear difference"
+
+
+def verdict(results: list[Validated], pick: Pick | None, cohort: Description) -> Verdict:
+    models = [result for result in results if result.method.name != BASELINE]
+    if not models:
+        return Verdict("No model to compare", ["Only the no-model baseline has a result."])
+    held_out = models[0].held_out
+    if pick is None:
+        few = f"The smallest outcome group has {held_out.rarest} held-out patients"
+        return Verdict(
+            "Too few events to tell",
+            [f"{few}, so any ranking of the models would be mostly chance. None is recommended."],
         )
-    value, low, high = chosen.auroc
-    figure = f"AUROC of {value:.2f} (95% interval {low:.2f} to {high:.2f})"
-    if not chosen.beats_chance:
-        return "No better than chance", (
-            f"{chosen.method.label}, the model that the rule picks, has an {figure}, and 0.50 is a coin "
-            "toss. These data do not show that it can tell patients apart."
+    score = next((result for result in models if result.method.name == CLINICAL_SCORE), None)
+    score_name = cohort.label_of(cohort.score or "")
+    name, (value, low, high) = score_name if pick.result is score else pick.result.method.label, pick.auroc
+    allowing = ", allowing for its having been picked" if round(pick.optimism, 2) else ""
+    figure = f"an AUROC of {value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not seen{allowing}"
+    if not pick.beats_chance:
+        coin = "0.50 is a coin toss, so these data do not show that any model can tell patients apart."
+        return Verdict("No better than chance", [f"The rule picks {name}, with {figure}.", coin])
+
+    headline, sentences, favourable = f"Recommended: {name}", [f"It has {figure}."], True
+    if pick.result is score:
+        headline = f"No clear gain on {score_name}"
+        sentences = [
+            f"Recommended: {name} itself, recalibrated to your patients, with {figure}.",
+            "No model's risks were clearly more accurate.",
+        ]
+        favourable = False
+    elif score:
+        lead = pick.lead_over(score)
+        favourable = lead.low > 0
+        headline = f"{judge(lead)} {'from' if judge(lead).startswith('No') else 'than'} {score_name}"
+        sentences = [
+            f"Recommended: {name}, with {figure}.",
+            f"{score_name} has {score.auroc.value:.2f}, a difference of {lead:+}.",
+        ]
+    sentences.append(calibration(pick.result.held_out, cohort.event).in_words)
+    if held_out.overlap == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
+        headline, favourable = f"Cannot tell yet. {headline}", False
+        sentences.append(
+            f"The test set has {held_out.rarest} patients in its smallest outcome group, and wants {EVENTS_FOR_A_HOLD_OUT}."
         )
-    return f"Recommended: {chosen.method.label}", (
-        f"On patients that it had not seen, it has an {figure}. "
-        "It is the simplest model whose risks were about as accurate as the best model's."
-    )
+    return Verdict(headline, sentences, favourable)

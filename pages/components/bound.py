@@ -4,9 +4,25 @@ from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
+from pydantic import ValidationError
 
+from engine.errors import InputError
 from engine.recipe import Recipe
+from engine.recipe.study import plainly
 from engine.studies.study import Study
+from pages.components import session
+from pages.components.text import literal
+
+
+def edit(study: Study, change: Callable[[Recipe], Recipe]) -> None:
+    """For callbacks: a refused change is explained, and the screen still shows the recipe as it stands."""
+    try:
+        session.require(study.id)
+        study.edit(change)
+    except (InputError, ValidationError) as error:
+        st.error(
+            literal(plainly(error) if isinstance(error, ValidationError) else str(error)), title="Not changed"
+        )
 
 
 def bound(
@@ -25,7 +41,7 @@ def bound(
     st.session_state[key] = value
 
     def store() -> None:
-        study.edit(lambda recipe: save(recipe, st.session_state[key]))
+        edit(study, lambda recipe: save(recipe, st.session_state[key]))
 
     return widget(label, *args, key=key, on_change=store, **options)
 

@@ -12,6 +12,7 @@ from engine.cohort.filters import passes
 from engine.cohort.linking import Assembly
 from engine.figures import review as figures
 from engine.recipe import Range, Recipe
+from engine.report.people import TABLE_ONE_NOTE, table_one_rows
 from engine.review import patterns
 from engine.review.implausible import Implausible, implausible
 from engine.review.table_one import Line, table_one
@@ -90,16 +91,7 @@ def filtered_rows(study: Study, cohort: Cohort) -> Rows:
 def show_table_one(view: View) -> None:
     cohort, lines = view.cohort.description, _table_one(view, view.rows.tobytes())
     sizes = np.bincount(view.cohort.y[view.rows & (view.cohort.weights > 0)], minlength=len(cohort.classes))
-    classes = [f"{name} (n = {size:,})" for name, size in zip(cohort.classes, sizes, strict=True)]
-    shown = pd.DataFrame(
-        {"Variable": line.label, **dict(zip(classes, line.cells, strict=True))}
-        | {
-            "Difference": line.difference,
-            "p": None if line.p is None else "<0.001" if line.p < 0.001 else f"{line.p:.3f}",
-        }
-        | {"Test": line.test, "Missing": line.missing}
-        for line in lines
-    )
+    shown = table_one_rows(lines, cohort, [f"{size:,}" for size in sizes])
     numbers = {
         "Difference": st.column_config.NumberColumn(format="%.2f"),
         "Missing": st.column_config.NumberColumn(format="%d"),
@@ -117,10 +109,7 @@ def show_table_one(view: View) -> None:
         if cohort.patients < cohort.rows
         else ""
     )
-    st.caption(
-        "Median (quartiles), or count (% of those recorded). **Difference** is standardised: above 0.2 is worth "
-        f"a look. Among many variables, 1 in 20 has p below 0.05 by chance.{repeats}"
-    )
+    st.caption(TABLE_ONE_NOTE + repeats)
 
 
 def show_distributions(view: View) -> None:
@@ -156,7 +145,12 @@ def show_missing(view: View) -> None:
     shares = everyone
     if by == "Outcome":
         shares = everyone.join(
-            patterns.missing_by(view.cohort, view.rows, patterns.outcome_groups(view.cohort)), rsuffix=" "
+            patterns.missing_by(
+                view.cohort,
+                view.rows,
+                patterns.outcome_groups(view.cohort).rename_categories(view.cohort.description.class_labels),
+            ),
+            rsuffix=" ",
         )
     elif by == "Year" and (calendar := _calendar(view)):
         shares = patterns.missing_by(view.cohort, view.rows, calendar[1])

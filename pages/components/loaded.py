@@ -8,12 +8,16 @@ from typing import Any
 import streamlit as st
 
 from engine.cohort.assembly import assemble
-from engine.cohort.build import build_cohort
 from engine.cohort.description import Cohort
+from engine.cohort.holdout import study_cohort
 from engine.cohort.linking import Assembly
 from engine.explain.predictor import Predictor
 from engine.models.catalogue import method_named
 from engine.recipe import CohortRecipe, Recipe, Source
+from engine.report import handover as statistician
+from engine.report.evidence import Evidence
+from engine.report.pack import Pack, make_pack
+from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.tables import Table
@@ -24,6 +28,7 @@ _KEYS: dict[Any, Any] = {
     Run: lambda run: str(run.folder),
     Source: Source.model_dump_json,
     CohortRecipe: CohortRecipe.model_dump_json,
+    Recipe: Recipe.model_dump_json,
 }
 _ASSEMBLY_STEPS = ("source", "patient", "time_zero", "joins", "labs", "plausible", "scores")
 
@@ -43,12 +48,14 @@ def assembly(study: Study, recipe: CohortRecipe) -> Assembly:
 
 
 @st.cache_resource(max_entries=4, hash_funcs=_KEYS, show_spinner="Building the cohort")
-def _cohort(study: Study, steps: CohortRecipe) -> Cohort:
-    return build_cohort(steps, assembly(study, steps))
+def _cohort(study: Study, steps: Recipe) -> Cohort:
+    return study_cohort(steps, lambda source: table(study, source), assembly(study, steps))
 
 
 def cohort(study: Study, recipe: Recipe) -> Cohort:
-    return _cohort(study, CohortRecipe(**{step: getattr(recipe, step) for step in CohortRecipe.model_fields}))
+    return _cohort(
+        study, Recipe(**{step: getattr(recipe, step) for step in (*CohortRecipe.model_fields, "split")})
+    )
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_KEYS)
@@ -68,6 +75,34 @@ def latest_run(study: Study) -> Run | None:
 @st.cache_resource(max_entries=64, show_spinner=False, hash_funcs=_KEYS)
 def result(run: Run, name: str) -> Validated:
     return run.result(method_named(name))
+
+
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_KEYS)
+def _evidence(run: Run, done: list[str], methods: list[str], presentation: str) -> Evidence:
+    return evidence_of(run, lambda method: result(run, method.name))
+
+
+def evidence(study: Study, run: Run) -> Evidence:
+    unfinished = {task.method for task in run.pending()}
+    done = sorted({task.method for task in run.tasks} - unfinished - set(run.failures()))
+    return _evidence(
+        run,
+        done,
+        [method.name for method in run.methods],
+        study.recipe.model_dump_json(include=Recipe.PRESENTATION),
+    )
+
+
+@st.cache_resource(
+    max_entries=2, hash_funcs={Evidence: lambda evidence: evidence.token}, show_spinner="Making the pack"
+)
+def pack(evidence: Evidence) -> Pack:
+    return make_pack(evidence)
+
+
+@st.cache_resource(max_entries=2, hash_funcs={Evidence: lambda evidence: evidence.token}, show_spinner=False)
+def handover(evidence: Evidence) -> bytes:
+    return statistician.handover(evidence)
 
 
 def results(run: Run) -> list[Validated]:

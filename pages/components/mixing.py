@@ -11,7 +11,7 @@ from engine.models.parts import BALANCING, CLASSIFIERS, IMPUTERS, SELECTORS
 from engine.models.setting import Setting
 from engine.recipe import Recipe
 from engine.studies.study import Study
-from pages.components import loaded, screens
+from pages.components import loaded, screens, session
 from pages.components.bound import bound, setting
 
 _DIRECTIONS = {"high": "High is worse", "low": "Low is worse", "both": "Either, or unknown"}
@@ -41,7 +41,7 @@ def mix_and_match(study: Study, recipe: Recipe) -> None:
     if st.button(f"Validate {method.label}", type="primary", icon=":material/play_arrow:"):
         names = [each.name for each in methods_of(recipe) if each.name not in YARDSTICKS]
         study.edit(lambda recipe: recipe.changed(methods=list(dict.fromkeys([*names, method.name]))))
-        study.prepare(cohort=loaded.cohort(study, recipe)).start()
+        session.start(study.prepare(cohort=loaded.cohort(study, recipe)))
         screens.go_to("compare")
     st.caption("To force variables in, see Settings on the Data screen; to force them out, see Variables.")
 

@@ -129,8 +129,10 @@ def _groups(study: Study, outcome: Outcome, assembly: Assembly) -> None:
     if not 2 < len(counts) <= _MOST_VALUES_TO_GROUP:
         return
 
-    def regroup(groups: dict[str, tuple[str, ...]], ordered: bool = outcome.ordered) -> None:
-        event = outcome.event if outcome.event in groups else None
+    def regroup(
+        groups: dict[str, tuple[str, ...]], ordered: bool = outcome.ordered, event: str | None = outcome.event
+    ) -> None:
+        event = event if event in groups else None
         study.edit(
             lambda recipe: recipe.changed(
                 outcome=outcome.changed(groups=groups, event=event, ordered=ordered)
@@ -139,7 +141,16 @@ def _groups(study: Study, outcome: Outcome, assembly: Assembly) -> None:
         st.rerun()
 
     st.subheader("Group the values", anchor=False)
-    st.caption("Give values the same class name to merge them. Rows whose value has no class are left out.")
+    together = st.multiselect(
+        "Count all of these as the event", counts.index, placeholder="Two or more values"
+    )
+    if 0 < len(together) < len(counts) and st.button("Make it a yes/no outcome"):
+        rest = tuple(value for value in counts.index if value not in together)
+        name = f"{assembly.columns[outcome.column].label} {' or '.join(together)}"
+        regroup({"No event": rest, name: tuple(together)}, ordered=False, event=name)
+    st.caption(
+        "Or give values the same class name to merge them. Rows whose value has no class are left out."
+    )
     class_of = {level_key(value): name for name, values in outcome.groups.items() for value in values}
     classes = [class_of.get(level_key(value)) if outcome.groups else value for value in counts.index]
     table = pd.DataFrame({"Value": list(counts.index), "Rows": counts.to_numpy(), "Class": classes})

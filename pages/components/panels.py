@@ -1,6 +1,5 @@
 """Showing what a paper's experiments found."""
 
-import hashlib
 from typing import Any
 
 import streamlit as st
@@ -8,17 +7,11 @@ import streamlit as st
 from engine.figures.panels import draw
 from engine.papers.findings import AnyPanel, Equation, Grid, Workbook
 from pages.components.charts import chart
+from pages.components.downloads import download
 from pages.components.tables import table
 from pages.components.text import literal
 
 _WIDEST_HALF_TABLE = 4
-
-
-def download(label: str, content: bytes, name: str, **options: Any) -> None:
-    """The name holds a hash, since Streamlit can confuse two large downloads of one name and length."""
-    stem, _, suffix = name.rpartition(".")
-    unique = f"{stem}-{hashlib.sha256(content).hexdigest()[:8]}.{suffix}"
-    st.download_button(label, content, unique, icon=":material/download:", on_click="ignore", **options)
 
 
 def show_panels(panels: list[AnyPanel]) -> None:

@@ -6,12 +6,12 @@ import streamlit as st
 
 from engine.cohort.description import Cohort
 from engine.errors import InputError
-from engine.models.catalogue import method_named, methods_of
-from engine.papers import JOBS
+from engine.models.catalogue import methods_of
 from engine.recipe import Recipe
+from engine.studies.plan import label_of
 from engine.studies.run import Run, expected_seconds
 from engine.studies.study import Study
-from pages.components import loaded, screens
+from pages.components import loaded, screens, session
 from pages.components.heading import first, question
 from pages.components.text import duration, literal
 
@@ -32,7 +32,7 @@ def run_button(study: Study, recipe: Recipe, cohort: Cohort) -> None:
             screens.next_step("selection" if state == "running" else "compare", "See them")
             return
         if st.button("Run", type="primary", icon=":material/play_arrow:", size="large"):
-            study.prepare(recipe, cohort).start()
+            session.start(study.prepare(recipe, cohort))
             screens.go_to("selection" if any(method.selects for method in methods) else "compare")
         wait = duration(expected_seconds(cohort, recipe))
         st.caption(f"Validates {len(methods) - 1} models on the same held-out patients, in about {wait}.")
@@ -85,13 +85,27 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
                 st.progress(
                     now.share, f"Stopped after {now.done} of {now.total} fits. Finished work is kept."
                 )
-                st.button("Resume", on_click=run.start, type="primary", icon=":material/play_arrow:")
+                st.button(
+                    "Resume", on_click=session.start, args=[run], type="primary", icon=":material/play_arrow:"
+                )
         live()
 
     for name, reason in run.failures().items():
-        job = f"The {name.replace('-', ' ')}" if name in JOBS else method_named(name).label
-        st.warning(literal(f"{job} could not be fitted. {reason}"))
+        st.warning(literal(f"{label_of(name)} could not be fitted. {reason}"))
     panel()
+
+
+def ask_for(run: Run, job: str, label: str, purpose: str, recipe: Recipe | None = None) -> None:
+    """A button that adds an extra to the run, with its cost in time."""
+    if seconds := run.seconds_for(job, recipe):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if st.button(label, icon=":material/play_arrow:"):
+                run.ask_for(job, recipe=recipe)
+                session.start(run)
+                st.rerun()
+            st.caption(f"{purpose} About {duration(seconds)}.")
+    elif run.pending():
+        st.caption("This is being worked out; the progress bar is at the top.")
 
 
 def _unfinished(run: Run) -> set[str]:

@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from pages.components import session
+from pages.components import session, sign_in
 
 SCREENS = {
     "studies": ("Studies", "folder_open"),
@@ -13,8 +13,10 @@ SCREENS = {
     "selection": ("Feature selection", "filter_alt"),
     "compare": ("Compare models", "leaderboard"),
     "patient": ("Patient", "person"),
+    "report": ("Report", "description"),
     "methods": ("Methods", "science"),
 }
+_WHEN_SHARED = {"bedside": ("Bedside", "bed")}
 
 
 def _file(screen: str) -> str:
@@ -24,10 +26,11 @@ def _file(screen: str) -> str:
 def show() -> None:
     pages = [
         st.Page(_file(name), title=title, icon=f":material/{icon}:")
-        for name, (title, icon) in SCREENS.items()
+        for name, (title, icon) in (SCREENS | (_WHEN_SHARED if sign_in.required() else {})).items()
     ]
-    page = st.navigation(pages)
+    page = st.navigation(pages, position="sidebar" if sign_in.admitted() else "hidden")
     st.set_page_config(page_title=f"{page.title} · Graftwise")
+    sign_in.door()
     if study := session.current_study():
         st.sidebar.caption("Open study")
         st.sidebar.text(study.recipe.name)

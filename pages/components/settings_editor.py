@@ -3,15 +3,18 @@
 import streamlit as st
 
 from engine.cohort.description import Description
+from engine.cohort.linking import Assembly
 from engine.models.catalogue import CATALOGUE, YARDSTICKS, method_named, methods_of
 from engine.recipe import Recipe
 from engine.studies.study import Study
 from pages.components.bound import bound, setting
+from pages.components.split_editor import split_editor
 
 _PRESETS = {"quick": "Quick: fits a meeting", "full": "Full: the papers' budgets"}
 
 
-def settings_editor(study: Study, recipe: Recipe, cohort: Description | None) -> None:
+def settings_editor(study: Study, recipe: Recipe, assembly: Assembly, cohort: Description | None) -> None:
+    split_editor(study, recipe, assembly)
     chosen = [method.name for method in methods_of(recipe) if method.name not in YARDSTICKS]
     offered = list(dict.fromkeys([*(name for name in CATALOGUE if name not in YARDSTICKS), *chosen]))
     bound(

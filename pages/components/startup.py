@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from engine.errors import InputError
 from engine.recipe.study import plainly
+from pages.components import logs
 from pages.components.text import literal
 
 # The first screen needs none of these, so they load while the user is choosing a study.
@@ -24,6 +25,7 @@ def _warm_up() -> None:
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    logs.withhold_values()
     threading.Thread(target=_warm_up, daemon=True).start()
     yield
 

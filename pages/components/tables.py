@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from engine.validation.comparison import Validated
 from pages.components.text import literal
 
 
@@ -23,19 +22,3 @@ def _cell(value: Any) -> str:
     if isinstance(value, float):
         return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     return f"{value:,}" if isinstance(value, int) else literal(str(value))
-
-
-def models_table(results: list[Validated], chosen: Validated | None = None) -> None:
-    ranked = sorted(results, key=lambda result: result.loss.value)
-    rows = [
-        {
-            "Model": result.method.label,
-            "AUROC (95% interval)": str(result.auroc),
-            "Log loss": f"{result.loss.value:.3f}",
-            "Variables": str(len(result.variables)),
-            "Time": f"{result.seconds:.1f} s",
-        }
-        for result in ranked
-    ]
-    bold = next((at for at, result in enumerate(ranked) if result is chosen), None)
-    table(rows, "Each model's validated figures, best first", bold)

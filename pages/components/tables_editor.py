@@ -1,5 +1,6 @@
 """The study's files: the main table, and the tables linked to it."""
 
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, get_args
 
@@ -13,11 +14,12 @@ from engine.recipe.cohort import Summary
 from engine.studies.study import Study
 from engine.tables import Table
 from pages.components import columns_editor, loaded
-from pages.components.bound import bound, setting
+from pages.components.bound import bound, edit, setting
 from pages.components.text import literal
 from pages.components.uploading import uploader
 
 _KINDS = {"joins": "Extra columns", "labs": "Repeated measurements"}
+_ROLES: dict[str, Any] = {"Make it the main table": "main", "Remove": None}
 _SUMMARIES = {summary: summary.capitalize() for summary in get_args(Summary)} | {"day": "Each day"}
 
 
@@ -72,7 +74,7 @@ def tables_editor(
         )
         if main:
             _main_columns(study, recipe, main)
-    for at, (link, table) in enumerate(zip(recipe.linked, tables[1:], strict=True)):
+    for at, (link, table) in enumerate(zip(recipe.linked, tables[1:], strict=False)):
         kind, place = ("joins", at) if isinstance(link, Join) else ("labs", at - len(recipe.joins))
         with st.container(border=True):
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -89,10 +91,14 @@ def tables_editor(
                     required=True,
                     label_visibility="collapsed",
                 )
-                for label, change in (("Make it the main table", "main"), ("Remove", None)):
-                    edit = (lambda recipe, link=link, change=change: relinked(recipe, link, change, read),)
+                for label, change in _ROLES.items():
+                    relink = partial(relinked, link=link, role=change, read=read)
                     st.button(
-                        label, key=f"{label}:{link.name}", type="tertiary", on_click=study.edit, args=edit
+                        label,
+                        key=f"{label}:{link.name}",
+                        type="tertiary",
+                        on_click=edit,
+                        args=(study, relink),
                     )
             if table:
                 fields = _Fields(study, link, table, (kind, place))
@@ -228,7 +234,6 @@ def _labs(fields: _Fields, labs: Labs) -> None:
         "summaries",
         list(_SUMMARIES),
         selection_mode="multi",
-        required=True,
         format_func=_SUMMARIES.get,
     )
     if labs.test and fields.table.columns[labs.test].type == "category":

@@ -6,7 +6,7 @@ import streamlit as st
 from engine.recipe import Recipe
 from engine.studies.study import Study
 from engine.studies.windows import prepare_windows, windows
-from pages.components import loaded
+from pages.components import loaded, session
 from pages.components.tables import table
 
 
@@ -28,7 +28,7 @@ def windows_panel(study: Study, recipe: Recipe) -> None:
         study.edit(lambda recipe: recipe.changed(windows=asked.windows))
         recipe = asked
         for run in runs:
-            run.start(1)
+            session.start(run, 1)
     started = [window for window in windows(study, recipe) if window.run]
 
     def running() -> bool:

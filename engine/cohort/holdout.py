@@ -1,0 +1,146 @@
+"""A study's cohort, with the rows that it is tested on: later patients, each centre, or a second file."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from engine.cohort.assembly import Reader, assemble
+from engine.cohort.build import MIN_PATIENTS_A_CLASS, build_cohort
+from engine.cohort.description import Cohort, Stage
+from engine.cohort.filters import passes
+from engine.cohort.later import later_cohort
+from engine.cohort.linking import MAIN, Assembly, trusted
+from engine.errors import InputError
+from engine.recipe import Filter, Recipe, Split
+from engine.tables import Column, as_categories
+
+# Fold numbers of rows that are only ever trained on, and of rows that are neither trained nor tested on.
+NEVER_HELD_OUT, SET_ASIDE = -1, -2
+
+MAX_CENTRES = 30
+_EARLIER_SHARE = 0.75
+
+Folds = NDArray[np.intp]
+
+
+def study_cohort(recipe: Recipe, read: Reader, assembly: Assembly | None = None) -> Cohort:
+    assembly, split = assembly or assemble(recipe, read), recipe.split
+    if split is None:
+        return build_cohort(recipe, assembly)
+    if split.source:
+        return _checked(_with_external(recipe, build_cohort(recipe, assembly), split, read))
+    column = trusted(split.column or "", assembly, "the split")
+    name = str(column.name)
+    # A model cannot use a date or a centre that it never saw.
+    cohort = build_cohort(recipe.changed(exclude=[*recipe.exclude, name]), assembly)
+    values = column[~column.index.duplicated()].loc[cohort.row].reset_index(drop=True)
+    folds = _temporal(values, cohort, split) if split.kind == "temporal" else _by_centre(values, cohort)
+    reason = {"reason": "It splits the patients for validation.", "kind": "unusable"}
+    excluded = [
+        found.changed(**reason) if found.column == name else found for found in cohort.description.excluded
+    ]
+    context = cohort.context.assign(**{name: as_categories(values) if split.kind == "centre" else values})
+    return _checked(
+        replace(
+            cohort, description=cohort.description.changed(excluded=excluded), context=context, folds=folds
+        )
+    )
+
+
+def _temporal(dates: pd.Series, cohort: Cohort, split: Split) -> Folds:
+    """A returning patient's later rows are set aside: they are neither new patients nor the past."""
+    if dates.dtype.kind not in "fM":
+        raise InputError(f'"{dates.name}" must hold dates or numbers, to tell earlier patients from later.')
+    later = (dates > dates.quantile(_EARLIER_SHARE, interpolation="lower")).to_numpy()
+    if split.start is not None:
+        name = str(dates.name)
+        one = Assembly(dates.to_frame(), {name: _column(dates)}, None, None)
+        later = passes(one, Filter(column=name, low=split.start))
+    earlier = dates.notna().to_numpy() & ~later
+    return np.where(
+        earlier,
+        NEVER_HELD_OUT,
+        np.where(later & ~np.isin(cohort.groups, cohort.groups[earlier]), 0, SET_ASIDE),
+    )
+
+
+def _column(dates: pd.Series) -> Column:
+    return Column(
+        name=str(dates.name), label=str(dates.name), type="date" if dates.dtype.kind == "M" else "number"
+    )
+
+
+def _by_centre(centres: pd.Series, cohort: Cohort) -> Folds:
+    """A patient seen at two centres counts under the first. Rows with no centre are set aside."""
+    codes = as_categories(centres).cat.remove_unused_categories().cat.codes
+    if not 2 <= codes.max() + 1 <= MAX_CENTRES:
+        raise InputError(
+            f'"{centres.name}" has {codes.max() + 1:,} different values, and there must be 2 to {MAX_CENTRES} centres.'
+        )
+    return codes.mask(codes < 0).groupby(cohort.groups).transform("first").fillna(SET_ASIDE).to_numpy(np.intp)
+
+
+def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) -> Cohort:
+    about = first.description
+    later = later_cohort(recipe, first, {MAIN: split.source} if split.source else {}, read, about.names)
+    second = later.cohort
+    joined = {
+        field: None
+        if getattr(first, field) is None
+        else np.concatenate([getattr(first, field), getattr(second, field)])
+        for field in ("X", "y", "weights", "row", "time", "status")
+    }
+    known, patients = np.r_[first.weights, second.weights] > 0, about.patients + second.groups.max() + 1
+    counts = np.bincount(np.r_[first.y, second.y][known])
+    note = f"The external file adds {len(second.y):,} rows; {later.already_seen:,} others were patients already in the cohort."
+    description = about.changed(
+        counts=counts.tolist(),
+        unknown=int(np.count_nonzero(~known)),
+        patients=patients,
+        flow=[
+            *about.flow,
+            Stage(
+                step="With the external file", rows=len(known), patients=patients, events=counts[about.event]
+            ),
+        ],
+        notes=[*about.notes, note],
+    )
+    context = pd.concat([first.context, second.context], ignore_index=True)
+    return replace(
+        first,
+        description=description,
+        groups=np.r_[first.groups, second.groups + about.patients],
+        context=context.apply(lambda column: column if column.dtype.kind in "fM" else as_categories(column)),
+        folds=np.repeat([NEVER_HELD_OUT, 0], [len(first.y), len(second.y)]),
+        **joined,  # type: ignore[arg-type]
+    )
+
+
+def _checked(cohort: Cohort) -> Cohort:
+    folds, known = np.asarray(cohort.folds), cohort.weights > 0
+    tested = np.unique(folds[folds >= 0])
+    for code, name in enumerate(cohort.description.class_labels):
+        members = known & (cohort.y == code)
+        if not any(
+            0 < np.count_nonzero(members & (folds == fold)) < np.count_nonzero(known & (folds == fold))
+            for fold in tested
+        ):
+            raise InputError(
+                f'With this split, no test set holds both "{name}" and another outcome. Split another way.'
+            )
+        for fold in tested:
+            if (
+                len(np.unique(cohort.groups[members & (folds != fold) & (folds != SET_ASIDE)]))
+                < MIN_PATIENTS_A_CLASS
+            ):
+                raise InputError(
+                    f'With this split, under {MIN_PATIENTS_A_CLASS} patients with "{name}" are left to learn from.'
+                )
+    if aside := np.count_nonzero(folds == SET_ASIDE):
+        note = f"{aside:,} rows take no part in validation: they have no place in the split, or are a trained-on patient's later rows."
+        return replace(
+            cohort, description=cohort.description.changed(notes=[*cohort.description.notes, note])
+        )
+    return cohort

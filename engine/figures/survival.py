@@ -1,0 +1,21 @@
+"""Kaplan-Meier curves."""
+
+import plotly.graph_objects as go
+
+from engine.figures.style import BLUE, ORANGE, VERMILION, axis, band, figure
+from engine.validation.survival import RISK_GROUPS, SurvivalCurves
+
+_STYLES = dict(zip(RISK_GROUPS, ((BLUE, "solid"), (ORANGE, "dash"), (VERMILION, "solid")), strict=True))
+
+
+def kaplan_meier(curves: SurvivalCurves, unit: str) -> go.Figure:
+    traces = []
+    for name, (value, low, high) in curves.event_free.items():
+        colour, dash = _STYLES[name]
+        line = {"color": colour, "dash": dash, "width": 3, "shape": "hv"}
+        traces += [
+            band(curves.times, low, high, colour, "hv"),
+            go.Scatter(x=curves.times, y=value, name=name, line=line, mode="lines"),
+        ]
+    across = axis(unit.capitalize(), tickvals=curves.times[::5].round(1))
+    return figure(traces, xaxis=across, yaxis=axis("Free of the event", tickformat=".0%"))

@@ -1,0 +1,85 @@
+"""The statistician's download: held-out predictions with their folds, and the recipe that gives them."""
+
+import io
+import zipfile
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+from engine.recipe import Recipe
+from engine.report.evidence import Evidence
+
+_GUIDE = """\
+{synthetic}held_out.csv has one line for each model, repeat and held-out row. It is patient-level data.
+
+row      the row's number in the main file
+patient  rows with the same number stay in one fold
+weight   1, or the censoring weight; 0 means that the outcome is unknown
+class    the outcome, numbered as below
+p_N      the predicted probability of class N
+
+{classes}
+
+To reproduce the figures, put the data files beside recipe.toml and run:
+
+    graftwise run recipe.toml --out study
+
+{provenance}
+"""
+
+
+def recipe_toml(recipe: Recipe) -> str:
+    """With bare file names, for a folder that holds the original files."""
+
+    def bare(path: str | None) -> str | None:
+        return path and PurePosixPath(path).name
+
+    sources = [
+        source.changed(path=bare(source.path), names_file=bare(source.names_file))
+        for source in recipe.sources
+    ]
+    return tomli_w.dumps(recipe.with_sources(sources).model_dump(mode="json", exclude_defaults=True))
+
+
+def held_out_table(evidence: Evidence) -> pd.DataFrame:
+    cohort, parts = evidence.cohort, []
+    for result in (*evidence.results, *evidence.forms):
+        folds = result.held_out.folds
+        repeats, rows = np.nonzero(folds >= 0)
+        places = {
+            "model": result.method.name,
+            "repeat": repeats,
+            "fold": folds[repeats, rows],
+            "row": cohort.row[rows],
+        }
+        outcomes = {"patient": cohort.groups[rows], "weight": cohort.weights[rows], "class": cohort.y[rows]}
+        parts.append(
+            pd.DataFrame(places | outcomes).join(
+                pd.DataFrame(result.held_out.probabilities[repeats, rows]).add_prefix("p_")
+            )
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def handover(evidence: Evidence) -> bytes:
+    about, content = evidence.about, io.BytesIO()
+    guide = _GUIDE.format(
+        synthetic="Synthetic data.\n\n" if evidence.synthetic else "",
+        classes="\n".join(
+            f"{code}  {name}{' (the event)' * (code == about.event)}"
+            for code, name in enumerate(about.classes)
+        ),
+        provenance="\n".join(f"{name}: {value}" for name, value in evidence.provenance.items()),
+    )
+    members = {
+        "README.txt": guide,
+        "recipe.toml": recipe_toml(evidence.recipe),
+        "held_out.csv": held_out_table(evidence).to_csv(index=False),
+    }
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, text in members.items():
+            # With no timestamp, the same results give the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
+    return content.getvalue()

@@ -1,0 +1,128 @@
+"""The committee pack: one offline HTML file with no patient-level data, and a workbook of its tables."""
+
+import base64
+import io
+import re
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from plotly.offline import get_plotlyjs
+from xlsxwriter import Workbook
+
+from engine.errors import InputError
+from engine.report import people, performance, prose, robustness
+from engine.report.evidence import Evidence, Exhibit
+from engine.report.time_to_event import survival
+from engine.validation.subgroups import grouping_columns, is_demographic
+
+SMALLEST_CELL = 5
+_MOST_SUBGROUPINGS = 5
+
+
+@dataclass(frozen=True)
+class Pack:
+    html: bytes
+    workbook: bytes
+
+
+def sections(evidence: Evidence) -> dict[str, list[Exhibit]]:
+    model, event, split = evidence.focus, evidence.about.event, evidence.recipe.split
+    columns = grouping_columns(evidence.cohort)
+    usual = [name for name in columns if is_demographic(name, evidence.cohort)][:2]
+    asked = [split.column if split and split.kind == "centre" else None, *evidence.recipe.subgroups]
+    groupings = [name for name in dict.fromkeys([*usual, *asked]) if name in columns][:_MOST_SUBGROUPINGS]
+    found = {
+        "The cohort": [people.flow(evidence), people.characteristics(evidence), *people.left_out(evidence)],
+        "Telling patients apart": [
+            performance.league(evidence),
+            *performance.ranking(evidence, performance.beside(evidence, model), event),
+            *performance.head_to_head(evidence),
+        ],
+        "Can its risks be trusted?": performance.risks(evidence, model, event),
+        "What would we do differently?": performance.consequences(evidence, model, event),
+        "Time to the event": survival(evidence, model),
+        "Which variables matter": [
+            *robustness.drivers(evidence, model),
+            *robustness.shorter_forms(evidence),
+            *robustness.selection_stability(evidence),
+        ],
+        "Checks on optimism": [*robustness.optimism_gap(evidence), *robustness.control(evidence, model)],
+        "Subgroups": [robustness.by_subgroup(evidence, model, name) for name in groupings if name],
+    }
+    return {
+        title: shown
+        for title, exhibits in found.items()
+        if (shown := [each for each in exhibits if each.rows or each.figure])
+    }
+
+
+def make_pack(evidence: Evidence) -> Pack:
+    if not evidence.models:
+        raise InputError("No model has been validated yet, so there is nothing to report.")
+    evidence = replace(evidence, smallest=SMALLEST_CELL)
+    body, tripod = sections(evidence), prose.tripod(evidence)
+    provenance = Exhibit(
+        "Provenance", rows=[{"What": name, "Value": value} for name, value in evidence.provenance.items()]
+    )
+    tables = [
+        each for exhibits in body.values() for each in exhibits if each.rows and each.title != "Table 1"
+    ]
+    workbook = _workbook(
+        [people.characteristics(evidence, everything=True), *tables, tripod, provenance], evidence
+    )
+    shown = performance.beside(evidence, evidence.focus)
+    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
+        files(__package__).joinpath("pack.html").read_text("utf-8")
+    )
+    html = template.render(
+        evidence=evidence,
+        headline=performance.models_table(
+            shown, evidence.focus if evidence.pick else None, "The model beside its yardsticks"
+        ),
+        consequences=performance.consequences(evidence, evidence.focus, evidence.about.event)[0],
+        sections=body,
+        not_for=prose.NOT_FOR,
+        limits=prose.limits(evidence),
+        methods=prose.methods(evidence),
+        closing=[tripod, provenance],
+        smallest=SMALLEST_CELL,
+        workbook=base64.b64encode(workbook).decode(),
+        plotly=get_plotlyjs(),
+        is_wide=_is_wide,
+    )
+    return Pack(html.encode(), workbook)
+
+
+def _is_wide(exhibit: Exhibit, among: list[Exhibit]) -> bool:
+    """Figures stand two to a row, where they come in pairs."""
+    at = next(at for at, each in enumerate(among) if each is exhibit)
+    return exhibit.figure is None or not any(
+        each.figure for each in (*among[max(at - 1, 0) : at], *among[at + 1 : at + 2])
+    )
+
+
+def _workbook(tables: list[Exhibit], evidence: Evidence) -> bytes:
+    content = io.BytesIO()
+    # Users' text stays text, even if it starts with "=".
+    options: dict[str, Any] = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with Workbook(content, options) as book:
+        bold = book.add_format({"bold": True})
+        for number, table in enumerate(tables, 1):
+            sheet, rows = (
+                book.add_worksheet(re.sub(r"[^\w %,]", "", f"{number} {table.title}")[:31].strip()),
+                table.rows or [{}],
+            )
+            sheet.write_string(0, 0, ("Synthetic data. " if evidence.synthetic else "") + table.title, bold)
+            sheet.write_string(1, 0, table.note)
+            for at, name in enumerate(rows[0]):
+                cells = [str(row[name]) for row in rows]
+                sheet.set_column(at, at, min(60, 2 + max(map(len, [name, *cells]))))
+                sheet.write_string(3, at, name, bold)
+                for line, cell in enumerate(cells, 4):
+                    # write() would still take "{=...}" for a formula.
+                    sheet.write_number(line, at, float(cell)) if re.fullmatch(
+                        r"-?\d+\.\d+|[1-9]\d*|0", cell
+                    ) else sheet.write_string(line, at, cell)
+    return content.getvalue()

@@ -1,0 +1,162 @@
+"""The pack's paragraphs: limits, methods, and the TRIPOD+AI table."""
+
+from engine.models.calibration import INNER_FOLDS
+from engine.report.evidence import Evidence, Exhibit
+from engine.review.sample_size import sample_size
+
+NOT_FOR = (
+    "Allocating organs or beds, or withholding treatment. It saw only patients who were treated, so it cannot say who benefits.",
+    "Patients unlike this cohort, or another hospital or era, until it has been checked there.",
+    "Deciding what to treat. Its explanations describe the model, and not causes.",
+    "Replacing clinical judgement. It is decision support for research and review, and not an approved medical device.",
+)
+
+
+def limits(evidence: Evidence) -> list[str]:
+    about, size, split = evidence.about, sample_size(evidence.about), evidence.recipe.split
+    found = [evidence.credit] if evidence.synthetic and evidence.credit else []
+    if not size.enough:
+        found.append(size.verdict[1])
+    if split is None:
+        found.append(
+            "Validation was internal. It does not show that the model holds at another time or place."
+        )
+    elif split.kind != "external":
+        found.append(
+            "The final model is refitted on all the patients, so it is not exactly the one that was tested."
+        )
+    if about.unknown:
+        found.append("Patients lost before the horizon are assumed to be like those who stayed in follow-up.")
+    if about.overridden:
+        found.append(
+            f"The user overrode the leak guard for: {', '.join(each.column for each in about.overridden)}."
+        )
+    if evidence.score:
+        found.append("Where the clinical score was missing it was given the mean, which handicaps it.")
+    return [
+        *found,
+        "The leak guard reads names and patterns. Only someone who knows the data can confirm that every variable is known in time.",
+        "Trying several outcomes, windows or settings and reporting the best flatters in a way that no figure here allows for.",
+    ]
+
+
+def methods(evidence: Evidence) -> str:
+    about = evidence.about
+    censoring = (
+        " Rows censored before the horizon were weighted by the inverse probability of censoring."
+        if about.unknown
+        else ""
+    )
+    return (
+        f"{about.question} The cohort had {about.rows:,} rows from {about.patients:,} patients, {evidence.count(about.events)} events and "
+        f"{len(about.predictors)} candidate variables.{censoring} The models were: {'; '.join(each.method.label for each in evidence.models)}. "
+        f"{evidence.design} All of a patient's rows stayed together. Imputation, scaling, variable selection, tuning and calibration "
+        "were repeated within each training set. Risks were calibrated by logistic regression on predictions for training rows that the "
+        f"model had not fitted (out of bag, or from up to {INNER_FOLDS} refits of the whole method). AUROC was computed within folds; its "
+        "interval uses DeLong's influence values, summed by patient and widened for overlapping training sets. The recommended model is "
+        "the simplest within one standard error of the lowest log loss, and its AUROC was corrected for that choice by bootstrapping "
+        f"the held-out predictions. The seed was {evidence.recipe.seed}."
+    )
+
+
+def tripod(evidence: Evidence) -> Exhibit:
+    about, model, size = evidence.about, evidence.focus, sample_size(evidence.about)
+    split = evidence.recipe.split.kind if evidence.recipe.split else None
+    dates = [
+        f"{name}: {column.min():%Y} to {column.max():%Y}"
+        for name, column in evidence.cohort.context.items()
+        if name == evidence.recipe.time_zero and column.dtype.kind == "M"
+    ]
+    by_centre = "See Subgroups." if split == "centre" else ""
+    filled, drafted, author = "Filled in", "Draft", "Author"
+    items = [
+        ("1", "Title", drafted, f"Development and validation of a model for {about.event_label}."),
+        ("2", "Abstract", drafted, str(evidence.verdict)),
+        ("3a-c", "Context, target population, inequalities", author, ""),
+        ("4", "Objectives", drafted, about.question),
+        ("5a", "Source of the data", author, evidence.credit or ""),
+        ("5b", "Dates", filled, "; ".join(dates)),
+        ("6a, 6c", "Setting and treatments", author, ""),
+        ("6b", "Eligibility", filled, "; ".join(stage.step for stage in about.flow[1:]) + "."),
+        ("7", "Data preparation", filled, "The recipe in the statistician's download holds every step."),
+        ("8a", "Outcome", drafted, f"{about.event_label}, from the column {about.outcome}."),
+        ("8b, 8c", "Outcome assessors and blinding", author, ""),
+        (
+            "9a, 9b",
+            "Predictors",
+            drafted,
+            f"{len(about.predictors)} columns; see Table 1. {len(about.excluded)} were left out.",
+        ),
+        ("9c", "Predictor assessors", author, ""),
+        ("10", "Sample size", drafted, size.verdict[1]),
+        ("11", "Missing data", filled, "Filled in within each training set; Table 1 counts the gaps."),
+        ("12a", "Use of the data", filled, evidence.design),
+        (
+            "12b",
+            "Handling of predictors",
+            filled,
+            "Numbers were scaled and kept continuous; categories were coded as indicators.",
+        ),
+        ("12c", "Model, tuning and validation", filled, "See Methods."),
+        ("12d, 23b", "Differences between centres", filled, by_centre),
+        (
+            "12e",
+            "Measures",
+            filled,
+            "AUROC, average precision, log loss, Brier score, calibration and net benefit.",
+        ),
+        ("12f, 24", "Updating", filled, "None."),
+        ("12g", "How predictions were made", filled, "By each fold's own fitted and calibrated model."),
+        (
+            "13",
+            "Class imbalance",
+            filled,
+            "Any balancing touched training rows only, and risks were then recalibrated.",
+        ),
+        ("14", "Fairness", drafted, "See Subgroups."),
+        (
+            "15",
+            "Output and thresholds",
+            drafted,
+            f"A risk; consequences are shown for a threshold of {evidence.threshold:.0%}.",
+        ),
+        ("16, 20c", "Development against evaluation data", drafted, evidence.design),
+        ("17", "Ethical approval", author, ""),
+        ("18a-e", "Funding, conflicts, protocol, registration, data sharing", author, ""),
+        ("18f", "Code", drafted, "Graftwise, at the versions under Provenance."),
+        ("19", "Patient and public involvement", author, ""),
+        ("20a, 20b", "Flow and characteristics", filled, "See the flow diagram and Table 1."),
+        (
+            "21",
+            "Numbers in each analysis",
+            filled,
+            f"{about.rows:,} rows and {evidence.count(about.events)} events; see each table.",
+        ),
+        (
+            "22",
+            "The model",
+            filled,
+            f"{model.method.label}, with {len(model.variables)} variables, stored in the study.",
+        ),
+        (
+            "23a",
+            "Performance",
+            filled,
+            f"AUROC {evidence.pick.auroc if evidence.pick else model.auroc}; see the results and Subgroups.",
+        ),
+        ("25", "Interpretation", author, ""),
+        ("26", "Limitations", drafted, "See Limits."),
+        (
+            "27a",
+            "Poor or missing inputs",
+            drafted,
+            "Gaps are filled in and shown, unusual values are flagged, and impossible ones are refused.",
+        ),
+        ("27b", "Users' expertise", drafted, "A clinician enters the values and interprets the risk."),
+        ("27c", "Next steps", author, ""),
+    ]
+    rows = [
+        {"Item": item, "Topic": topic, "Status": status if text else author, "Here": text}
+        for item, topic, status, text in items
+    ]
+    return Exhibit("TRIPOD+AI", "A blank is for the author to fill.", rows)

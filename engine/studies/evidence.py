@@ -1,0 +1,45 @@
+"""Gathering a run's stored results into evidence. Nothing is fitted."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from engine.models.catalogue import SHORT_FORMS, SHUFFLED, Method
+from engine.recipe import Recipe
+from engine.report.evidence import Evidence
+from engine.studies.run import Run
+from engine.studies.study import Study
+from engine.validation.comparison import Validated
+
+
+def evidence_of(run: Run, result: Callable[[Method], Validated] | None = None) -> Evidence:
+    """`result` may serve the validations from a cache."""
+    study, result = Study(run.folder.parent.parent), result or run.result
+    finished = run.finished_methods(comparators=True)
+    results = [result(method) for method in finished if method in run.methods]
+    overviews = {method.name: run.overview(method.name) for method in finished}
+    return Evidence(
+        recipe=run.recipe.changed(**study.recipe.model_dump(include=Recipe.PRESENTATION)),
+        cohort=run.cohort,
+        results=results,
+        forms=[result(method) for method in finished if method.name in SHORT_FORMS],
+        gaps=run.gaps(results),
+        controls={
+            method.name.removesuffix(SHUFFLED): result(method) for method in finished if method.shuffled
+        },
+        overviews={name: overview for name, overview in overviews.items() if overview},
+        provenance=provenance(run),
+        credit=study.about.credit,
+        synthetic=study.about.synthetic,
+    )
+
+
+def provenance(run: Run) -> dict[str, str]:
+    """A stored file's folder is named by the start of its SHA-256."""
+    files = [PurePosixPath(source.path) for source in run.recipe.sources]
+    return {
+        "Run on": run.manifest["created"][:10],
+        "Seed and preset": f"{run.recipe.seed}, {run.recipe.preset}",
+        "Recipe hash": run.recipe.fingerprint,
+        **{f"SHA-256 of {path.name} begins": path.parent.name for path in files},
+        "Versions": ", ".join(f"{name} {version}" for name, version in run.manifest["versions"].items()),
+    }

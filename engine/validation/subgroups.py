@@ -1,0 +1,78 @@
+"""Performance within groups of patients."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from engine.cohort.description import FEW_PATIENTS, Cohort
+from engine.cohort.measurements import recognise
+from engine.cohort.names import words
+from engine.review.patterns import periods
+from engine.tables import as_categories
+from engine.validation.calibration import observed_over_expected
+from engine.validation.estimates import HeldOut, Interval, auroc
+
+_MOST_GROUPS = 12
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """With too few patients in a class there are no figures."""
+
+    name: str
+    rows: int
+    events: int
+    auroc: Interval | None
+    observed_over_expected: Interval | None
+
+
+def grouping_columns(cohort: Cohort) -> list[str]:
+    """Sex and age come first, where the cohort has them."""
+    about = cohort.description
+    later = {found.column for found in about.excluded if found.kind in ("leak", "question")} | {about.outcome}
+    names = dict.fromkeys([*about.names, *(str(name) for name in cohort.context if name not in later)])
+    return sorted(names, key=lambda name: not is_demographic(name, cohort))
+
+
+def is_demographic(name: str, cohort: Cohort) -> bool:
+    spelt = words(cohort.description.label_of(name))
+    known = recognise(spelt)
+    is_sex = spelt.removeprefix("recipient ") in ("sex", "gender")
+    return is_sex or (bool(known and known.name == "Age") and not spelt.startswith(("donor", "dage")))
+
+
+def groups_by(cohort: Cohort, name: str) -> pd.Categorical:
+    """Categories as they are, dates by period, and other numbers in thirds."""
+    column = cohort.context[name] if name in cohort.context else cohort.variables_frame([name])[name]
+    if column.dtype.kind == "M":
+        return periods(column)
+    if column.dtype.kind != "f" or column.nunique() <= _MOST_GROUPS:
+        return as_categories(column).array
+    cuts = np.unique([float(f"{cut:.3g}") for cut in column.quantile([1 / 3, 2 / 3])])
+    names = [
+        f"up to {cuts[0]:g}",
+        *(f"over {low:g}, up to {high:g}" for low, high in pairwise(cuts)),
+        f"over {cuts[-1]:g}",
+    ]
+    return pd.cut(column, [-np.inf, *cuts, np.inf], labels=names).array
+
+
+def subgroups(held_out: HeldOut, code: int, groups: pd.Categorical) -> list[Subgroup]:
+    """The largest dozen groups, and the rows with no value."""
+    largest = np.sort(
+        np.argsort(-np.bincount(groups.codes + 1, minlength=len(groups.categories) + 1)[1:])[:_MOST_GROUPS]
+    )
+    found = []
+    for at, name in [*((at, str(groups.categories[at])) for at in largest), (-1, "not recorded")]:
+        part = replace(held_out, weights=held_out.weights * (groups.codes == at), even_folds=False)
+        if rows := np.count_nonzero(part.scored[0]):
+            events = np.count_nonzero(part.scored[0] & (part.y == code))
+            figures = (
+                (auroc(part).proportion_interval(), observed_over_expected(part, code))
+                if part.rarest >= FEW_PATIENTS
+                else (None, None)
+            )
+            found.append(Subgroup(name, int(rows), int(events), *figures))
+    return found

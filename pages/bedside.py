@@ -1,0 +1,1 @@
+"""Frozen models that others have shared."""

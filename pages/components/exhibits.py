@@ -1,0 +1,39 @@
+"""Showing the same exhibits that go into the committee pack."""
+
+from collections.abc import Callable, Mapping
+
+import streamlit as st
+
+from engine.report.evidence import Exhibit
+from pages.components.charts import chart
+from pages.components.tables import table
+from pages.components.text import literal
+
+
+def show(*exhibits: Exhibit, titled: bool = True) -> None:
+    """Neighbouring figures share a row."""
+    waiting = list(exhibits)
+    while waiting:
+        pair = len(waiting) > 1 and waiting[0].figure and waiting[1].figure
+        for place in st.columns(2, gap="large") if pair else [st.container()]:
+            with place:
+                _show(waiting.pop(0), titled)
+
+
+def _show(exhibit: Exhibit, titled: bool) -> None:
+    if titled:
+        st.markdown(f"**{literal(exhibit.title)}**")
+    if exhibit.figure:
+        chart(exhibit.figure, exhibit.title)
+    elif exhibit.rows:
+        table(exhibit.rows, exhibit.title, exhibit.lead)
+    if exhibit.note:
+        st.caption(literal(exhibit.note))
+
+
+def tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
+    """Only the open tab is computed."""
+    for tab, view in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view()

@@ -1,0 +1,111 @@
+"""What every request passes before Streamlit sees it, however the server was launched."""
+
+import hashlib
+import re
+from base64 import b64encode
+from contextlib import suppress
+from functools import cache
+from ipaddress import ip_address
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from pages.components import sign_in
+
+_PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
+_NEEDS_SIGN_IN = "Graftwise serves other computers only with sign-in. See docs/deployment.md to set it up."
+_NEEDS_TLS = "Sign-in needs a redirect_uri that starts with https://. See docs/deployment.md."
+_FOREIGN = "Graftwise answers only at its own address, and only to its own pages."
+
+
+def _is_loopback(host: str | None) -> bool:
+    with suppress(ValueError):
+        address = ip_address(host or "")
+        return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+    return host == "localhost"
+
+
+def _refusal(request: HTTPConnection) -> str | None:
+    if sign_in.required():
+        public = urlsplit(sign_in.settings("auth").get("redirect_uri", ""))
+        if public.scheme != "https" and not _is_loopback(public.hostname):
+            return _NEEDS_TLS
+        scheme, hosts = public.scheme, [public.netloc.replace("{port}", str(st.get_option("server.port")))]
+    else:
+        address, port = request.scope.get("server") or (None, None)
+        ends = (st.get_option("server.address") or address, address, request.client and request.client.host)
+        if not all(map(_is_loopback, ends)) or any(
+            name.startswith(_PROXY_HEADERS) for name in request.headers
+        ):
+            return _NEEDS_SIGN_IN
+        scheme = "https" if request.scope.get("scheme") in ("https", "wss") else "http"
+        suffix = "" if port == {"http": 80, "https": 443}[scheme] else f":{port}"
+        hosts = [name + suffix for name in ("localhost", "127.0.0.1", "[::1]", address)]
+    # An Origin must be the very Host: for any other, Streamlit asks a web service for this machine's address.
+    host = request.headers.get("host")
+    own = host in hosts and set(request.headers.getlist("origin")) <= {f"{scheme}://{host}"}
+    return None if own else _FOREIGN
+
+
+@cache
+def _inline_scripts() -> str:
+    page = (Path(st.__file__).parent / "static" / "index.html").read_text("utf-8")
+    scripts = re.findall(r"<script>(.*?)</script>", page, re.DOTALL)
+    return " ".join(f"'sha256-{b64encode(hashlib.sha256(s.encode()).digest()).decode()}'" for s in scripts)
+
+
+def _protections(host: str) -> dict[str, str]:
+    policy = (
+        "default-src 'self'",
+        f"script-src 'self' {_inline_scripts()}",
+        "style-src 'self' 'unsafe-inline'",
+        "img-src 'self' data: blob:",
+        "font-src 'self' data:",
+        f"connect-src 'self' ws://{host} wss://{host}",
+        "form-action 'self'",
+        "object-src 'none'",
+        "base-uri 'none'",
+        "frame-ancestors 'none'",
+    )
+    return {
+        "Content-Security-Policy": "; ".join(policy),
+        "Referrer-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+        "X-DNS-Prefetch-Control": "off",
+    }
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        request = HTTPConnection(scope)
+        if reason := _refusal(request):
+            refuse = PlainTextResponse(reason, 403) if scope["type"] == "http" else WebSocketClose(1008)
+            return await refuse(scope, receive, send)
+        withheld = False
+
+        async def guarded(message: Message) -> None:
+            nonlocal withheld
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_protections(request.headers["host"]))
+                if name := headers.get("content-disposition"):
+                    headers["Cache-Control"] = "no-store"
+                    # Streamlit gives a download to whoever has its link. Its name says whose it is.
+                    withheld = sign_in.required() and sign_in.mark(request.cookies) not in name
+                if withheld:
+                    await PlainTextResponse("File not found", 404)(scope, receive, send)
+            if not withheld:
+                await send(message)
+
+        return await self.app(scope, receive, guarded)

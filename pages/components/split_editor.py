@@ -1,0 +1,72 @@
+"""Choosing whom the models are tested on."""
+
+import streamlit as st
+
+from engine.cohort.holdout import MAX_CENTRES
+from engine.cohort.linking import Assembly
+from engine.recipe import Recipe, Split
+from engine.studies.study import Study
+from pages.components.bound import bound, setting
+from pages.components.uploading import uploader
+
+_DESIGNS = {
+    "folds": "Random folds",
+    "temporal": "Later patients",
+    "centre": "Each centre in turn",
+    "external": "A second file",
+}
+
+
+def split_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
+    """A design takes effect once its column or file is given; until then, the folds are random."""
+    split, key = recipe.split, f"{study.id}:design"
+    kind = split.kind if split else st.session_state.get(key, "folds")
+
+    def choose(recipe: Recipe, kind: str) -> Recipe:
+        st.session_state[key] = kind
+        return recipe.changed(split=None)
+
+    bound(
+        st.segmented_control,
+        "Test the models on",
+        study,
+        kind,
+        choose,
+        list(_DESIGNS),
+        format_func=_DESIGNS.get,
+        required=True,
+    )
+    if kind == "external":
+        st.caption("An export with the same columns, outcome included. No model learns from it.")
+        uploader(
+            study,
+            "Upload the second file",
+            lambda recipe, new: recipe.changed(split=Split(kind="external", source=new[0])),
+        )
+    elif kind != "folds":
+        types = ("date", "number") if kind == "temporal" else ("category", "number", "identifier")
+        names = [name for name, column in assembly.columns.items() if column.type in types]
+        if kind == "centre":
+            names = [name for name in names if assembly.frame[name].head(5000).nunique() <= MAX_CENTRES]
+        with st.container(horizontal=True):
+            bound(
+                st.selectbox,
+                "Dated by" if kind == "temporal" else "Centre",
+                study,
+                split and split.column,
+                lambda recipe, column: recipe.changed(split=column and Split(kind=kind, column=column)),
+                names,
+                index=None,
+                placeholder="Choose a column",
+            )
+            if split and kind == "temporal":
+                start = split.start or ""
+                hint = "The latest quarter; or type, say, 2019-01-01"
+                bound(
+                    st.text_input,
+                    "Test from",
+                    study,
+                    start,
+                    lambda recipe, text: setting("split", "start")(recipe, text.strip() or None),
+                    placeholder=hint,
+                )

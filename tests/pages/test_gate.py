@@ -1,0 +1,176 @@
+"""The gate is driven with ASGI scopes, so no address is bound or contacted."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import streamlit as st
+from starlette.responses import PlainTextResponse
+
+from pages.components import sign_in
+from pages.components.gate import Gate
+
+ROOT = Path(__file__).parents[2]
+OWN, ELSEWHERE, PUBLIC = "127.0.0.1:8501", "192.0.2.7", "risk.example.org"
+
+
+def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, **headers):
+    """Whether the request got through, and what was sent back."""
+    reached, sent = [], []
+
+    async def inner(scope, receive, send):
+        reached.append(scope)
+        await PlainTextResponse("rows", headers=reply)(scope | {"type": "http"}, receive, send)
+
+    async def send(message):
+        sent.append(message)
+
+    named = [
+        (name.replace("_", "-").encode(), text.encode()) for name, text in ({"host": OWN} | headers).items()
+    ]
+    scope = {"type": kind, "path": "/", "server": (server, 8501), "client": (client, 1), "headers": named}
+    asyncio.run(Gate(inner)(scope, None, send))
+    return bool(reached), sent
+
+
+@pytest.fixture(autouse=True)
+def secrets(monkeypatch):
+    sections = {}
+    monkeypatch.setattr(sign_in, "settings", lambda section: sections.get(section, {}))
+    return sections
+
+
+@pytest.fixture(autouse=True)
+def options(monkeypatch):
+    chosen = {"server.address": "127.0.0.1", "server.port": 8501}
+    monkeypatch.setattr(st, "get_option", chosen.get)
+    return chosen
+
+
+@pytest.fixture
+def shared(secrets):
+    secrets["auth"] = {"redirect_uri": f"https://{PUBLIC}/oauth2callback"}
+
+
+@pytest.mark.parametrize("host", [OWN, "localhost:8501", "[::1]:8501"])
+def test_own_pages_are_served_under_a_policy(host):
+    reached, sent = ask(host=host, origin=f"http://{host}")
+    assert reached
+    assert b"default-src 'self'" in dict(sent[0]["headers"])[b"content-security-policy"]
+
+
+@pytest.mark.parametrize("kind", ["http", "websocket"])
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"host": "other.example:8501"},
+        {"host": "127.0.0.1:9000"},
+        {"host": "localhost.other.example:8501"},
+        {"origin": "http://other.example"},
+        {"origin": "http://127.0.0.1:9000"},
+        {"origin": "http://localhost:8501"},
+        {"origin": "null"},
+        {"server": ELSEWHERE},
+        {"server": ELSEWHERE, "host": f"{ELSEWHERE}:8501"},
+        {"server": "/run/graftwise.sock"},
+        {"client": ELSEWHERE},
+        {"x_forwarded_for": "127.0.0.1"},
+        {"forwarded": "proto=https"},
+    ],
+    ids=str,
+)
+def test_without_sign_in_anything_foreign_remote_or_proxied_is_refused(kind, request_):
+    reached, sent = ask(kind, **request_)
+    assert not reached
+    assert sent[0].get("status", sent[0].get("code")) == {"http": 403, "websocket": 1008}[kind]
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0", "::", ELSEWHERE])
+def test_a_server_told_to_listen_elsewhere_refuses_even_its_own_machine(options, address):
+    options["server.address"] = address
+    reached, sent = ask()
+    assert not reached
+    assert b"only with sign-in" in sent[1]["body"]
+
+
+@pytest.mark.usefixtures("shared")
+def test_a_shared_server_answers_at_its_public_address_only():
+    assert ask(host=PUBLIC, origin=f"https://{PUBLIC}", client=ELSEWHERE, x_forwarded_for=ELSEWHERE)[0]
+    assert not ask()[0]
+    assert not ask(host=PUBLIC, origin=f"https://{PUBLIC}:8443")[0]
+    assert not ask(host=PUBLIC, origin=f"http://{PUBLIC}")[0]
+
+
+def test_sign_in_without_tls_is_refused_beyond_loopback(secrets):
+    secrets["auth"] = {"redirect_uri": f"http://{PUBLIC}/oauth2callback"}
+    reached, sent = ask(host=PUBLIC)
+    assert not reached
+    assert b"https://" in sent[1]["body"]
+
+
+@pytest.mark.usefixtures("shared")
+@pytest.mark.parametrize(
+    ("cookie", "body"),
+    [
+        ("_streamlit_user=one; other=1", b"rows"),
+        ("_streamlit_user=two", b"File not found"),
+        ("", b"File not found"),
+    ],
+)
+def test_a_download_goes_only_to_the_sign_in_that_asked_for_it(cookie, body):
+    reply = {
+        "content-disposition": f'attachment; filename="a-{sign_in.mark({"_streamlit_user": "one"})}.zip"'
+    }
+    _, sent = ask(host=PUBLIC, cookie=cookie, reply=reply)
+    assert [message["body"] for message in sent[1:]] == [body]
+
+
+@pytest.mark.parametrize(
+    ("claims", "admitted"),
+    [
+        ({"email": "Owner@Example.org"}, True),
+        ({"email": "anyone@kidney.example.org", "email_verified": True}, True),
+        ({"email": "owner@example.org", "email_verified": False}, False),
+        ({"email": "owner@example.org", "is_logged_in": False}, False),
+        ({"email": "other@example.org"}, False),
+        ({"email": "anyone@notkidney.example.org"}, False),
+        ({"email": "a@b@kidney.example.org"}, False),
+        ({"email": "anyone@\N{KELVIN SIGN}idney.example.org"}, False),
+        ({}, False),
+    ],
+)
+@pytest.mark.usefixtures("shared")
+def test_only_verified_addresses_on_the_list_are_admitted(secrets, monkeypatch, claims, admitted):
+    monkeypatch.setattr(st, "user", {"is_logged_in": True} | claims)
+    assert not sign_in.admitted()
+    secrets["access"] = {"allowed": ["owner@example.org", "@kidney.example.org"]}
+    assert sign_in.admitted() == admitted
+
+
+def test_the_app_itself_is_gated_and_configured_under_any_asgi_server(tmp_path):
+    script = f"""
+import asyncio, app, streamlit as st
+from streamlit import net_util
+from streamlit.web import bootstrap
+
+async def show(message):
+    print(message.get("status", ""))
+
+net_util.get_internal_ip = net_util.get_external_ip = lambda: print("looked up")
+scope = dict(type="http", method="GET", path="/", server=("{ELSEWHERE}", 8501), client=("{ELSEWHERE}", 1))
+asyncio.run(app.app(scope | dict(headers=[(b"host", b"{OWN}")]), None, show))
+print("statistics", st.get_option("browser.gatherUsageStats"))
+st.config.set_option("server.address", "0.0.0.0")
+st.config.set_option("server.headless", True)
+bootstrap._print_url(False)
+"""
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "HOME": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.stdout.split()[:3] == ["403", "statistics", "False"], done.stderr
+    assert "URL" in done.stdout
+    assert "looked up" not in done.stdout
