@@ -94,7 +94,10 @@ def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) ->
     }
     known, patients = np.r_[first.weights, second.weights] > 0, about.patients + second.groups.max() + 1
     counts = np.bincount(np.r_[first.y, second.y][known])
-    note = f"The external file adds {len(second.y):,} rows; {later.already_seen:,} others were patients already in the cohort."
+    note = (
+        f"The external file adds {len(second.y):,} rows; {later.already_seen:,} others were patients "
+        "already in the cohort."
+    )
     description = about.changed(
         counts=counts.tolist(),
         unknown=int(np.count_nonzero(~known)),
@@ -139,7 +142,10 @@ def _checked(cohort: Cohort) -> Cohort:
                     f'With this split, under {MIN_PATIENTS_A_CLASS} patients with "{name}" are left to learn from.'
                 )
     if aside := np.count_nonzero(folds == SET_ASIDE):
-        note = f"{aside:,} rows take no part in validation: they have no place in the split, or are a trained-on patient's later rows."
+        note = (
+            f"{aside:,} rows take no part in validation: they have no place in the split, or are a "
+            "trained-on patient's later rows."
+        )
         return replace(
             cohort, description=cohort.description.changed(notes=[*cohort.description.notes, note])
         )

@@ -135,8 +135,14 @@ def consequences(evidence: Evidence, model: Validated, code: int) -> list[Exhibi
             | {name: f"{share.proportion_interval().times(100):.1f}" for name, share in shares.items()}
             | {"Net benefit": f"{100 * net_benefit(result.held_out, code, threshold).value:.1f}"}
         )
-    price = f"A threshold of {threshold:.0%} says that catching one case is worth {(1 - threshold) / threshold:.2g} false alarms."
-    higher = "The decision curve: cases caught, less false alarms at the threshold's price. A model helps where it is highest."
+    price = (
+        f"A threshold of {threshold:.0%} says that catching one case is worth "
+        f"{(1 - threshold) / threshold:.2g} false alarms."
+    )
+    higher = (
+        "The decision curve: cases caught, less false alarms at the threshold's price. A model helps "
+        "where it is highest."
+    )
     return [
         Exhibit(
             f"For each 100 patients, flagging risks of {threshold:.0%} or more",

@@ -5,7 +5,8 @@ from engine.report.evidence import Evidence, Exhibit
 from engine.review.sample_size import sample_size
 
 NOT_FOR = (
-    "Allocating organs or beds, or withholding treatment. It saw only patients who were treated, so it cannot say who benefits.",
+    "Allocating organs or beds, or withholding treatment. It saw only patients who were treated, so "
+    "it cannot say who benefits.",
     "Patients unlike this cohort, or another hospital or era, until it has been checked there.",
     "Deciding what to treat. Its explanations describe the model, and not causes.",
     "Replacing clinical judgement. It is decision support for research and review, and not an approved medical device.",
@@ -35,8 +36,10 @@ def limits(evidence: Evidence) -> list[str]:
         found.append("Where the clinical score was missing it was given the mean, which handicaps it.")
     return [
         *found,
-        "The leak guard reads names and patterns. Only someone who knows the data can confirm that every variable is known in time.",
-        "Trying several outcomes, windows or settings and reporting the best flatters in a way that no figure here allows for.",
+        "The leak guard reads names and patterns. Only someone who knows the data can confirm that "
+        "every variable is known in time.",
+        "Trying several outcomes, windows or settings and reporting the best flatters in a way that "
+        "no figure here allows for.",
     ]
 
 
@@ -48,13 +51,20 @@ def methods(evidence: Evidence) -> str:
         else ""
     )
     return (
-        f"{about.question} The cohort had {about.rows:,} rows from {about.patients:,} patients, {evidence.count(about.events)} events and "
-        f"{len(about.predictors)} candidate variables.{censoring} The models were: {'; '.join(each.method.label for each in evidence.models)}. "
-        f"{evidence.design} All of a patient's rows stayed together. Imputation, scaling, variable selection, tuning and calibration "
-        "were repeated within each training set. Risks were calibrated by logistic regression on predictions for training rows that the "
-        f"model had not fitted (out of bag, or from up to {INNER_FOLDS} refits of the whole method). AUROC was computed within folds; its "
-        "interval uses DeLong's influence values, summed by patient and widened for overlapping training sets. The recommended model is "
-        "the simplest within one standard error of the lowest log loss, and its AUROC was corrected for that choice by bootstrapping "
+        f"{about.question} The cohort had {about.rows:,} rows from {about.patients:,} patients, "
+        f"{evidence.count(about.events)} events and "
+        f"{len(about.predictors)} candidate variables.{censoring} The models were: "
+        f"{'; '.join(each.method.label for each in evidence.models)}. "
+        f"{evidence.design} All of a patient's rows stayed together. Imputation, scaling, variable "
+        "selection, tuning and calibration "
+        "were repeated within each training set. Risks were calibrated by logistic regression on "
+        "predictions for training rows that the "
+        f"model had not fitted (out of bag, or from up to {INNER_FOLDS} refits of the whole method). "
+        "AUROC was computed within folds; its "
+        "interval uses DeLong's influence values, summed by patient and widened for overlapping "
+        "training sets. The recommended model is "
+        "the simplest within one standard error of the lowest log loss, and its AUROC was corrected "
+        "for that choice by bootstrapping "
         f"the held-out predictions. The seed was {evidence.recipe.seed}."
     )
 

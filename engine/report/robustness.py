@@ -20,7 +20,10 @@ def by_subgroup(evidence: Evidence, model: Validated, column: str) -> Exhibit:
         for group in subgroups(model.held_out, evidence.about.event, groups_by(evidence.cohort, column))
         if group.rows >= evidence.smallest
     ]
-    note = "Observed / expected above 1 means that the group's risks are too low. Within a group, AUROC is often lower than overall."
+    note = (
+        "Observed / expected above 1 means that the group's risks are too low. Within a group, AUROC is "
+        "often lower than overall."
+    )
     return Exhibit(f"By {label}", note, rows)
 
 
@@ -66,7 +69,10 @@ def control(evidence: Evidence, model: Validated) -> list[Exhibit]:
         for name, result in (("As recorded", model), ("Shuffled", shuffled))
     ]
     clean = "With outcomes dealt out at random the whole method finds nothing, as it should."
-    doubtful = "The shuffled figure is above chance. That happens by luck about 1 time in 40; otherwise, distrust this validation."
+    doubtful = (
+        "The shuffled figure is above chance. That happens by luck about 1 time in 40; otherwise, "
+        "distrust this validation."
+    )
     return [Exhibit("The shuffled-outcome control", doubtful if shuffled.auroc.low > 0.5 else clean, rows)]
 
 

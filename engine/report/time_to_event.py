@@ -54,8 +54,10 @@ def _hazards(evidence: Evidence, model: Validated, horizon: float) -> list[Exhib
         )
     ]
     whole = (
-        f"{found.patients:,} patients and {evidence.count(found.events)} events. Concordance {found.concordance:.2f}; likelihood-ratio "
-        f"p {p_value(found.likelihood_ratio_p)}; Wald p {p_value(found.wald_p)}. The variables were chosen on these same patients, "
+        f"{found.patients:,} patients and {evidence.count(found.events)} events. Concordance "
+        f"{found.concordance:.2f}; likelihood-ratio "
+        f"p {p_value(found.likelihood_ratio_p)}; Wald p {p_value(found.wald_p)}. The variables were "
+        "chosen on these same patients, "
         "so these figures describe and do not validate."
     )
     unused = "".join(f" Not used: {reason}" for reason in found.unusable)

@@ -29,14 +29,18 @@ class Calibration:
         faults = []
         if not ratio.low <= 1 <= ratio.high:
             faults.append(
-                f"too {'low' if ratio.value > 1 else 'high'} overall, with {100 * ratio.value:.0f} events for each 100 expected"
+                f"too {'low' if ratio.value > 1 else 'high'} overall, with {100 * ratio.value:.0f} "
+                "events for each 100 expected"
             )
         if not slope.low <= 1 <= slope.high:
             faults.append("too extreme at both ends" if slope.value < 1 else "too cautious at both ends")
         if faults:
             return f"Its risks are {' and '.join(faults)}."
         if slope.high - slope.low > 1:
-            return "There are too few events, or too little spread in risk, to tell whether its risks can be taken at face value."
+            return (
+                "There are too few events, or too little spread in risk, to tell whether its risks can be "
+                "taken at face value."
+            )
         return "Its risks agree with what happened, within the margin of chance."
 
 

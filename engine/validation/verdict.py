@@ -41,7 +41,10 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
     score_name = cohort.label_of(cohort.score or "")
     name, (value, low, high) = score_name if pick.result is score else pick.result.method.label, pick.auroc
     allowing = ", allowing for its having been picked" if round(pick.optimism, 2) else ""
-    figure = f"an AUROC of {value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not seen{allowing}"
+    figure = (
+        f"an AUROC of {value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not "
+        f"seen{allowing}"
+    )
     if not pick.beats_chance:
         coin = "0.50 is a coin toss, so these data do not show that any model can tell patients apart."
         return Verdict("No better than chance", [f"The rule picks {name}, with {figure}.", coin])
@@ -66,6 +69,7 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
     if held_out.overlap == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
         headline, favourable = f"Cannot tell yet. {headline}", False
         sentences.append(
-            f"The test set has {held_out.rarest} patients in its smallest outcome group, and wants {EVENTS_FOR_A_HOLD_OUT}."
+            f"The test set has {held_out.rarest} patients in its smallest outcome group, and wants "
+            f"{EVENTS_FOR_A_HOLD_OUT}."
         )
     return Verdict(headline, sentences, favourable)

@@ -46,7 +46,7 @@ def _refusal(request: HTTPConnection) -> str | None:
             return _NEEDS_SIGN_IN
         scheme = "https" if request.scope.get("scheme") in ("https", "wss") else "http"
         suffix = "" if port == {"http": 80, "https": 443}[scheme] else f":{port}"
-        hosts = [name + suffix for name in ("localhost", "127.0.0.1", "[::1]", address)]
+        hosts = [f"{name}{suffix}" for name in ("localhost", "127.0.0.1", "[::1]", address)]
     # An Origin must be the very Host: for any other, Streamlit asks a web service for this machine's address.
     host = request.headers.get("host")
     own = host in hosts and set(request.headers.getlist("origin")) <= {f"{scheme}://{host}"}

@@ -1,0 +1,67 @@
+"""Carrying out one task, and storing what it made."""
+
+import json
+import time
+from typing import Any
+
+import pandas as pd
+
+from engine.errors import InputError
+from engine.explain.overview import overview
+from engine.explain.predictor import make_predictor
+from engine.models.setting import Setting
+from engine.optimizers.progress import watching
+from engine.papers import JOBS
+from engine.recipe.base import Spec
+from engine.studies.files import replacing
+from engine.studies.plan import OVERVIEW, is_method
+from engine.studies.run import Run
+from engine.studies.stored_cohort import write_table
+from engine.studies.stored_model import write_model
+from engine.validation.tasks import Task, fit_task
+
+
+def carry_out(run: Run, task: Task) -> dict[str, Any]:
+    start = time.perf_counter()
+    try:
+        with (
+            run.path(task, "jsonl").open("w", encoding="utf-8", buffering=1) as steps,
+            watching(lambda step: print(json.dumps(step), file=steps)),
+        ):
+            if is_method(task.method):
+                return _fit(run, task)
+            findings = _findings(run, task)
+            with replacing(run.path(task, "findings")) as scratch:
+                scratch.write_text(findings.model_dump_json(), "utf-8")
+            return {"seconds": time.perf_counter() - start}
+    except OSError:
+        # A full disk is no fault of the method; the run stops, and can be resumed.
+        raise
+    except Exception as error:
+        # Only our own messages are kept, since a library's can quote a patient's values.
+        reason = str(error) if isinstance(error, InputError) else f"It stopped with {type(error).__name__}."
+        return {"seconds": time.perf_counter() - start, "error": reason}
+
+
+def _findings(run: Run, task: Task) -> Spec:
+    seed = task.seed(run.recipe)
+    if task.method in JOBS:
+        return JOBS[task.method][1](run.cohort, Setting(run.description, run.recipe, seed))
+    return overview(run.predictor(task.method.removesuffix(OVERVIEW)), run.cohort, seed)
+
+
+def _fit(run: Run, task: Task) -> dict[str, Any]:
+    cohort = run.cohort
+    fitted = fit_task(task, cohort, run.splits, run.recipe)
+    if task.fold is None:
+        predictor = make_predictor(fitted.model, fitted.inputs, cohort, run.recipe.seed)
+        write_model(run.path(task, "skops"), predictor)
+        fitted.inputs[:] = predictor.inputs
+    else:
+        rows = fitted.held_out
+        held_out = pd.DataFrame({"position": rows, "row": cohort.row[rows], "weight": cohort.weights[rows]})
+        write_table(
+            run.path(task, "parquet"), held_out.join(pd.DataFrame(fitted.probabilities).add_prefix("class_"))
+        )
+    names = cohort.description.names
+    return {"seconds": fitted.seconds, "variables": [names[at] for at in fitted.inputs]}
