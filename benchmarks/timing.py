@@ -6,6 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 
+class Unavailable(Exception):
+    """A benchmark lacks its data or its peer; the message says how to supply them."""
+
+
 @dataclass(frozen=True)
 class Comparison:
     job: str

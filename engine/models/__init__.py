@@ -3,6 +3,7 @@
 from engine.models.ant_colony import AntColonySelector
 from engine.models.bayes_forest import BayesForestClassifier
 from engine.models.blend import BlendClassifier
+from engine.models.boosting import BoostedClassifier
 from engine.models.calibration import CalibratedClassifier
 from engine.models.discriminant import GeneticDiscriminant
 from engine.models.encoding import Encoder
@@ -22,6 +23,7 @@ __all__ = [
     "AntColonySelector",
     "BayesForestClassifier",
     "BlendClassifier",
+    "BoostedClassifier",
     "CalibratedClassifier",
     "ClinicalPipeline",
     "Encoder",

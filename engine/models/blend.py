@@ -1,34 +1,17 @@
 """The plain average of a penalised logistic model, a forest and boosted trees."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from engine.models.base import Classifier
+from engine.models.boosting import BoostedClassifier
 from engine.models.forest import ForestClassifier
 from engine.models.logistic import TunedLogisticClassifier
 from engine.models.training import Floats, Seed, Training, fit_on
 
 _FOLDS = 3
-
-
-def boosted_trees(seed: Seed, n_estimators: int = 250) -> Any:
-    """Shallow and slow, which suits the few events of a clinical cohort."""
-    # A second to import, so only when it is asked for.
-    from xgboost import XGBClassifier
-
-    return XGBClassifier(
-        n_estimators=n_estimators,
-        max_depth=3,
-        learning_rate=0.03,
-        subsample=0.7,
-        colsample_bytree=0.5,
-        max_bin=64,
-        n_jobs=1,
-        random_state=seed,
-    )
 
 
 @dataclass(eq=False, repr=False)
@@ -43,7 +26,7 @@ class BlendClassifier(Classifier):
         forest = fit_on(
             ForestClassifier(max(1, self.n_estimators * 3 // 5), None, self.random_state), training
         )
-        boosted = boosted_trees(self.random_state, self.n_estimators)
+        boosted = BoostedClassifier(self.n_estimators, self.random_state)
         self.members_ = [linear, forest, fit_on(clone(boosted), training)]
         self.held_out_proba_ = None
         if forest.held_out_proba_ is not None:

@@ -1,22 +1,28 @@
 """A random forest that keeps its out-of-bag predictions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import check_random_state
 
-from engine.models.base import Classifier
-from engine.models.training import Floats, Seed, Training, fit_on
+from engine.models.training import Floats, Seed, Training
+from engine.models.trees import TreeClassifier, single
 
 # Past this many rows, more rows for each tree cost time and add little.
-_MAX_ROWS_A_TREE = 10_000
+MAX_ROWS_A_TREE = 10_000
 
 
 @dataclass(eq=False, repr=False)
-class ForestClassifier(Classifier):
-    """scikit-learn's forest. With `min_samples_leaf=None`, leaves hold 3 rows, or more in a large cohort."""
+class ForestClassifier(TreeClassifier):
+    """Bagged scikit-learn trees. With `min_samples_leaf=None`, leaves hold 3 rows, or more in a large cohort.
+
+    They are the trees of its `RandomForestRegressor` on the class indicators, whose squared error is the
+    Gini impurity. On a small cohort, its forests spend three quarters of their time around the trees.
+    """
 
     n_estimators: int = 200
     min_samples_leaf: int | None = None
@@ -24,33 +30,59 @@ class ForestClassifier(Classifier):
     max_depth: int | None = None
 
     def _fit(self, training: Training) -> None:
-        n_drawn = min(len(training), _MAX_ROWS_A_TREE)
-        forest = RandomForestClassifier(
-            self.n_estimators,
-            min_samples_leaf=self.min_samples_leaf or max(3, n_drawn // 400),
-            max_samples=n_drawn,
-            max_depth=self.max_depth,
-            random_state=self.random_state,
+        if self.n_estimators < 1:
+            raise ValueError(f"n_estimators must be at least 1, not {self.n_estimators}.")
+        self.seeds_ = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators)
+        X, indicators = single(training.X), np.eye(len(self.classes_))[training.y]
+        # With two classes, one indicator says all.
+        indicators = indicators[:, 1] if len(self.classes_) == 2 else indicators
+        leaf = self.min_samples_leaf or max(3, min(len(X), MAX_ROWS_A_TREE) // 400)
+        state = np.random.RandomState(0)
+        grower = DecisionTreeRegressor(
+            max_depth=self.max_depth, min_samples_leaf=leaf, max_features="sqrt", random_state=state
         )
-        # On a small cohort, checking each tree's parameters takes as long as growing it.
-        with config_context(skip_parameter_validation=True):
-            self.forest_ = fit_on(forest, training)
+        grown, unseen = [], np.empty((self.n_estimators, len(X)), bool)
+        with config_context(assume_finite=True):
+            for tree, drawn in enumerate(self._bags(training)):
+                state.seed(self.seeds_[tree])
+                with config_context(skip_parameter_validation=tree > 0):
+                    grown.append(grower.fit(X, indicators, drawn, check_input=False).tree_)
+                unseen[tree] = drawn == 0
+        self._keep(
+            [tree.node_count for tree in grown],
+            values=np.concatenate([tree.value[:, :, 0] for tree in grown]),
+            column=np.concatenate([tree.feature for tree in grown]),
+            threshold=np.concatenate([tree.threshold for tree in grown]),
+            left=np.concatenate([tree.children_left for tree in grown]),
+            right=np.concatenate([tree.children_right for tree in grown]),
+        )
+        self.held_out_proba_ = None
         # A row is not out of the bag while another row of the same patient is in it.
-        self.held_out_proba_ = None if training.has_repeats else self.out_of_bag(training)
+        if not training.has_repeats:
+            votes = self.by_class(self._sums(training.X, unseen), unseen.sum(axis=0)) + 1e-6 * training.prior
+            self.held_out_proba_ = votes / votes.sum(axis=1, keepdims=True)
 
-    def trees(self, n_rows: int) -> list[tuple[DecisionTreeClassifier, np.ndarray]]:
-        """Each fitted tree, with the training rows that it never saw."""
-        drawn = self.forest_.estimators_samples_
-        unseen = [np.flatnonzero(np.bincount(rows, minlength=n_rows) == 0) for rows in drawn]
-        return list(zip(self.forest_.estimators_, unseen, strict=True))
+    def _bags(self, training: Training) -> Iterator[Floats]:
+        """How often each tree draws each row, with odds in proportion to its weight."""
+        n_rows, n_drawn = len(training), min(len(training), MAX_ROWS_A_TREE)
+        reached, even = training.weights.cumsum(), np.all(training.weights == 1)
+        # Reseeding a generator is twenty times quicker than making one.
+        state = np.random.RandomState(0)
+        for seed in self.seeds_:
+            state.seed(seed)
+            if even:
+                rows = state.randint(0, n_rows, n_drawn)
+            else:
+                rows = reached[:-1].searchsorted(np.sort(state.random_sample(n_drawn)) * reached[-1], "right")
+            yield np.bincount(rows, minlength=n_rows).astype(float)
 
-    def out_of_bag(self, training: Training) -> Floats:
-        """Each training row's probabilities from the trees that never saw it."""
-        X = training.X.astype(np.float32)
-        votes = np.tile(1e-6 * training.prior, (len(X), 1))
-        for tree, unseen in self.trees(len(X)):
-            votes[unseen] += tree.tree_.predict(X[unseen])
-        return votes / votes.sum(axis=1, keepdims=True)
+    def unseen(self, training: Training) -> NDArray[np.bool_]:
+        """[tree, row]: the training rows that each tree never saw."""
+        return np.array([drawn == 0 for drawn in self._bags(training)])
+
+    def by_class(self, sums: Floats, n_trees: NDArray[np.intp] | int) -> Floats:
+        """Sums of `values_` as votes, with a column for each class."""
+        return sums if sums.shape[1] > 1 else np.c_[np.maximum(n_trees - sums[:, 0], 0), sums]
 
     def _probabilities(self, X: Floats) -> Floats:
-        return self.forest_.predict_proba(X)
+        return self.by_class(self._sums(X), len(self.roots_)) / len(self.roots_)

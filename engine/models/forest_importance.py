@@ -2,10 +2,10 @@
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from engine.models.forest import ForestClassifier
 from engine.models.training import Codes, Floats, Training
+from engine.models.trees import Nodes, Singles, child, single
 
 _SOFTENING = 0.01
 
@@ -17,15 +17,12 @@ def permutation_importance(
 
     `variable` gives each column's variable, whose columns are shuffled together.
     """
-    X = training.X.astype(np.float32)
+    X, unseen = single(training.X), forest.unseen(training)
     # The last slot is for no shuffling.
-    votes, n_trees = np.zeros((len(X), variable.max() + 2)), np.zeros(len(X))
-    for tree, unseen in forest.trees(len(X)):
-        nodes = tree.tree_
-        children = np.c_[nodes.children_left, nodes.children_right]
-        structure = (children, nodes.feature.copy(), nodes.threshold.copy(), nodes.value[:, 0].copy())
-        _add_votes(*structure, X, training.y, variable, unseen, rng.permutation(unseen), votes)
-        n_trees[unseen] += 1
+    votes, n_trees = np.zeros((len(X), variable.max() + 2)), unseen.sum(axis=0)
+    values = forest.by_class(forest.values_, 1)
+    for root, rows in zip(forest.roots_, map(np.flatnonzero, unseen), strict=True):
+        _add_votes(forest.nodes_, values, root, X, training.y, variable, rows, rng.permutation(rows), votes)
     intact = votes[:, -1:]
     likelihood = np.c_[intact + votes[:, :-1], intact] / np.maximum(n_trees, 1)[:, None]
     losses = -training.weights @ np.log(np.maximum(likelihood, 0) + _SOFTENING) / training.weights.sum()
@@ -34,11 +31,10 @@ def permutation_importance(
 
 @njit(nogil=True, cache=True)
 def _add_votes(
-    children: Codes,
-    feature: Codes,
-    threshold: Floats,
+    nodes: Nodes,
     value: Floats,
-    X: NDArray[np.float32],
+    root: int,
+    X: Singles,
     y: Codes,
     variable: Codes,
     rows: Codes,
@@ -50,21 +46,21 @@ def _add_votes(
     Only a variable on the row's path can change its leaf, so only those are tried.
     """
 
-    def leaf(row: int, donor: int, swapped: int) -> int:
-        node = 0
-        while children[node, 0] >= 0:
-            source = donor if variable[feature[node]] == swapped else row
-            node = children[node, int(X[source, feature[node]] > threshold[node])]
-        return node
+    def leaf(at: int, row: int, donor: int, swapped: int) -> int:
+        while nodes[at].left:
+            node = nodes[at]
+            at = child(node, X[donor if variable[node.column] == swapped else row, node.column])
+        return at
 
     tried = np.full(votes.shape[1], -1)
-    for at, row in enumerate(rows):
-        intact = value[leaf(row, row, -1), y[row]]
+    for row, donor in zip(rows, donors):  # noqa: B905
+        intact = value[leaf(root, row, row, -1), y[row]]
         votes[row, -1] += intact
-        node = 0
-        while children[node, 0] >= 0:
-            swapped = variable[feature[node]]
+        at = root
+        while nodes[at].left:
+            node = nodes[at]
+            swapped = variable[node.column]
             if tried[swapped] != row:
                 tried[swapped] = row
-                votes[row, swapped] += value[leaf(row, donors[at], swapped), y[row]] - intact
-            node = children[node, int(X[row, feature[node]] > threshold[node])]
+                votes[row, swapped] += value[leaf(at, row, donor, swapped), y[row]] - intact
+            at = child(node, X[row, node.column])

@@ -14,7 +14,6 @@ from sklearn.tree import DecisionTreeClassifier
 from engine import models
 from engine.models import discriminant, lssvr
 from engine.models.balancing import Balancing
-from engine.models.blend import boosted_trees
 from engine.models.encoding import Scaling
 from engine.models.imputers import MELD_BANDS, Statistic
 from engine.models.setting import Setting
@@ -204,7 +203,11 @@ CLASSIFIERS = {
         scaling="none",
         selects=True,
     ),
-    "xgboost": Part("XGBoost", lambda setting: boosted_trees(setting.seed), lambda n, p: 0.05 + 0.12 * n * p),
+    "xgboost": Part(
+        "XGBoost",
+        lambda setting: models.BoostedClassifier(random_state=setting.seed),
+        lambda n, p: 0.05 + 0.12 * n * p,
+    ),
     "svm": Part(
         "Support vector machine", lambda _: SVC(class_weight="balanced"), lambda n, p: 0.01 + 0.06 * n**2
     ),

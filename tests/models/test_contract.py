@@ -22,6 +22,7 @@ SMALL = [
     models.ScoreBandImputer(0, {0: "high"}),
     models.TreeImputer(random_state=0),
     models.BlendClassifier(10, 0),
+    models.BoostedClassifier(40, 0),
     models.ForwardSelector(2),
     models.Encoder(),
     models.Encoder(scaling="robust"),

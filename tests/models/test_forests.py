@@ -1,14 +1,17 @@
 """Forests, their importances, stepwise selection and Naive Bayes into a forest."""
 
+import copy
+
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import maxabs_scale
 
 from engine.models import (
     BayesForestClassifier,
+    BoostedClassifier,
     ForestClassifier,
     ForestStepwiseSelector,
     NaiveBayesClassifier,
@@ -18,11 +21,48 @@ from engine.models.forest_importance import permutation_importance
 from engine.models.training import Training, fit_on
 
 
-def test_out_of_bag_probabilities_are_scikit_learns(simulated):
-    X, y = simulated(120, 4, [1])
-    ours = ForestClassifier(40, 3, 0).fit(X, y, groups=np.arange(120))
-    theirs = RandomForestClassifier(40, min_samples_leaf=3, oob_score=True, random_state=0).fit(X, y)
-    np.testing.assert_allclose(ours.held_out_proba_, theirs.oob_decision_function_, atol=1e-6)
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_forest_is_scikit_learns_on_the_class_indicators(simulated, n_classes, weighted):
+    X, y = simulated(700, 6, [1])
+    X[:, 2:] = X[:, 2:].round(1)
+    y = y + (n_classes - 2) * (X[:, 1] > 0)
+    weights = 1.0 + np.arange(700) % 3 / 3 if weighted else None
+    ours = ForestClassifier(60, 3, 0).fit(X, y, weights, groups=np.arange(700))
+    theirs = RandomForestRegressor(
+        60, min_samples_leaf=3, max_features="sqrt", oob_score=True, random_state=0
+    )
+    theirs.fit(X, y if n_classes == 2 else np.eye(n_classes)[y], weights)
+    shown = 1 if n_classes == 2 else slice(None)
+    np.testing.assert_allclose(ours.held_out_proba_[:, shown], theirs.oob_prediction_, atol=1e-6)
+    # Midway between rounded values, where the thresholds lie.
+    np.testing.assert_allclose(ours.predict_proba(X + 0.05)[:, shown], theirs.predict(X + 0.05), atol=1e-12)
+
+
+def test_the_forest_agrees_with_gini_trees_but_for_tied_splits(simulated):
+    X, y = simulated(300, 4, [1])
+    theirs = RandomForestClassifier(20, min_samples_leaf=10, random_state=0).fit(X, y)
+    ours = ForestClassifier(20, 10, 0).fit(X, y, groups=np.arange(300))
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.02)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_boosted_trees_predict_as_xgboost_does(simulated, n_classes):
+    X, y = simulated(600, 6, [1], -1)
+    X, y = X.round(1), y + (n_classes - 2) * (X[:, 1] > 0)
+    training = Training(X, y, 1.0 + np.arange(600) % 3, np.arange(600))
+    ours = fit_on(BoostedClassifier(40, 0), training)
+    shown = 1 if n_classes == 2 else slice(None)
+    theirs = ours.booster(training).inplace_predict(X)
+    np.testing.assert_allclose(ours.predict_proba(X)[:, shown], theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize(("field", "value"), [("column", 3), ("left", 10**6), ("right", 0)])
+def test_damaged_trees_are_refused_on_loading(simulated, field, value):
+    forest = ForestClassifier(2, 3, 0).fit(*simulated(60, 3))
+    forest.nodes_[field][0] = value
+    with pytest.raises(ValueError, match="damaged"):
+        copy.deepcopy(forest)
 
 
 def test_a_forest_offers_no_out_of_bag_figures_when_patients_repeat(simulated):
@@ -34,12 +74,16 @@ def test_importance_is_that_of_shuffling_and_predicting_again(simulated):
     variable, weights = np.array([0, 1, 1, 2, 3]), 1.0 + np.arange(150) % 3
     training = Training(X, y, weights, np.arange(150))
     forest = fit_on(ForestClassifier(40, random_state=0), training)
+    theirs = RandomForestRegressor(40, min_samples_leaf=3, max_features="sqrt", random_state=0).fit(
+        X, y, weights
+    )
 
     def loss(shuffled):
         rng, votes, n_trees = np.random.default_rng(0), np.zeros(150), np.zeros(150)
-        for tree, unseen in forest.trees(150):
+        for tree, drawn in zip(theirs.estimators_, theirs.estimators_samples_, strict=True):
+            unseen = np.setdiff1d(np.arange(150), drawn)
             rows = np.where(variable == shuffled, X[rng.permutation(unseen)], X[unseen])
-            votes[unseen] += tree.predict_proba(rows)[np.arange(len(unseen)), y[unseen]]
+            votes[unseen] += np.abs(1 - y[unseen] - tree.predict(rows))
             n_trees[unseen] += 1
         return -np.average(np.log(votes / n_trees + 0.01), weights=weights)
 
@@ -74,8 +118,8 @@ def test_the_published_bayes_forest_is_scikit_learns_parts_in_a_row(simulated):
     settings = PUBLISHED | {"balancing": "none"}
     ours = BayesForestClassifier(30, 0, **settings).fit(X, y, groups=np.arange(146))
     signals = GaussianNB().fit(maxabs_scale(X), y).predict_proba(maxabs_scale(X))
-    forest = RandomForestClassifier(30, max_depth=25, min_samples_leaf=4, random_state=0).fit(signals, y)
-    np.testing.assert_allclose(ours.predict_proba(X), forest.predict_proba(signals))
+    forest = RandomForestRegressor(30, max_depth=25, min_samples_leaf=4, max_features="sqrt", random_state=0)
+    np.testing.assert_allclose(ours.predict_proba(X)[:, 1], forest.fit(signals, y).predict(signals))
 
 
 def test_the_forest_is_not_taught_to_trust_naive_bayes_on_its_own_rows(simulated):

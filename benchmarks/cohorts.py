@@ -1,0 +1,80 @@
+"""The six public cohorts of the benchmarks. They are no part of the project: see `docs/performance.md`."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from benchmarks.timing import Unavailable
+from engine.cohort.assembly import assemble
+from engine.cohort.build import build_cohort
+from engine.cohort.description import Cohort
+from engine.recipe import Recipe, Source
+from engine.tables import read_table
+
+OUTCOME = "Event"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A cohort's predictors and `OUTCOME`, 0 or 1, as every tool is given them."""
+
+    name: str
+    frame: pd.DataFrame
+
+    def recipe(self, folder: Path) -> Recipe:
+        """Writes the table there. Its columns are vouched for, so that the leak guard asks about none."""
+        path = folder / f"{self.name}.csv"
+        self.frame.to_csv(path, index=False)
+        known = tuple(self.frame.columns.drop(OUTCOME))
+        return Recipe(source=Source(path=str(path)), outcome={"column": OUTCOME, "event": "1"}, known=known)
+
+    def cohort(self) -> Cohort:
+        with TemporaryDirectory() as folder:
+            recipe = self.recipe(Path(folder))
+            return build_cohort(recipe, assemble(recipe, read_table))
+
+
+def data_folder() -> Path:
+    if not (folder := os.environ.get("GRAFTWISE_COHORTS")):
+        raise Unavailable("set GRAFTWISE_COHORTS to the folder of public cohorts")
+    return Path(folder)
+
+
+def tables() -> Iterator[Table]:
+    """Without identifiers, other models' scores, or anything known only afterwards."""
+
+    def read(name: str) -> pd.DataFrame:
+        return pd.read_csv(data_folder() / f"{name}.csv").copy()
+
+    def table(name: str, frame: pd.DataFrame, event: pd.Series, *left_out: str) -> Table:
+        return Table(name, frame.drop(columns=[event.name, *left_out]).assign(**{OUTCOME: event.astype(int)}))
+
+    frame = read("liver-cancer")
+    yield table("liver-cancer", frame, frame["1_survives_0_dies"] == 0)
+    frame = read("marrow-children")
+    later = frame.loc[:, "ANC_recovery":"survival_time"]
+    yield table("marrow-children", frame, frame["survival_status"] == 1, *later)
+    frame = read("kidney-graft")
+    failed = ((frame["tcens"] == 1) & (frame["tsurv"] <= 30)).rename("tcens")
+    yield table("kidney-graft", frame, failed, "tsurv", "patient", "centre")
+    frame = read("icu-surgical")
+    yield table("icu-surgical", frame, frame["In-hospital_death"] == 1, "RecordID", "SAPS-I", "SOFA")
+    frame = read("infarction")
+    later = [*frame.loc[:, "FIBR_PREDS":"P_IM_STEN"], *frame.filter(regex="_[123]_n$")]
+    yield table("infarction", frame, frame["LET_IS"] > 0, "ID", *later)
+    frame = read("icu-catheter")
+    later = ["dschdte", "dthdte", "lstctdte", "death", "t3d30", "adld3p"]
+    yield table(
+        "icu-catheter",
+        frame,
+        frame["dth30"] == "Yes",
+        frame.columns[0],
+        "ptid",
+        "sadmdte",
+        "surv2md1",
+        *later,
+    )

@@ -1,0 +1,69 @@
+"""Boosted trees. XGBoost grows them, and is not needed to load them or to predict."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from engine.models.training import Floats, Seed, Training, generator
+from engine.models.trees import TreeClassifier, single
+
+SETTINGS = {
+    "max_depth": 3,
+    "learning_rate": 0.03,
+    "subsample": 0.7,
+    "colsample_bytree": 0.5,
+    "max_bin": 64,
+    "nthread": 1,
+}
+
+
+@dataclass(eq=False, repr=False)
+class BoostedClassifier(TreeClassifier):
+    """Shallow and slow, which suits the few events of a clinical cohort."""
+
+    n_estimators: int = 250
+    random_state: Seed = None
+
+    def _fit(self, training: Training) -> None:
+        booster = self.booster(training)
+        model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+        sizes = [len(tree["left_children"]) for tree in model["trees"]]
+
+        def joined(field: str) -> Any:
+            return np.array([each for tree in model["trees"] for each in tree[field]])
+
+        # In a leaf, this field holds the leaf's value. A row that equals a condition goes right.
+        conditions = joined("split_conditions").astype(np.float32)
+        outputs = np.eye(max(model["tree_info"]) + 1)[np.repeat(model["tree_info"], sizes)]
+        self._keep(
+            sizes,
+            values=outputs * conditions[:, None],
+            column=joined("split_indices"),
+            threshold=np.nextafter(conditions, -np.inf),
+            left=joined("left_children"),
+            right=joined("right_children"),
+        )
+        # How the starting margin is stored has changed between versions, so it is measured.
+        first = training.X[:1]
+        self.intercepts_ = booster.inplace_predict(single(first), predict_type="margin") - self._sums(first)
+
+    def booster(self, training: Training) -> Any:
+        # A second to import, so only when it is asked for.
+        import xgboost
+
+        n_classes = len(training.prior)
+        goal: dict[str, Any] = {"objective": "binary:logistic"}
+        if n_classes > 2:
+            goal = {"objective": "multi:softprob", "num_class": n_classes}
+        rows = xgboost.QuantileDMatrix(
+            single(training.X), training.y, weight=training.weights, max_bin=SETTINGS["max_bin"], nthread=1
+        )
+        seed = int(generator(self.random_state).integers(2**31))
+        return xgboost.train(SETTINGS | goal | {"seed": seed}, rows, self.n_estimators, verbose_eval=False)
+
+    def _probabilities(self, X: Floats) -> Floats:
+        margins = self._sums(X) + self.intercepts_
+        return softmax(margins if margins.shape[1] > 1 else np.c_[np.zeros(len(X)), margins], axis=1)
