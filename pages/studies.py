@@ -1,6 +1,7 @@
 """Start, reopen, share, export or delete a study, or try a demo."""
 
 import io
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -13,6 +14,8 @@ from pages.components.downloads import download
 from pages.components.sharing import sharing
 from pages.components.text import literal
 
+DAMAGED = "A study whose recipe cannot be read"
+
 person, shared = sign_in.person(), sign_in.required()
 
 
@@ -23,6 +26,13 @@ def enter(study: Study, arrival: audit.Action | None = None) -> None:
     screens.go_to("compare" if study.has_run else "data")
 
 
+def name_of(study: Study) -> str | None:
+    """One damaged study must not hide the others, and can still be exported or deleted."""
+    with suppress(OSError, ValueError):
+        return study.recipe.name
+    return None
+
+
 def packed(study: Study) -> bytes:
     content = io.BytesIO()
     archive.export_study(study, content)
@@ -31,7 +41,7 @@ def packed(study: Study) -> bytes:
 
 @st.dialog("Delete this study?")
 def confirm_deletion(study: Study) -> None:
-    st.text(study.recipe.name)
+    st.text(name_of(study) or DAMAGED)
     st.write("Its copy of the data, its results and its models will be removed. This cannot be undone.")
     if st.button("Delete for good", type="primary"):
         access.delete(person, study)
@@ -44,6 +54,9 @@ def confirm_deletion(study: Study) -> None:
 st.title("Studies", anchor=False)
 privacy = "A study is private until you share it." if shared else "Everything stays on this computer."
 st.caption(f"From a patient export to a validated risk model. {privacy}")
+
+if shared and access.bedside_models(person):
+    screens.next_step("bedside", "Use a model that has been shared with you")
 
 with st.form("new", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
     name = st.text_input(
@@ -59,9 +72,10 @@ for study in studies:
         badge = " :orange-badge[Synthetic data]" if study.about.synthetic else ""
         if not (own := access.owns(person, study)):
             badge += f" :blue-badge[Shared with you] {literal(study.about.owner)}"
-        st.markdown(f"**{literal(study.recipe.name)}**{badge}", width="stretch")
+        title = name_of(study)
+        st.markdown(f"**{literal(title or DAMAGED)}**{badge}", width="stretch")
         st.caption(f"{study.modified:%d %b %Y, %H:%M}", width="content")
-        if st.button("Open", key=f"open-{study.id}"):
+        if st.button("Open", key=f"open-{study.id}", disabled=title is None):
             enter(study)
         if own and shared and st.button("Share", key=f"share-{study.id}", type="tertiary"):
             sharing(study)

@@ -12,6 +12,7 @@ from engine.studies import archive, audit
 from engine.studies.files import replacing
 from engine.studies.library import copy_in, library
 from engine.studies.study import Study, local_account
+from engine.studies.workers import why_stopped
 
 if TYPE_CHECKING:
     from engine.studies.run import Run
@@ -93,9 +94,8 @@ def carry_out(prepared: "Run", workers: int | None = None) -> None:
     finally:
         prepared.cancel()
     if not finished:
-        raise InputError(
-            "The run stopped early; memory or disk space may have run out. Run it again to resume."
-        )
+        reason = why_stopped(prepared.folder) or "Memory or disk space may have run out."
+        raise InputError(f"The run stopped early. {reason} Run it again to resume.")
 
 
 def papers(args: Namespace) -> dict[str, Any]:

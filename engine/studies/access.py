@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from filelock import FileLock
-
 from engine.errors import InputError
 from engine.recipe.base import Spec
 from engine.studies import audit, library
@@ -49,6 +47,16 @@ def studies_for(person: str) -> list[Study]:
     return [study for study in library.studies() if may_edit(person, study)]
 
 
+def bedside_models(person: str) -> list[tuple[Study, str]]:
+    """Each frozen model that has been shared with this person, as its study and its version's id."""
+    return [
+        (study, grant.version)
+        for study in library.studies()
+        for grant in grants(study)
+        if grant.person == person and grant.version
+    ]
+
+
 def share(person: str, study: Study, grant: Grant) -> None:
     _change(person, study, "shared", grant, lambda others: [*others, grant])
 
@@ -59,8 +67,9 @@ def unshare(person: str, study: Study, grant: Grant) -> None:
 
 def delete(person: str, study: Study) -> None:
     _require_owner(person, study)
-    audit.record(person, "deleted", study.id)
+    # In this order, so that deleting still frees a disk that is too full for the log.
     study.delete()
+    audit.record(person, "deleted", study.id)
 
 
 def _change(
@@ -68,7 +77,7 @@ def _change(
 ) -> None:
     _require_owner(person, study)
     audit.record(person, action, study.id, str(grant))
-    with FileLock(study.folder / "access.lock"):
+    with study.locked():
         kept = keep([each for each in grants(study) if each != grant])
         write_json(study.folder / library.GRANTS, [each.model_dump() for each in kept])
 

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,11 +13,12 @@ from platformdirs import user_data_path
 
 from engine.errors import InputError
 from engine.studies.files import private_folder, write_json
-from engine.studies.study import Study, local_account
+from engine.studies.study import DELETED, Study, clear_away, local_account
 
 GRANTS = "access.json"
 # Locks, half-written files, process numbers and who may open a study belong to one copy of it.
 NOT_COPIED = ("*.lock", ".*", "workers.json", GRANTS)
+_IMPORT_SECONDS = 3600
 
 
 def home() -> Path:
@@ -49,8 +51,22 @@ def find_study(study_id: str) -> Study | None:
 
 def studies() -> list[Study]:
     """Most recently changed first."""
-    found = (find_study(folder.name) for folder in library().iterdir())
-    return sorted(filter(None, found), key=lambda study: study.modified, reverse=True)
+    modified = {}
+    for folder in library().iterdir():
+        # Someone else may be deleting it.
+        with suppress(FileNotFoundError):
+            if study := find_study(folder.name):
+                modified[study] = study.modified
+    return sorted(modified, key=modified.__getitem__, reverse=True)
+
+
+def sweep() -> None:
+    """Remove what a crash left of a deletion or an import."""
+    for folder in library().iterdir():
+        with suppress(OSError):
+            stale = time.time() - folder.stat().st_mtime > _IMPORT_SECONDS
+            if (stale and re.fullmatch(r"\.[0-9a-f]{24}", folder.name)) or (folder / DELETED).exists():
+                clear_away(folder)
 
 
 def admit(fill: Callable[[Path], object], owner: str | None = None) -> Study:

@@ -4,7 +4,8 @@ import getpass
 import hashlib
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from engine.tables import Table
 
 FORMAT = 1
+DELETED = ".deleted"
 
 
 def local_account() -> str:
@@ -46,12 +48,14 @@ class Study:
         self.folder = Path(folder).absolute()
         try:
             about = read_json(self.folder / "study.json")
-            newer = about["format"] > FORMAT
+            if not (newer := about["format"] > FORMAT):
+                self.about = About.model_validate(about)
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{folder} is not a Graftwise study folder.") from None
         if newer:
             raise InputError(f"{folder} was saved by a newer Graftwise. Upgrade to open it.")
-        self.about = About.model_validate(about)
+        # Given the stored recipe and its replacement, says whether an edit may go ahead.
+        self.permits: Callable[[Recipe, Recipe], bool] = lambda stored, edited: True
 
     @classmethod
     def create(
@@ -87,9 +91,20 @@ class Study:
 
     def edit(self, change: Callable[[Recipe], Recipe]) -> None:
         """Apply a change to the latest recipe, so that it undoes no change made in another tab."""
-        with FileLock(self.folder / "recipe.lock"):
-            recipe = change(self.recipe)
-            write_json(self.folder / "recipe.json", recipe.model_dump(mode="json"))
+        with self.locked():
+            edited = change(stored := self.recipe)
+            if self.permits(stored, edited):
+                write_json(self.folder / "recipe.json", edited.model_dump(mode="json"))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One writer at a time, and none after deletion, when a write would bring the folder back."""
+        if self.folder.exists():
+            with FileLock(self.folder / "recipe.lock"):
+                if (self.folder / "study.json").exists():
+                    yield
+                    return
+        raise InputError("This study has been deleted.")
 
     def keep_file(self, name: str, content: BinaryIO) -> str:
         """Copy a file in, and return its path for a Source. The path changes with the content."""
@@ -97,6 +112,7 @@ class Study:
         content.seek(0)
         safe = re.sub(r"[^\w .()-]", "_", name)[-100:].strip(". ") or "data"
         with (
+            self.locked(),
             replacing(private_folder(self.folder / "files" / digest) / safe) as scratch,
             scratch.open("wb") as copy,
         ):
@@ -142,7 +158,7 @@ class Study:
 
         recipe = recipe or self.recipe
         cohort = cohort or study_cohort(recipe, self.read)
-        with FileLock(self.folder / "recipe.lock"):
+        with self.locked():
             earlier = self.latest_run
             run = Run.prepare(private_folder(self.folder / "runs") / recipe.fingerprint, recipe, cohort)
             if latest:
@@ -171,6 +187,19 @@ class Study:
     def delete(self) -> None:
         from engine.studies.workers import stop_workers
 
-        for run in self.folder.glob("runs/*"):
-            stop_workers(run)
-        shutil.rmtree(self.folder)
+        with self.locked():
+            for run in self.folder.glob("runs/*"):
+                stop_workers(run)
+            # From here on it is no study. If a crash leaves the rest, the library's next sweep removes it.
+            (self.folder / "study.json").rename(self.folder / DELETED)
+        clear_away(self.folder)
+
+
+def clear_away(folder: Path) -> None:
+    """The mark of deletion goes last."""
+    for part in folder.iterdir():
+        if part.is_dir():
+            shutil.rmtree(part)
+        elif part.name != DELETED:
+            part.unlink()
+    shutil.rmtree(folder)

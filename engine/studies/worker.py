@@ -1,37 +1,72 @@
-"""One worker process. Workers share out a run's tasks by locking each before they start it."""
+"""One worker process. Workers share out a run's tasks by locking each before they start it.
 
+Heavy libraries are imported only once a core is free, so a run that waits its turn takes little memory.
+"""
+
+import errno
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 from filelock import FileLock, Timeout
 from joblib import cpu_count
 
+from engine.errors import InputError
+from engine.studies import workers
 from engine.studies.files import private_folder, write_json
-from engine.studies.jobs import carry_out
 from engine.studies.library import home
-from engine.studies.plan import OVERVIEW
-from engine.studies.run import Run
+
+if TYPE_CHECKING:
+    from engine.studies.run import Run
+
+_POLL_SECONDS = 0.05
 
 
-def work(run: Run) -> None:
+def work(run: "Run") -> None:
     """Until nothing is pending. A dead worker's locks fall open, so its task is taken up again."""
-    # One lock for each core, shared by every run on this machine, so that runs queue and do not swamp it.
-    cores = [private_folder(home() / "cores") / f"{core}.lock" for core in range(cpu_count())]
-    while pending := run.pending():
+    while run.pending():
+        with _core(run.folder):
+            _do_free_tasks(run)
+        if run.pending():
+            time.sleep(_POLL_SECONDS)
+
+
+def _do_free_tasks(run: "Run") -> None:
+    from engine.studies.jobs import carry_out
+    from engine.studies.plan import OVERVIEW
+
+    while True:
+        run.reload()
+        pending = run.pending()
         # An overview needs its model, so it waits until that is validated.
         unfinished = {task.method + OVERVIEW for task in pending}
         locks = {run.path(task, "lock"): task for task in pending if task.method not in unfinished}
-        with _first_free(cores) as core, _first_free(locks if core else ()) as lock:
-            if lock and run.outcome(task := locks[lock]) is None:
+        with _first_free(locks) as lock:
+            if lock is None:
+                return
+            if run.outcome(task := locks[lock]) is None:
                 # Written last: this file is what makes the task finished.
                 write_json(run.path(task, "json"), carry_out(run, task))
-        if not lock:
-            time.sleep(0.05)
-        run.reload()
+
+
+@contextmanager
+def _core(run_folder: Path) -> Iterator[None]:
+    """There is one lock for each core, shared by every run, so that runs queue and do not swamp the machine."""
+    cores = [private_folder(home() / "cores") / f"{core}.lock" for core in range(cpu_count())]
+    sign = workers.waiting_sign(run_folder, os.getpid())
+    while True:
+        with _first_free(cores) as core:
+            if core:
+                sign.unlink(missing_ok=True)
+                yield
+                return
+        sign.touch()
+        time.sleep(2 * _POLL_SECONDS)
 
 
 @contextmanager
@@ -46,7 +81,29 @@ def _first_free(paths: Iterable[Path]) -> Iterator[Path | None]:
         yield free
 
 
+def _opened(run_folder: Path) -> "Run":
+    from engine.studies.run import Run
+
+    return Run(run_folder)
+
+
+def main(run_folder: Path) -> None:
+    try:
+        if address := workers.cluster():
+            from engine.studies.cluster import drive
+
+            drive(run := _opened(run_folder), address)
+        else:
+            with _core(run_folder):
+                _do_free_tasks(run := _opened(run_folder))
+        work(run)
+    except InputError as error:
+        workers.say_why_stopped(run_folder, str(error))
+    except OSError as error:
+        workers.say_why_stopped(run_folder, f"{os.strerror(error.errno or errno.EIO)}.")
+
+
 if __name__ == "__main__":
     # Behind the dashboard, so that its pages stay quick during a run.
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(5, psutil.Process().nice())))
-    work(Run(Path(sys.argv[1])))
+    main(Path(sys.argv[1]))

@@ -10,14 +10,12 @@ from engine.errors import InputError
 from engine.recipe import Recipe
 from engine.recipe.study import plainly
 from engine.studies.study import Study
-from pages.components import session
 from pages.components.text import literal
 
 
 def edit(study: Study, change: Callable[[Recipe], Recipe]) -> None:
     """For callbacks: a refused change is explained, and the screen still shows the recipe as it stands."""
     try:
-        session.require(study.id)
         study.edit(change)
     except (InputError, ValidationError) as error:
         st.error(

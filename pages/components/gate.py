@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
@@ -19,8 +19,12 @@ from starlette.websockets import WebSocketClose
 from pages.components import sign_in
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
+# Streamlit would hold anyone's upload in memory, and measure its caches for anyone.
+_COSTLY = ("/_stcore/upload_file", "/_stcore/metrics")
 _NEEDS_SIGN_IN = "Graftwise serves other computers only with sign-in. See docs/deployment.md to set it up."
-_NEEDS_TLS = "Sign-in needs a redirect_uri that starts with https://. See docs/deployment.md."
+_NEEDS_TLS = (
+    "Sign-in needs a readable secrets.toml whose redirect_uri starts with https://. See docs/deployment.md."
+)
 _FOREIGN = "Graftwise answers only at its own address, and only to its own pages."
 
 
@@ -31,11 +35,19 @@ def _is_loopback(host: str | None) -> bool:
     return host == "localhost"
 
 
+def _public_address() -> SplitResult:
+    return urlsplit(sign_in.settings("auth").get("redirect_uri", ""))
+
+
 def _refusal(request: HTTPConnection) -> str | None:
     if sign_in.required():
-        public = urlsplit(sign_in.settings("auth").get("redirect_uri", ""))
+        public = _public_address()
         if public.scheme != "https" and not _is_loopback(public.hostname):
             return _NEEDS_TLS
+        if any(route in request.scope["path"] for route in _COSTLY) and not sign_in.has_come_in(
+            request.cookies
+        ):
+            return "Sign in first."
         scheme, hosts = public.scheme, [public.netloc.replace("{port}", str(st.get_option("server.port")))]
     else:
         address, port = request.scope.get("server") or (None, None)
@@ -81,6 +93,14 @@ def _protections(host: str) -> dict[str, str]:
     }
 
 
+def _secure_cookies(headers: MutableHeaders) -> None:
+    """Streamlit does not know of a proxy's TLS, so its sign-in cookie could be sent over plain HTTP."""
+    cookies = headers.getlist("set-cookie")
+    del headers["set-cookie"]
+    for cookie in cookies:
+        headers.append("set-cookie", f"{cookie}; Secure")
+
+
 class Gate:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -99,6 +119,8 @@ class Gate:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_protections(request.headers["host"]))
+                if _public_address().scheme == "https":
+                    _secure_cookies(headers)
                 if name := headers.get("content-disposition"):
                     headers["Cache-Control"] = "no-store"
                     # Streamlit gives a download to whoever has its link. Its name says whose it is.

@@ -1,6 +1,7 @@
 """Keeping patients' values out of the server's log, which says what kind of fault arose and where."""
 
 import logging
+import sys
 import threading
 import traceback
 import warnings
@@ -41,4 +42,5 @@ def _warning(message: Warning | str, category: type[Warning], filename: str, lin
 def withhold_values() -> None:
     logging.setLogRecordFactory(_record)
     warnings.showwarning = _warning  # type: ignore[assignment]
+    sys.unraisablehook = lambda fault: _log.error("A fault was ignored\n%s", whereabouts(fault.exc_value))
     threading.excepthook = lambda fault: _log.error("A thread stopped\n%s", whereabouts(fault.exc_value))

@@ -11,6 +11,8 @@ from engine.recipe import Recipe
 from engine.studies.plan import label_of
 from engine.studies.run import Run, expected_seconds
 from engine.studies.study import Study
+from engine.studies.workers import queued, why_stopped
+from engine.tables.table import counted
 from pages.components import loaded, screens, session
 from pages.components.heading import first, question
 from pages.components.text import duration, literal
@@ -35,7 +37,9 @@ def run_button(study: Study, recipe: Recipe, cohort: Cohort) -> None:
             session.start(study.prepare(recipe, cohort))
             screens.go_to("selection" if any(method.selects for method in methods) else "compare")
         wait = duration(expected_seconds(cohort, recipe))
-        st.caption(f"Validates {len(methods) - 1} models on the same held-out patients, in about {wait}.")
+        st.caption(
+            f"Validates {counted(len(methods) - 1, 'model')} on the same held-out patients, in about {wait}."
+        )
 
 
 def ready_cohort(study: Study, recipe: Recipe) -> Cohort:
@@ -77,14 +81,13 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
             st.rerun()
         with st.container(horizontal=True, vertical_alignment="center"):
             if now.state == "running":
-                st.progress(
-                    now.share, f"{now.done} of {now.total} fits done, about {duration(now.seconds_left)} left"
-                )
-                st.button("Cancel", on_click=run.cancel, icon=":material/stop:")
+                left = f"about {duration(now.seconds_left)} left"
+                wait = "waiting for another run to finish" if queued(run.folder) else left
+                st.progress(now.share, f"{now.done} of {now.total} fits done, {wait}")
+                st.button("Cancel", on_click=session.cancel, args=[run], icon=":material/stop:")
             elif now.state == "stopped":
-                st.progress(
-                    now.share, f"Stopped after {now.done} of {now.total} fits. Finished work is kept."
-                )
+                stopped = f"Stopped after {now.done} of {now.total} fits. Finished work is kept."
+                st.progress(now.share, literal(f"{stopped} {why_stopped(run.folder)}"))
                 st.button(
                     "Resume", on_click=session.start, args=[run], type="primary", icon=":material/play_arrow:"
                 )

@@ -1,5 +1,6 @@
 """The screens, in the order of the work, and moving between them."""
 
+from contextlib import nullcontext
 from typing import NoReturn
 
 import streamlit as st
@@ -32,9 +33,12 @@ def show() -> None:
     st.set_page_config(page_title=f"{page.title} · Graftwise")
     sign_in.door()
     if study := session.current_study():
-        st.sidebar.caption("Open study")
-        st.sidebar.text(study.recipe.name)
-    page.run()
+        with st.sidebar.container(gap="xxsmall"):
+            st.caption("Open study")
+            st.text(study.recipe.name)
+    sign_in.account()
+    with session.showing(study) if study else nullcontext():
+        page.run()
 
 
 def go_to(screen: str) -> NoReturn:

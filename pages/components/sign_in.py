@@ -2,7 +2,10 @@
 
 import hmac
 import secrets
+import threading
+import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -13,6 +16,10 @@ from engine.studies.study import local_account
 
 _COOKIE = "_streamlit_user"
 _KEY = secrets.token_bytes()
+# Streamlit's own cookie lasts 30 days, which is too long for a computer on a ward.
+_HOURS = 12
+_shared = threading.Event()
+_admitted_marks: set[str] = set()
 
 
 def settings(section: str) -> Mapping[str, Any]:
@@ -20,7 +27,15 @@ def settings(section: str) -> Mapping[str, Any]:
 
 
 def required() -> bool:
-    return bool(settings("auth"))
+    """A damaged or vanished secrets.toml must lock everyone out, and never let everyone in."""
+    if not _shared.is_set() and (settings("auth") or settings("access") or _unreadable()):
+        _shared.set()
+    return _shared.is_set()
+
+
+def _unreadable() -> bool:
+    files = st.get_option("secrets.files")
+    return any(Path(file).is_file() for file in files) and not st.secrets.load_if_toml_exists()
 
 
 def allowed(email: str) -> bool:
@@ -37,11 +52,16 @@ def _email() -> str:
     return email.lower() if email.isascii() else email
 
 
+def _signed_in() -> bool:
+    age = time.time() - float(str(st.user.get("iat", 0)))
+    return bool(st.user.get("is_logged_in")) and age < 3600 * settings("access").get("hours", _HOURS)
+
+
 def admitted() -> bool:
     if not required():
         return True
     verified = str(st.user.get("email_verified", True)).lower() == "true"
-    return bool(st.user.get("is_logged_in")) and verified and allowed(_email())
+    return _signed_in() and verified and allowed(_email())
 
 
 def person() -> str:
@@ -56,25 +76,37 @@ def mark(cookies: Mapping[str, str]) -> str:
     return hmac.new(_KEY, repr(proof).encode(), "sha256").hexdigest()[:12]
 
 
+def has_come_in(cookies: Mapping[str, str]) -> bool:
+    """Whether the sign-in behind a plain request, which has no `st.user`, has been let through the door."""
+    return mark(cookies) in _admitted_marks
+
+
 def door() -> None:
     """Only someone who is admitted gets past this."""
     if not required():
         return
-    signed_in = st.user.get("is_logged_in")
+    signed_in = _signed_in()
     if signed_in and not st.session_state.get("arrived"):
         audit.record(_email(), "signed in" if admitted() else "refused")
         st.session_state.arrived = True
     if admitted():
-        st.sidebar.caption("Signed in as")
-        st.sidebar.text(person())
-        st.sidebar.button("Sign out", on_click=st.logout, icon=":material/logout:")
+        _admitted_marks.add(mark(st.context.cookies))
         return
-    st.title("Graftwise", anchor=False)
-    if signed_in:
-        st.warning("This account is not allowed here. Ask whoever looks after this server to add it.")
-        st.text(_email())
-        st.button("Sign out", on_click=st.logout)
-    else:
-        st.write("This server holds patient data. Sign in with your work account.")
-        st.button("Sign in", on_click=st.login, type="primary", icon=":material/login:")
+    with st.container(horizontal_alignment="center"), st.container(border=True, width=460):
+        st.title("Graftwise", anchor=False)
+        if signed_in:
+            st.text(_email())
+            st.warning("This account is not allowed here. Ask whoever looks after this server to add it.")
+            st.button("Sign out", on_click=st.logout, width="stretch")
+        else:
+            st.write("This server holds patient data. Sign in with your work account.")
+            st.button("Sign in", on_click=st.login, type="primary", icon=":material/login:", width="stretch")
     st.stop()
+
+
+def account() -> None:
+    if required():
+        with st.sidebar.container(gap="xxsmall"):
+            st.caption("Signed in as")
+            st.text(person())
+            st.button("Sign out", on_click=st.logout, icon=":material/logout:", type="tertiary")

@@ -1,5 +1,6 @@
 """What the server does as it starts, and when a screen fails."""
 
+import errno
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from engine.errors import InputError
 from engine.recipe.study import plainly
+from engine.studies.library import sweep
 from pages.components import logs
 from pages.components.text import literal
 
@@ -26,6 +28,7 @@ def _warm_up() -> None:
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     logs.withhold_values()
+    threading.Thread(target=sweep, daemon=True).start()
     threading.Thread(target=_warm_up, daemon=True).start()
     yield
 
@@ -33,6 +36,10 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
 def on_error(error: Exception) -> bool:
     if isinstance(error, InputError | ValidationError):
         st.error(literal(plainly(error) if isinstance(error, ValidationError) else str(error)))
+    elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        st.error(
+            "The disk is full, so that was not saved. Earlier work is intact. Free some space, and reload."
+        )
     else:
         st.error(f"This screen met a fault ({type(error).__name__}). Your study is safe; reload the page.")
     return True

@@ -4,6 +4,8 @@ import asyncio
 import os
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 OWN, ELSEWHERE, PUBLIC = "127.0.0.1:8501", "192.0.2.7", "risk.example.org"
 
 
-def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, **headers):
+def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, path="/", **headers):
     """Whether the request got through, and what was sent back."""
     reached, sent = [], []
 
@@ -31,7 +33,7 @@ def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, **heade
     named = [
         (name.replace("_", "-").encode(), text.encode()) for name, text in ({"host": OWN} | headers).items()
     ]
-    scope = {"type": kind, "path": "/", "server": (server, 8501), "client": (client, 1), "headers": named}
+    scope = {"type": kind, "path": path, "server": (server, 8501), "client": (client, 1), "headers": named}
     asyncio.run(Gate(inner)(scope, None, send))
     return bool(reached), sent
 
@@ -40,12 +42,13 @@ def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, **heade
 def secrets(monkeypatch):
     sections = {}
     monkeypatch.setattr(sign_in, "settings", lambda section: sections.get(section, {}))
+    monkeypatch.setattr(sign_in, "_shared", threading.Event())
     return sections
 
 
 @pytest.fixture(autouse=True)
 def options(monkeypatch):
-    chosen = {"server.address": "127.0.0.1", "server.port": 8501}
+    chosen = {"server.address": "127.0.0.1", "server.port": 8501, "secrets.files": []}
     monkeypatch.setattr(st, "get_option", chosen.get)
     return chosen
 
@@ -104,6 +107,39 @@ def test_a_shared_server_answers_at_its_public_address_only():
     assert not ask(host=PUBLIC, origin=f"http://{PUBLIC}")[0]
 
 
+@pytest.mark.usefixtures("shared")
+def test_losing_the_settings_locks_everyone_out(secrets, monkeypatch):
+    monkeypatch.setattr(st, "user", {})
+    assert ask(host=PUBLIC)[0]
+    secrets.clear()
+    assert not ask()[0]
+    assert not sign_in.admitted()
+
+
+def test_settings_that_cannot_be_read_do_not_mean_no_sign_in(options, tmp_path, monkeypatch):
+    (tmp_path / "secrets.toml").write_text("[auth")
+    options["secrets.files"] = [str(tmp_path / "secrets.toml")]
+    monkeypatch.setattr(st.config, "get_option", options.get)
+    reached, sent = ask()
+    assert not reached
+    assert b"readable secrets.toml" in sent[1]["body"]
+
+
+@pytest.mark.usefixtures("shared")
+def test_cookies_are_for_tls_only_behind_a_proxy():
+    _, sent = ask(host=PUBLIC, reply={"set-cookie": "_streamlit_user=one; HttpOnly"})
+    assert dict(sent[0]["headers"])[b"set-cookie"] == b"_streamlit_user=one; HttpOnly; Secure"
+
+
+@pytest.mark.usefixtures("shared")
+@pytest.mark.parametrize("path", ["/_stcore/upload_file/a/b", "/_stcore/metrics"])
+def test_only_someone_who_has_come_in_may_upload_or_measure(monkeypatch, path):
+    monkeypatch.setattr(sign_in, "_admitted_marks", {sign_in.mark({"_streamlit_user": "one"})})
+    assert ask(host=PUBLIC, path=path, cookie="_streamlit_user=one")[0]
+    assert not ask(host=PUBLIC, path=path, cookie="_streamlit_user=two")[0]
+    assert not ask(host=PUBLIC, path=path)[0]
+
+
 def test_sign_in_without_tls_is_refused_beyond_loopback(secrets):
     secrets["auth"] = {"redirect_uri": f"http://{PUBLIC}/oauth2callback"}
     reached, sent = ask(host=PUBLIC)
@@ -135,6 +171,7 @@ def test_a_download_goes_only_to_the_sign_in_that_asked_for_it(cookie, body):
         ({"email": "anyone@kidney.example.org", "email_verified": True}, True),
         ({"email": "owner@example.org", "email_verified": False}, False),
         ({"email": "owner@example.org", "is_logged_in": False}, False),
+        ({"email": "owner@example.org", "iat": time.time() - 13 * 3600}, False),
         ({"email": "other@example.org"}, False),
         ({"email": "anyone@notkidney.example.org"}, False),
         ({"email": "a@b@kidney.example.org"}, False),
@@ -144,7 +181,7 @@ def test_a_download_goes_only_to_the_sign_in_that_asked_for_it(cookie, body):
 )
 @pytest.mark.usefixtures("shared")
 def test_only_verified_addresses_on_the_list_are_admitted(secrets, monkeypatch, claims, admitted):
-    monkeypatch.setattr(st, "user", {"is_logged_in": True} | claims)
+    monkeypatch.setattr(st, "user", {"is_logged_in": True, "iat": time.time()} | claims)
     assert not sign_in.admitted()
     secrets["access"] = {"allowed": ["owner@example.org", "@kidney.example.org"]}
     assert sign_in.admitted() == admitted
