@@ -116,7 +116,8 @@ def _unified(names: list[str], labs: Labs) -> list[str]:
 
 def likely_synonyms(tests: list[str]) -> dict[str, str]:
     """Tests whose names mean the same measurement, each with the name that they could share."""
-    meanings = {test: found.name for test in tests if (found := recognise(test))}
+    # Troponin I and T share a name and a possible range, but are different assays.
+    meanings = {test: found.name for test in tests if (found := recognise(test)) and found.name != "Troponin"}
     return {test: name for test, name in meanings.items() if list(meanings.values()).count(name) > 1}
 
 

@@ -40,8 +40,15 @@ def propose_numbers(name: str, values: np.ndarray) -> tuple[str, ...]:
     others = values[~coded]
     if not len(others):
         return ()
-    low, high = others.min(), others.max()
-    codes = {code for code in values[coded] if code < 0 <= low or code < 3 * low < 0 or code > 1.5 * high > 0}
+    low, high, negative = others.min(), others.max(), others[others < 0]
+    codes = {
+        code
+        for code in values[coded]
+        # A few slips below zero, far from the code, do not make it a real value.
+        if (code < 0 and 100 * len(negative) <= len(others) and not np.any(negative >= 2 * code))
+        or code < 3 * low < 0
+        or code > 1.5 * high > 0
+    }
     if _NEVER_ZERO.search(name) and not _DIFFERENCE.search(name) and low == 0 and high > 10:
         codes.add(0)
     return tuple(f"{code:.10g}" for code in sorted(codes))

@@ -56,6 +56,7 @@ def test_likely_codes_are_proposed_and_never_applied(column):
     values, described, _ = column([70, 0, -1, 999, 85], "weight")
     assert (values, described.proposed_missing) == ([70, 0, -1, 999, 85], ("-1", "0", "999"))
     assert column([-1, -3, 2, 99, 120], "base_excess")[1].proposed_missing == ()
+    assert column([*range(200), -1, -17.8], "Value")[1].proposed_missing == ("-1",)
     assert column([70, "-1.0", "-1"], missing=[-1])[0] == [70, None, None]
 
 
