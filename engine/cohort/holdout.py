@@ -12,9 +12,11 @@ from engine.cohort.description import Cohort, Stage
 from engine.cohort.filters import passes
 from engine.cohort.later import later_cohort
 from engine.cohort.linking import MAIN, Assembly, trusted
+from engine.cohort.outcome import weights_within
 from engine.errors import InputError
 from engine.recipe import Filter, Recipe, Split
 from engine.tables import Column, as_categories
+from engine.tables.table import counted
 
 # Fold numbers of rows that are only ever trained on, and of rows that are neither trained nor tested on.
 NEVER_HELD_OUT, SET_ASIDE = -1, -2
@@ -42,11 +44,27 @@ def study_cohort(recipe: Recipe, read: Reader, assembly: Assembly | None = None)
         found.changed(**reason) if found.column == name else found for found in cohort.description.excluded
     ]
     context = cohort.context.assign(**{name: as_categories(values) if split.kind == "centre" else values})
-    return _checked(
-        replace(
-            cohort, description=cohort.description.changed(excluded=excluded), context=context, folds=folds
-        )
-    )
+    description = cohort.description.changed(excluded=excluded)
+    return _checked(_reweighted(replace(cohort, description=description, context=context, folds=folds), name))
+
+
+def _reweighted(cohort: Cohort, column: str) -> Cohort:
+    """Recent patients, and some centres, are followed for less long, so each part is weighted by itself.
+
+    Under the whole cohort's weights, such a part's events would be counted and its survivors not.
+    """
+    if cohort.time is None:
+        return cohort
+    folds, weights = np.asarray(cohort.folds), cohort.weights.copy()
+    for fold in np.unique(folds[folds != SET_ASIDE]):
+        part = folds == fold
+        weights[part] = weights_within(cohort.time[part], cohort.weights[part] == 0)
+        if not weights[part].any():
+            raise InputError(
+                f'Split by "{column}", one part ({counted(part.sum(), "row")}) has nobody who was followed to the '
+                "horizon. Shorten the horizon, test from an earlier date, or filter those rows out."
+            )
+    return replace(cohort, weights=weights)
 
 
 def _temporal(dates: pd.Series, cohort: Cohort, split: Split) -> Folds:

@@ -56,6 +56,11 @@ def censoring_weights(time: NDArray[np.float64], censored: NDArray[np.bool_]) ->
     return np.where(censored, 0.0, 1 / followed[at])
 
 
+def weights_within(time: NDArray[np.float64], censored: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Censoring weights for a part of a cohort. All are 0 if nobody in it was followed to the horizon."""
+    return np.zeros(len(time)) if censored[time == time.max()].any() else censoring_weights(time, censored)
+
+
 def classes_of(assembly: Assembly, outcome: Outcome) -> pd.Categorical:
     """The outcome column's values, merged into the recipe's groups if it has any."""
     column = trusted(outcome.column, assembly, "the outcome")

@@ -8,7 +8,7 @@ import pandas as pd
 from engine.cohort.description import Cohort
 from engine.cohort.leak_names import DATE, NOT_TIME_ZERO
 from engine.cohort.names import words
-from engine.cohort.outcome import censoring_weights
+from engine.cohort.outcome import weights_within
 from engine.review.tallies import Rows
 
 NEAR_DUPLICATE = 0.9
@@ -69,10 +69,8 @@ def event_rate_by(cohort: Cohort, rows: Rows, groups: pd.Categorical) -> pd.Data
     event, weights = cohort.y == cohort.description.event, cohort.weights.copy()
     for code in range(len(groups.categories)):
         members = rows & (groups.codes == code)
-        censored = cohort.weights[members] == 0
         if cohort.time is not None and members.any():
-            time = cohort.time[members]
-            weights[members] = 0 if censored[time == time.max()].any() else censoring_weights(time, censored)
+            weights[members] = weights_within(cohort.time[members], cohort.weights[members] == 0)
     table = pd.DataFrame(
         {"rows": 1, "events": event, "weight": weights, "squares": weights**2, "hit": weights * event}
     )
