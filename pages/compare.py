@@ -67,7 +67,8 @@ def decisions() -> None:
 
 
 def subgroups() -> None:
-    columns = grouping_columns(evidence.cohort)
+    follow_up = evidence.recipe.outcome and evidence.recipe.outcome.time
+    columns = [column for column in grouping_columns(evidence.cohort) if column != follow_up]
     chosen = [name for name in evidence.recipe.subgroups if name in columns] or columns[:2]
     bound(
         st.multiselect, "Split by", study, chosen, setting("subgroups"), columns, format_func=about.label_of

@@ -45,6 +45,7 @@ for at, (source, table) in enumerate(zip(recipe.sources, tables, strict=True)):
     if table:
         columns_editor.doubts(study, at, source, table)
         problems += [column.problem for column in table.columns.values()]
+columns_editor.proposals(study, recipe.sources, tables)
 
 assembly = attempt(loaded.assembly, study, recipe) if all(tables) else None
 cohort = None
@@ -70,14 +71,11 @@ if assembly:
             for warning in about.warnings:
                 st.warning(literal(warning))
             guard_summary(about)
-            if not (size := sample_size(about)).enough:
-                st.caption(
-                    f"These patients support about {size.supported} of the {size.parameters} parameters; see Review."
-                )
             attempt(run_button, study, recipe, cohort)
-for at, (source, table) in enumerate(zip(recipe.sources, tables, strict=True)):
-    if table:
-        columns_editor.proposals(study, at, source, table)
+            if not sample_size(about).enough:
+                st.caption(
+                    "There are few patients for this many variables. Review says how many they support."
+                )
 
 description = cohort.description if cohort else None
 sections: dict[str, Callable[[], None]] = {

@@ -9,7 +9,7 @@ from engine.models.catalogue import method_named
 from engine.papers import PAPERS, experiments_job, published_job
 from engine.papers.findings import Paper
 from engine.report.performance import models_table
-from engine.report.robustness import optimism_gap
+from engine.report.robustness import as_published_rows, optimism_gap
 from pages.components import loaded, running
 from pages.components.exhibits import show, tabs
 from pages.components.heading import heading
@@ -45,6 +45,8 @@ def one_paper(paper: Paper) -> None:
         ]
         table(rows, "The paper's protocol beside validation")
         st.markdown(gap.reason)
+    if caution := as_published_rows(evidence):
+        st.caption(caution)
     if paper.name in PAPER_SETTINGS:
         PAPER_SETTINGS[paper.name](study, recipe, run.description)
     purpose = "With its comparators, each validated on the same folds."

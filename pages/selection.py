@@ -17,14 +17,12 @@ if not searches:
     first("None of this run's models searches for variables.", "compare", "Compare models")
 method = searches[0]
 if len(searches) > 1:
-    method = st.segmented_control(
-        "Search",
-        searches,
-        default=method,
-        required=True,
-        format_func=lambda each: each.label,
-        label_visibility="collapsed",
-    )
+    by_label = {each.label: each for each in searches}
+    method = by_label[
+        st.segmented_control(
+            "Search", list(by_label), default=method.label, required=True, label_visibility="collapsed"
+        )
+    ]
 results = [result for result in loaded.results(run) if result.method.selects]
 result = next((result for result in results if result.method == method), None)
 labels = {variable.name: variable.label for variable in run.description.variables}

@@ -8,14 +8,22 @@ from engine.cohort.description import Stage
 from engine.figures.style import BLUE, GREY, figure, plain
 
 
-def flow_diagram(flow: tuple[Stage, ...], count: Callable[[int], str] = "{:,}".format) -> go.Figure:
+def _about(number: int) -> str:
+    return f"about {round(number, -1):,}" if number >= 10 else "under 10"
+
+
+def flow_diagram(
+    flow: tuple[Stage, ...], count: Callable[[int], str] = "{:,}".format, rounded: bool = False
+) -> go.Figure:
+    """If `rounded`, only the last stage is exact."""
     notes = []
     for at, stage in enumerate(flow):
-        counts = [f"{stage.patients:,} patients"]
+        spell = _about if rounded and at < len(flow) - 1 else count
+        counts = [f"{spell(stage.patients)} patients"]
         if stage.rows != stage.patients:
-            counts.insert(0, f"{stage.rows:,} rows")
+            counts.insert(0, f"{spell(stage.rows)} rows")
         if stage.events is not None:
-            counts.append(f"{count(stage.events)} events")
+            counts.append(f"{spell(stage.events)} events")
         box = {"bordercolor": BLUE, "borderwidth": 2, "borderpad": 7, "width": 380, "showarrow": False}
         notes.append(
             {"x": 0, "y": at, "text": f"<b>{plain(stage.step, 48)}</b><br>{', '.join(counts)}", **box}
@@ -23,14 +31,12 @@ def flow_diagram(flow: tuple[Stage, ...], count: Callable[[int], str] = "{:,}".f
         if at:
             arrow = {"ax": 0, "ay": at - 0.68, "axref": "x", "ayref": "y", "arrowhead": 2, "arrowcolor": GREY}
             change = stage.rows - flow[at - 1].rows
-            lost = (
-                f"{count(abs(change))} rows {'added' if change > 0 else 'left out'}"
-                if change
-                else "none left out"
-            )
+            size = (_about if rounded else count)(abs(change))
+            lost = f"{size} row{'s' * (size != '1')} {'added' if change > 0 else 'left out'}"
             notes.append({"x": 0, "y": at - 0.32, "text": "", **arrow})
             notes.append(
-                {"x": 0, "y": at - 0.5, "text": lost, "showarrow": False, "xanchor": "left", "xshift": 12}
+                {"x": 0, "y": at - 0.5, "showarrow": False, "xanchor": "left", "xshift": 12}
+                | {"text": lost if change else "none left out"}
             )
     return figure(
         [],

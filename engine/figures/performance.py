@@ -152,7 +152,7 @@ def forest(
     )
 
 
-def by_length(forms: list[Validated], full: Validated) -> go.Figure:
+def by_length(forms: list[Validated], full: Validated, score: Validated | None = None) -> go.Figure:
     results = [*forms, full]
     names = [*(str(len(form.variables)) for form in forms), f"{len(full.variables)}<br>(recommended)"]
     points = go.Scatter(
@@ -161,9 +161,17 @@ def by_length(forms: list[Validated], full: Validated) -> go.Figure:
         mode="lines+markers",
         line=line_style(0),
         marker={"size": 11},
+        name="Models",
     )
     return figure(
-        [points],
+        [
+            points,
+            *(
+                _lines([full, score], names, lambda each: [each.auroc.value] * len(names))[1:]
+                if score
+                else []
+            ),
+        ],
         xaxis=axis("Variables to enter", type="category", showgrid=False),
         yaxis=axis("AUROC, with 95% interval"),
     )

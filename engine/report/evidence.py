@@ -8,6 +8,7 @@ from uuid import UUID, uuid4
 import plotly.graph_objects as go
 
 from engine.cohort.description import Cohort, Description
+from engine.cohort.holdout import NEVER_HELD_OUT
 from engine.explain.overview import Overview
 from engine.models.catalogue import BASELINE, CLINICAL_SCORE
 from engine.papers import Gap
@@ -66,7 +67,12 @@ class Evidence:
 
     @cached_property
     def short_form(self) -> Pick | None:
-        return shortest_form(self.forms, self.pick) if self.pick and self.forms else None
+        """Any form keeps up with a model that is no better than chance, so none is offered then."""
+        return (
+            shortest_form(self.forms, self.pick)
+            if self.pick and self.pick.beats_chance and self.forms
+            else None
+        )
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -102,7 +108,7 @@ class Evidence:
         if split is None:
             repeats = f", repeated {len(held_out.folds)} times" if len(held_out.folds) > 1 else ""
             return f"Tested by {folds}-fold cross-validation{repeats}, on {size}."
-        trained = f"Trained on {(held_out.folds[0] == -1).sum():,}"
+        trained = f"Trained on {((held_out.folds[0] == NEVER_HELD_OUT) & (held_out.weights > 0)).sum():,}"
         return {
             "temporal": f"{trained} earlier rows, and tested on {size} that came later by {split.column}.",
             "centre": f"Each of {folds} centres ({split.column}) was tested by models trained on the others: {size}.",

@@ -72,15 +72,12 @@ def make_pack(evidence: Evidence) -> Pack:
     workbook = _workbook(
         [people.characteristics(evidence, everything=True), *tables, tripod, provenance], evidence
     )
-    shown = performance.beside(evidence, evidence.focus)
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         files(__package__).joinpath("pack.html").read_text("utf-8")
     )
     html = template.render(
         evidence=evidence,
-        headline=performance.models_table(
-            shown, evidence.focus if evidence.pick else None, "The model beside its yardsticks"
-        ),
+        headline=performance.headline(evidence),
         consequences=performance.consequences(evidence, evidence.focus, evidence.about.event)[0],
         sections=body,
         not_for=prose.NOT_FOR,

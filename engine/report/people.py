@@ -1,10 +1,15 @@
 """Exhibits of who is in the cohort."""
 
+from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
+
 import numpy as np
 
-from engine.cohort.description import Description
+from engine.cohort.description import Cohort, Description
 from engine.figures.flow import flow_diagram
 from engine.report.evidence import Evidence, Exhibit, Rows
+from engine.report.small_cells import HIDDEN, has_small_step, hidden
 from engine.report.time_to_event import p_value
 from engine.review.table_one import Line, table_one
 from engine.review.tallies import Tallies
@@ -17,7 +22,11 @@ _MOST_VARIABLES = 40
 
 
 def flow(evidence: Evidence) -> Exhibit:
-    return Exhibit("Who is in the cohort", figure=flow_diagram(evidence.about.flow, evidence.count))
+    rounded = has_small_step(evidence.about.flow, evidence.smallest)
+    note = "Earlier stages are rounded, because one step concerns very few patients." * rounded
+    return Exhibit(
+        "Who is in the cohort", note, figure=flow_diagram(evidence.about.flow, evidence.count, rounded)
+    )
 
 
 def table_one_rows(lines: list[Line], about: Description, sizes: list[str]) -> Rows:
@@ -39,48 +48,54 @@ def characteristics(evidence: Evidence, everything: bool = False) -> Exhibit:
     cohort, about = evidence.cohort, evidence.about
     ranked = [about.names.index(name) for name in dict.fromkeys([*evidence.focus.variables, *about.names])]
     shown = set(ranked if everything else ranked[:_MOST_VARIABLES])
-    lines = [
-        line for line in table_one(Tallies(cohort), np.ones(len(cohort.y), bool)) if line.variable in shown
-    ]
-    recorded = np.array(
-        [
-            (~np.isnan(cohort.X[(cohort.y == code) & (cohort.weights > 0)])).sum(axis=0)
-            for code in range(len(about.classes))
-        ]
-    )
-    lines = [line for line in lines if sum(line.counts) >= evidence.smallest]
+    lines = []
+    for at, own in groupby(table_one(Tallies(cohort), np.ones(len(cohort.y), bool)), attrgetter("variable")):
+        if at in shown:
+            lines += _discreet(list(own), cohort, evidence.smallest)
     rows = table_one_rows(lines, about, [evidence.count(count) for count in about.counts])
     for row, line in zip(rows, lines, strict=True):
-        variable = about.variables[line.variable]
-        # A count gives away its complement too, and quartiles of a handful are patients' own values.
-        if variable.kind == "category" or variable.two_valued:
-            small = [
-                any(0 < n < evidence.smallest for n in (count, total - count))
-                for count, total in zip(line.counts, recorded[:, line.variable], strict=True)
-            ]
-        else:
-            small = [0 < count < 2 * evidence.smallest for count in line.counts]
-        row.update({name: "hidden" for name, hide in zip(list(row)[1:], small, strict=False) if hide})
-        row["Difference"] = "" if line.difference is None or any(small) else f"{line.difference:.2f}"
-        row["p"] = "" if any(small) else row["p"]
+        row["Difference"] = "" if line.difference is None else f"{line.difference:.2f}"
         row["Missing"] = "" if line.missing is None else evidence.count(line.missing)
-    rest = "" if len(shown) == len(ranked) else f" The workbook has all {len(ranked)} variables."
-    return Exhibit("Table 1", TABLE_ONE_NOTE + rest, rows)
+    note = TABLE_ONE_NOTE
+    if any(HIDDEN in line.cells for line in lines):
+        note += f" A hidden cell holds under {evidence.smallest} patients, or would give such a cell away."
+    if len(shown) < len(ranked):
+        note += f" The workbook has all {len(ranked)} variables."
+    return Exhibit("Table 1", note, rows)
+
+
+def _discreet(lines: list[Line], cohort: Cohort, smallest: int) -> list[Line]:
+    """One variable's lines, without its small cells or anything that they could be worked out from."""
+    first, counts = lines[0], np.array([line.counts for line in lines])
+    variable = cohort.description.variables[first.variable]
+    if variable.kind == "category" or variable.two_valued:
+        recorded = ~np.isnan(cohort.X[:, first.variable]) & (cohort.weights > 0)
+        unlisted = np.bincount(cohort.y[recorded], minlength=counts.shape[1]) - counts.sum(axis=0)
+        hide = np.array([hidden(each, smallest)[:-1] for each in np.vstack([counts, unlisted]).T]).T
+    else:
+        # The quartiles of a handful are patients' own values.
+        hide = (counts > 0) & (counts < 2 * smallest)
+    # A rare category's very name can point to a patient.
+    kept = [
+        Line(line.variable, line.label, np.where(cells, HIDDEN, line.cells).tolist(), line.counts)
+        for line, cells in zip(lines, hide, strict=True)
+        if sum(line.counts) >= smallest
+    ]
+    if kept:
+        tested = {} if hide.any() else {"p": first.p, "test": first.test, "difference": first.difference}
+        kept[0] = replace(kept[0], missing=first.missing, **tested)  # type: ignore[arg-type]
+    return kept
 
 
 def left_out(evidence: Evidence) -> list[Exhibit]:
     about = evidence.about
-    rows = [
-        {"Column": found.column, "Decision": "Left out", "Why": found.reason}
-        for found in about.excluded
-        if found.kind != "unusable"
+    decisions = [
+        *((found, "Left out") for found in about.excluded if found.kind in ("leak", "question")),
+        *((found, "Kept: the author says that it is known in time") for found in about.overridden),
     ]
-    rows += [
-        {
-            "Column": found.column,
-            "Decision": "Kept: the user said that it is known in time",
-            "Why": found.reason,
-        }
-        for found in about.overridden
+    later = [{"Column": found.column, "Decision": made, "Why": found.reason} for found, made in decisions]
+    chosen = ", ".join(found.column for found in about.excluded if found.kind == "chosen")
+    return [
+        Exhibit("Columns that may be known only afterwards", rows=later),
+        Exhibit("Columns that the author chose to leave out", rows=[{"Columns": chosen}] if chosen else []),
     ]
-    return [Exhibit("Columns that may be known only afterwards", rows=rows)] if rows else []

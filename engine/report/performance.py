@@ -1,5 +1,7 @@
 """Exhibits of how well the models do: ranking, calibration and decisions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from engine.figures import performance as figures
@@ -36,9 +38,25 @@ def league(evidence: Evidence) -> Exhibit:
     note = (
         f"AUROC is the chance that a patient with the event is ranked above one without{averaged}: 0.5 is a coin "
         f"toss. Log loss is the error in the risks: lower is better. {evidence.design} The rule recommends the "
-        "simplest model whose log loss is within one standard error of the lowest."
+        f"simplest model whose log loss is within one standard error of the lowest.{_picked(evidence)}"
     )
-    return Exhibit(table.title, note, table.rows, lead=table.lead)
+    return replace(table, note=note)
+
+
+def headline(evidence: Evidence) -> Exhibit:
+    """The model in question beside its yardsticks, for the pack's first page."""
+    table = models_table(beside(evidence, evidence.focus), evidence.focus if evidence.pick else None)
+    note = (
+        "AUROC is the chance that a patient with the event is ranked above one without: 0.5 is a coin toss, and "
+        f"1 is perfect. Log loss is the error in the risks: lower is better.{_picked(evidence)}"
+    )
+    rows = [{name: cell for name, cell in row.items() if name != "Time"} for row in table.rows or []]
+    return Exhibit("The model beside its yardsticks", note, rows, lead=table.lead)
+
+
+def _picked(evidence: Evidence) -> str:
+    caution = " The table's AUROC does not allow for a model's having been picked; the verdict's does."
+    return caution if evidence.pick and len(evidence.models) > 1 else ""
 
 
 def beside(evidence: Evidence, model: Validated) -> list[Validated]:
@@ -105,6 +123,8 @@ def risks(evidence: Evidence, model: Validated, code: int) -> list[Exhibit]:
         "events as expected. The Brier score is the mean squared error of the risks."
     )
     spread = "The less the two groups overlap, the more the model tells you."
+    if evidence.smallest:
+        spread += f" Bars of under {evidence.smallest} patients are left out."
     return [
         Exhibit(
             "If it says 20%, do 20% have the event?",
@@ -172,7 +192,7 @@ def head_to_head(evidence: Evidence) -> list[Exhibit]:
             row[f"AUROC against {name}"] = (
                 ""
                 if result is rival
-                else f"{lead:+}. {judge(lead) if evidence.pick else 'Too few events to tell'}"
+                else f"{lead:+z.3f}. {judge(lead) if evidence.pick else 'Too few events to tell'}"
             )
         rows.append(row)
     paired = "Differences on the same patients, with 95% intervals. Among many models, one may look better by chance."

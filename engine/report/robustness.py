@@ -5,19 +5,29 @@ from engine.figures.panels import optimism
 from engine.figures.performance import by_length
 from engine.figures.selection import stability
 from engine.report.evidence import Evidence, Exhibit
-from engine.validation.comparison import Validated
+from engine.report.small_cells import HIDDEN, hidden
+from engine.validation.comparison import Pick, Validated
 from engine.validation.subgroups import groups_by, subgroups
+from engine.validation.verdict import judge
 
 
 def by_subgroup(evidence: Evidence, model: Validated, column: str) -> Exhibit:
     label = evidence.about.label_of(column)
+    groups = subgroups(model.held_out, evidence.about.event, groups_by(evidence.cohort, column))
+    hide = hidden([group.events for group in groups], evidence.smallest) | hidden(
+        [group.rows - group.events for group in groups], evidence.smallest
+    )
     rows = [
-        {label: group.name, "Rows": evidence.count(group.rows), "Events": evidence.count(group.events)}
+        {
+            label: group.name,
+            "Rows": HIDDEN if small else group.rows,
+            "Events": HIDDEN if small else group.events,
+        }
         | {
             "AUROC (95% interval)": str(group.auroc or "Too few events to tell"),
             "Observed / expected": str(group.observed_over_expected or ""),
         }
-        for group in subgroups(model.held_out, evidence.about.event, groups_by(evidence.cohort, column))
+        for group, small in zip(groups, hide, strict=True)
         if group.rows >= evidence.smallest
     ]
     note = (
@@ -28,22 +38,28 @@ def by_subgroup(evidence: Evidence, model: Validated, column: str) -> Exhibit:
 
 
 def shorter_forms(evidence: Evidence) -> list[Exhibit]:
-    if not evidence.forms or evidence.pick is None:
+    full, short, score = evidence.pick, evidence.short_form, evidence.score
+    forms = [form for form in evidence.forms if full and len(form.variables) < len(full.result.variables)]
+    if full is None or not forms or not full.beats_chance:
         return []
-    full, short = evidence.pick, evidence.short_form
-    note = "No shorter form keeps up with the recommended model."
-    if short:
-        names = ", ".join(map(evidence.about.label_of, short.result.variables))
-        note = (
-            f"A form of {len(short.result.variables)} variables is not clearly worse, with an AUROC of {short.auroc}, "
-            f"allowing for its having been picked. It asks for: {names}."
-        )
-    forms = [form for form in evidence.forms if len(form.variables) < len(full.result.variables)]
-    return (
-        [Exhibit("Performance against number of variables", note, figure=by_length(forms, full.result))]
-        if forms
-        else []
-    )
+    note = "Each length was validated with its choice of variables repeated in every fold."
+    title = "Performance against number of variables"
+    if short is None:
+        note = f"No shorter form keeps up with the recommended model. {note}"
+    plot = Exhibit(title, note, figure=by_length(forms, full.result, score))
+    return [_short_form(evidence, short), plot] if short else [plot]
+
+
+def _short_form(evidence: Evidence, short: Pick) -> Exhibit:
+    about, variables = evidence.about, short.result.variables
+    row = {"It asks for": ", ".join(map(about.label_of, variables)), "AUROC (95% interval)": str(short.auroc)}
+    note = "Its figures allow for this length's having been picked."
+    if evidence.score:
+        lead, score = short.lead_over(evidence.score), about.label_of(about.score or "")
+        row[f"Against {score}"] = f"{lead:+z.3f}. {judge(lead)}"
+        if about.score in variables:
+            note += f" It needs {score} itself; for a form that replaces the score, leave that out of the variables."
+    return Exhibit(f"A form of {len(variables)} variables is not clearly worse", note, [row])
 
 
 def selection_stability(evidence: Evidence) -> list[Exhibit]:
@@ -76,6 +92,15 @@ def control(evidence: Evidence, model: Validated) -> list[Exhibit]:
     return [Exhibit("The shuffled-outcome control", doubtful if shuffled.auroc.low > 0.5 else clean, rows)]
 
 
+def as_published_rows(evidence: Evidence) -> str:
+    """A caution for wherever a paper's own protocol is shown beside a hold-out."""
+    caution = (
+        "The papers' own protocols use every row, the held-out ones included, so the two figures also differ "
+        "in whom they were tested on. "
+    )
+    return caution if evidence.recipe.split else ""
+
+
 def optimism_gap(evidence: Evidence) -> list[Exhibit]:
     if not evidence.gaps:
         return []
@@ -88,7 +113,7 @@ def optimism_gap(evidence: Evidence) -> list[Exhibit]:
         }
         for gap in evidence.gaps
     ]
-    note = "Both are AUROC on this cohort. Only validated models give patients' risks."
+    note = f"Both are AUROC on this cohort. {as_published_rows(evidence)}Only validated models give patients' risks."
     return [
         Exhibit("Each paper's own protocol beside validation", figure=optimism(evidence.gaps)),
         Exhibit("The optimism gap", note, rows),

@@ -24,7 +24,8 @@ class Calibration:
     brier: Interval
 
     @property
-    def in_words(self) -> str:
+    def faults(self) -> list[str]:
+        """Each departure from perfect risks that is beyond chance."""
         slope, ratio = self.slope, self.observed_over_expected
         faults = []
         if not ratio.low <= 1 <= ratio.high:
@@ -33,10 +34,16 @@ class Calibration:
                 "events for each 100 expected"
             )
         if not slope.low <= 1 <= slope.high:
-            faults.append("too extreme at both ends" if slope.value < 1 else "too cautious at both ends")
-        if faults:
-            return f"Its risks are {' and '.join(faults)}."
-        if slope.high - slope.low > 1:
+            faults.append(
+                f"too {'extreme' if slope.value < 1 else 'cautious'} at both ends (slope {slope.value:.2f})"
+            )
+        return faults
+
+    @property
+    def in_words(self) -> str:
+        if self.faults:
+            return f"Its risks are {' and '.join(self.faults)}."
+        if not 0 < self.slope.high - self.slope.low <= 1:
             return (
                 "There are too few events, or too little spread in risk, to tell whether its risks can be "
                 "taken at face value."

@@ -15,6 +15,8 @@ RISK_GROUPS = ("Lowest third", "Middle third", "Highest third")
 # statsmodels' Cox model holds rows x event times in memory, so a larger cohort is sampled.
 MAX_COX_PATIENTS = 5_000
 _STEPS = 20
+# A rarer category's hazard ratio would be noise, and would describe single patients.
+_LEAST_A_LEVEL = 5
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ def cox(cohort: Cohort, horizon: float, variables: list[int]) -> Cox | list[str]
 
     sampled = np.random.default_rng(0).permutation(cohort.groups.max() + 1)[cohort.groups] < MAX_COX_PATIENTS
     seen = follow_up(cohort, horizon, sampled)
+    if not seen.event.any():
+        return ["None of the patients had the event."]
     terms, X, unusable = _terms(cohort, seen, variables)
     if not terms:
         return unusable
@@ -137,10 +141,14 @@ def _terms(cohort: Cohort, seen: FollowUp, variables: list[int]) -> tuple[list[s
         if coded:
             levels, counts = np.unique(filled, return_counts=True)
             usual = levels[counts.argmax()]
+            if counts.min() < _LEAST_A_LEVEL:
+                unusable.append(
+                    f"{variable.label}: values held by under {_LEAST_A_LEVEL} patients join the commonest."
+                )
             against = f"against {variable.spell(usual)}"
             candidates = {
                 f"{variable.label}: {variable.spell(level)} {against}": filled == level
-                for level in levels
+                for level in levels[counts >= _LEAST_A_LEVEL]
                 if level != usual
             }
         for name, column in candidates.items():

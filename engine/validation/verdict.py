@@ -46,7 +46,7 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
         f"seen{allowing}"
     )
     if not pick.beats_chance:
-        coin = "0.50 is a coin toss, so these data do not show that any model can tell patients apart."
+        coin = "0.50 is a coin toss, so these data do not show that it can tell patients apart."
         return Verdict("No better than chance", [f"The rule picks {name}, with {figure}.", coin])
 
     headline, sentences, favourable = f"Recommended: {name}", [f"It has {figure}."], True
@@ -63,9 +63,11 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
         headline = f"{judge(lead)} {'from' if judge(lead).startswith('No') else 'than'} {score_name}"
         sentences = [
             f"Recommended: {name}, with {figure}.",
-            f"{score_name} has {score.auroc.value:.2f}, a difference of {lead:+}.",
+            f"{score_name} has {score.auroc.value:.2f}, a difference of {lead:+z.3f}.",
         ]
-    sentences.append(calibration(pick.result.held_out, cohort.event).in_words)
+    risks = calibration(pick.result.held_out, cohort.event)
+    sentences.append(risks.in_words)
+    favourable = favourable and not risks.faults
     if held_out.overlap == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
         headline, favourable = f"Cannot tell yet. {headline}", False
         sentences.append(

@@ -1,11 +1,13 @@
 """How each column of a file was understood, and correcting it."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, get_args
 
 import pandas as pd
 import streamlit as st
 
+from engine.cohort.names import listed
 from engine.recipe import ColumnSpec, ColumnType, Recipe, Source
 from engine.studies.study import Study
 from engine.tables import ENCODINGS, Table, sheet_names
@@ -14,7 +16,7 @@ from pages.components.text import literal
 
 _TYPES = list(get_args(ColumnType))
 _DATE_ORDERS = {"dmy": "Day, month, year", "mdy": "Month, day, year", "ymd": "Year, month, day"}
-_SHOWN = 4
+_SHOWN = 3
 
 
 def with_source(recipe: Recipe, at: int, **changes: Any) -> Recipe:
@@ -62,36 +64,52 @@ def reading_options(study: Study, at: int, source: Source) -> None:
 def doubts(study: Study, at: int, source: Source, table: Table) -> None:
     """What the reader could not settle, each with its one-click answer."""
     in_doubt = [column for column in table.columns.values() if column.problem]
-    if in_doubt:
-        more = [f"And {len(in_doubt) - _SHOWN} more columns."] if len(in_doubt) > _SHOWN else []
-        problems = "\n".join([column.problem or "" for column in in_doubt[:_SHOWN]] + more)
-        st.warning(literal(problems), title=literal(f"{source.path.rpartition('/')[2]} needs your decision"))
+    if not in_doubt:
+        return
+    problems = [
+        column.problem or "" for column in sorted(in_doubt, key=lambda column: bool(column.unreadable))
+    ]
+    lead = (
+        problems
+        if len(problems) <= _SHOWN
+        else [f"{len(problems)} columns are in doubt. For example:", problems[0]]
+    )
+    st.warning(
+        literal("\n".join(lead)), title=literal(f"{source.path.rpartition('/')[2]} needs your decision")
+    )
+    if len(problems) > _SHOWN:
+        with st.expander(f"See all {len(problems)}"):
+            st.text("\n".join(problems))
     if unreadable := sum(len(column.unreadable) for column in in_doubt):
         st.button(
             f"Treat these {unreadable:,} cells as missing",
             on_click=study.edit,
             args=(lambda recipe: with_source(recipe, at, unreadable_as_missing=True),),
             key=f"unreadable:{at}",
+            type="primary",
         )
 
 
-def proposals(study: Study, at: int, source: Source, table: Table) -> None:
-    proposed = {
-        name: column.proposed_missing for name, column in table.columns.items() if column.proposed_missing
-    }
-    if not proposed:
+def proposals(study: Study, sources: list[Source], tables: list[Table | None]) -> None:
+    """Likely missing codes in every file, with one button for them all."""
+    corrections: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
+    places: dict[str, list[str]] = defaultdict(list)
+    for at, (source, table) in enumerate(zip(sources, tables, strict=True)):
+        for name, column in table.columns.items() if table else ():
+            if codes := column.proposed_missing:
+                corrections[at][name] = {"missing": (*source.columns.get(name, ColumnSpec()).missing, *codes)}
+                places[" and ".join(codes)].append(name)
+    if not places:
         return
-    codes = "; ".join(f"{', '.join(codes)} in {name}" for name, codes in list(proposed.items())[:12])
-    more = f", and more in {len(proposed) - 12} other columns" if len(proposed) > 12 else ""
-    corrections = {
-        name: {"missing": (*source.columns.get(name, ColumnSpec()).missing, *codes)}
-        for name, codes in proposed.items()
-    }
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.info(literal(f"These look like codes for a missing value: {codes}{more}."))
-        st.button(
-            "Treat them as missing", on_click=correct, args=(study, at, corrections), key=f"proposed:{at}"
-        )
+
+    def accept() -> None:
+        for at, each in corrections.items():
+            correct(study, at, each)
+
+    found = "; ".join(f"{codes} in {listed(names, 12)}" for codes, names in places.items())
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.info(literal(f"These look like codes for a missing value: {found}."))
+        st.button("Treat them as missing", on_click=accept)
 
 
 def columns_editor(study: Study, at: int, source: Source, table: Table) -> None:

@@ -15,38 +15,44 @@ _SUSPECT = ("leak", "question")
 
 
 def guard_summary(cohort: Description) -> None:
+    if leaks := [found.column for found in cohort.excluded if found.kind == "leak"]:
+        st.caption(literal(f"Left out as known only afterwards: {listed(leaks, 8)}."))
     if asked := [found.column for found in cohort.excluded if found.kind == "question"]:
         st.warning(
-            literal(f"{listed(asked, 5)} may be known only afterwards, so no model uses them yet. ")
-            + " If they are known when the prediction is made, tick them under **Variables** below.",
+            literal(f"Left out for now, as perhaps known only afterwards: {listed(asked, 5)}.")
+            + " Under **Variables** below, tick any that is known when the prediction is made.",
             title="Known in time?",
         )
 
 
 def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Description | None) -> None:
-    if cohort:
-        suspects = [found for found in (*cohort.excluded, *cohort.overridden) if found.kind in _SUSPECT]
-        if suspects:
-            st.subheader("Possibly known only afterwards", anchor=False)
-            st.caption(
-                "These stay out unless you tick them as known at the moment of prediction. A tick is recorded."
-            )
-        for found in sorted(suspects, key=lambda found: (found.kind != "question", found.column))[:60]:
-            _override(study, recipe, found)
+    judged = (*cohort.excluded, *cohort.overridden) if cohort else ()
+    suspects = sorted(
+        (found for found in judged if found.kind in _SUSPECT),
+        key=lambda found: (found.kind != "question", found.column),
+    )
+    if suspects:
+        st.subheader("Possibly known only afterwards", anchor=False)
+        st.caption(
+            "These stay out unless you tick them as known at the moment of prediction. A tick is recorded."
+        )
+        with st.container(height=420 if len(suspects) > 12 else "content", border=False):
+            for found in suspects:
+                _override(study, recipe, found)
     names = [name for name in assembly.columns if not recipe.outcome or name != recipe.outcome.column]
     excluded = [name for name in recipe.exclude if name in names]
-    hint = "Anything that would not be known, or that you do not want asked, at the bedside."
-    bound(
-        st.multiselect,
-        "Also leave out",
-        study,
-        excluded,
-        setting("exclude"),
-        names,
-        help=hint,
-        placeholder="Nothing",
-    )
     with st.container(horizontal=True):
+        hint = "Anything that would not be known, or that you do not want asked, at the bedside."
+        bound(
+            st.multiselect,
+            "Also leave out",
+            study,
+            excluded,
+            setting("exclude"),
+            names,
+            help=hint,
+            placeholder="Nothing",
+        )
         hint = "Rows with the same value stay in one fold. By default, any identifier that repeats."
         bound(
             st.selectbox,
@@ -59,22 +65,9 @@ def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Descri
             placeholder="Automatic",
             help=hint,
         )
-        numbers = [name for name in names if assembly.columns[name].type == "number"]
-        hint = "The score that you use today, such as MELD or SAPS II. Every model is compared with it."
-        bound(
-            st.selectbox,
-            "Clinical score",
-            study,
-            recipe.clinical_score,
-            setting("clinical_score"),
-            numbers,
-            index=None,
-            placeholder="None",
-            help=hint,
-        )
-    if cohort and cohort.excluded:
-        left_out = pd.DataFrame({"Left out": found.column, "Why": found.reason} for found in cohort.excluded)
-        st.dataframe(left_out, hide_index=True, alt="Every column left out of the models, and why")
+    if others := [found for found in (cohort.excluded if cohort else ()) if found not in suspects]:
+        left_out = pd.DataFrame({"Also left out": found.column, "Why": found.reason} for found in others)
+        st.dataframe(left_out, hide_index=True, alt="The other columns left out of the models, and why")
 
 
 def _override(study: Study, recipe: Recipe, found: Exclusion) -> None:

@@ -17,7 +17,7 @@ _MOST_VALUES_TO_GROUP = 60
 def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
     names = [name for name, column in assembly.columns.items() if column.type in ("number", "category")]
     outcome = recipe.outcome if recipe.outcome and recipe.outcome.column in names else None
-    left, right = st.columns(2)
+    left, middle, right = st.columns(3)
     with left:
         bound(
             st.selectbox,
@@ -33,7 +33,7 @@ def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
     counts = pd.Series(classes_of(assembly, outcome)).value_counts(sort=False) if outcome else pd.Series()
     classes = list(counts.index) if len(counts) <= _MOST_VALUES_TO_GROUP else []
     chosen = outcome and outcome.event and level_key(outcome.event)
-    with right:
+    with middle:
         bound(
             st.selectbox,
             "Event",
@@ -46,6 +46,19 @@ def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
             placeholder="The value whose risk you want",
             disabled=not classes,
             help="Every risk that Graftwise shows is the risk of this value. In some exports 0 means died.",
+        )
+    with right:
+        bound(
+            st.selectbox,
+            "Clinical score",
+            study,
+            recipe.clinical_score,
+            setting("clinical_score"),
+            list(dict.fromkeys([*names, *filter(None, [recipe.clinical_score])])),
+            index=None,
+            format_func=lambda name: assembly.columns[name].label if name in assembly.columns else name,
+            placeholder="Optional: the one to beat",
+            help="The score that you use today, such as MELD or SAPS II. To compute one, see Scores below.",
         )
     if outcome and not 2 <= len(counts) <= MAX_CLASSES:
         st.warning(

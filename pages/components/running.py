@@ -95,7 +95,7 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
 
     for name, reason in run.failures().items():
         st.warning(literal(f"{label_of(name)} could not be fitted. {reason}"))
-    panel()
+    (live if shown[0] == "finished" else panel)()
 
 
 def ask_for(run: Run, job: str, label: str, purpose: str, recipe: Recipe | None = None) -> None:

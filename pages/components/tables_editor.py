@@ -105,7 +105,7 @@ def tables_editor(
                 _join(fields, link) if isinstance(link, Join) else _labs(fields, recipe.labs[place])
             for note in assembly.notes if assembly else ():
                 if note.startswith(f"{link.name}: "):
-                    st.caption(literal(note))
+                    st.caption(literal(_sentence(note.removeprefix(f"{link.name}: "))))
     left, right = st.columns(2)
     with left:
         uploader(study, "Add a table", lambda recipe, new: propose_links(recipe, new, read))
@@ -115,6 +115,10 @@ def tables_editor(
             "Replace the main table with a newer export",
             lambda recipe, new: _replaced(recipe, 0, new[0]),
         )
+
+
+def _sentence(note: str) -> str:
+    return note[:1].upper() + note[1:]
 
 
 def _main_columns(study: Study, recipe: Recipe, main: Table) -> None:
@@ -245,19 +249,17 @@ def _test_names(fields: _Fields, labs: Labs, tests: list[str]) -> None:
         fields.study.edit(lambda recipe: setting(*fields.path)(recipe, labs.changed(**changes)))
         st.rerun()
 
-    if synonyms := {
-        old: new for old, new in likely_synonyms(tests).items() if old not in labs.rename and old != new
-    }:
+    synonyms = likely_synonyms([test for test in tests if test not in labs.rename])
+    for shared in dict.fromkeys(synonyms.values()):
+        alike = [test for test, name in synonyms.items() if name == shared]
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.info(
-                literal(
-                    "Perhaps the same test: "
-                    + "; ".join(f"{old} and {new}" for old, new in synonyms.items())
-                    + "."
-                )
-            )
-            if st.button("Merge them", key=f"merge:{labs.name}", help="Only if they are in the same unit."):
-                save(rename=labs.rename | synonyms)
+            st.markdown(literal(f"{' and '.join(alike)} may be the same test."), width="content")
+            if st.button(
+                f"Merge as {shared}",
+                key=f"merge:{labs.name}:{shared}",
+                help="Only if they are in the same unit.",
+            ):
+                save(rename=labs.rename | dict.fromkeys(alike, shared))
     with st.expander(f"Rename or drop tests ({len(tests)})"):
         table = {
             "Test": tests,
