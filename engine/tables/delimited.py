@@ -45,8 +45,12 @@ def read_text(path: Path, encoding: str | None) -> str:
     from charset_normalizer import from_bytes
 
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        data = file.read(limits.MAX_BYTES + 1)
-    limits.check_size(size=len(data))
+        # Measured before it is kept, since a small archive can unpack to more than the memory.
+        file.seek(limits.MAX_BYTES)
+        if file.read(1):
+            limits.check_size(size=file.tell())
+        file.seek(0)
+        data = file.read()
     candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
     # Lab symbols look like noise to the library's ranking, so it is lenient and UTF-8 comes first.
     found = from_bytes(data, cp_isolation=candidates, threshold=np.inf if encoding else 0.5)
@@ -98,6 +102,8 @@ def split_rows(
 ) -> tuple[list[Cells], np.ndarray, list[Note]]:
     """The columns and row numbers of all but the first `skip` rows."""
     limits.check_size(columns=width)
+    if _lines(text) * width > limits.MAX_CELLS:
+        limits.check_size(rows=_lines(re.sub('"[^"]*"', "", text) if quotes else text) - skip, columns=width)
     ragged: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -123,7 +129,7 @@ def split_rows(
     ):
         batches.append(batch)
         total += batch.num_rows
-        limits.check_size(rows=total + len(ragged) - skip - 1)
+        limits.check_size(rows=total + len(ragged) - skip - 1, columns=width)
     last = total + len(ragged)
     if last in ragged or batches[-1].column(width - 1)[-1].as_py():
         raise InputError(f'a quotation mark (") opens in row {last} and never closes. Correct that row.')
@@ -138,6 +144,10 @@ def split_rows(
     else:
         table = table.slice(skip - len(ragged), last - skip - 1)
     return [Cells.of(column) for column in table.columns], numbers[skip:-1], notes
+
+
+def _lines(text: str) -> int:
+    return text.count("\n") or text.count("\r")
 
 
 def _mend(ragged: dict[int, str], delimiter: str, width: int) -> tuple[dict[int, list[str]], list[Note]]:

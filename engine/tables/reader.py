@@ -12,7 +12,7 @@ from engine.tables.conventions import Conventions
 from engine.tables.delimited import read_delimited
 from engine.tables.grid import Grid
 from engine.tables.layout import EMPTY, tidy
-from engine.tables.limits import check_size
+from engine.tables.limits import MAX_CELLS, check_size
 from engine.tables.receipt import account
 from engine.tables.redcap import mend_redcap
 from engine.tables.star import read_star
@@ -61,7 +61,16 @@ def _read_grid(source: Source, folder: Path) -> Grid:
         raise InputError(f"{path.name}: {error}") from None
     except PermissionError:
         raise InputError(f"{path.name}: it cannot be opened. Close it, or check who may read it.") from None
-    except Exception:
+    except MemoryError:
+        raise InputError(
+            f"{path.name}: it does not fit in memory. Export only what the study needs."
+        ) from None
+    except Exception as error:
+        if str(error).startswith("Cell limit exceeded"):
+            raise InputError(
+                f"{path.name}: a sheet is over the limit of {MAX_CELLS:,} cells. Delete any stray cell far "
+                "from the table, or export only what the study needs."
+            ) from None
         # Each format's library has errors of its own, and their text can quote a patient's row.
         raise InputError(
             f"{path.name}: it is damaged, protected by a password, or not a {path.suffix} table. "
