@@ -88,7 +88,7 @@ PAPER = Paper(
     citation="Izonin et al. (2023). A hybrid two-ML-based classifier to predict the survival of kidney "
     "transplants one month after transplantation. CEUR Workshop Proceedings 3609",
     why="The paper tests on one fifth of the patients, once, so its figure is largely the luck of that split.",
-    metric="Accuracy",
+    metric="Accuracy, by its class-weighted rule",
     published=published,
     validated_headline=class_weighted_accuracy,
     experiments=experiments,
