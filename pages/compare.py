@@ -21,6 +21,7 @@ running.progress(run)
 evidence = loaded.evidence(study, run)
 about = evidence.about
 if not evidence.models:
+    st.caption("Each model appears here when it has been validated.")
     st.stop()
 
 if run.validated:

@@ -68,8 +68,6 @@ if assembly:
                     )
                 st.metric("Variables", len(about.predictors))
                 st.metric("Columns left out", len(about.excluded))
-            for warning in about.warnings:
-                st.warning(literal(warning))
             guard_summary(about)
             attempt(run_button, study, recipe, cohort)
             if not sample_size(about).enough:

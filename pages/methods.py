@@ -27,7 +27,16 @@ evidence = loaded.evidence(study, run)
 
 def overview() -> None:
     if not evidence.gaps:
-        st.info("Each published method appears here when it has been validated.")
+        st.info(
+            "Each published method appears here when it has been validated. Open a paper's tab to run it."
+        )
+        return
+    higher = sum(gap.published_auroc > gap.validated_auroc.value for gap in evidence.gaps)
+    clearly = sum(gap.published_auroc > gap.validated_auroc.high for gap in evidence.gaps)
+    st.markdown(
+        f"The paper's own protocol gives a higher AUROC than validation for **{higher} of {len(evidence.gaps)}** "
+        f"methods here, and one above the 95% interval for **{clearly}**."
+    )
     show(*optimism_gap(evidence), titled=False)
 
 
@@ -36,12 +45,12 @@ def one_paper(paper: Paper) -> None:
     st.caption(literal(paper.citation))
     for gap in (gap for gap in evidence.gaps if gap.paper == paper):
         figures = {
-            "AUROC": (gap.published_auroc, gap.validated_auroc.value),
             paper.metric: (gap.published_headline, gap.validated_headline),
+            "AUROC": (gap.published_auroc, gap.validated_auroc),
         }
         rows = [
             {"Metric": name, "As published": f"{theirs:.2f}", "Validated": f"{ours:.2f}"}
-            for name, (theirs, ours) in figures.items()
+            for name, (theirs, ours) in reversed(figures.items())
         ]
         table(rows, "The paper's protocol beside validation")
         st.markdown(gap.reason)

@@ -33,10 +33,11 @@ def search() -> None:
         times, folds = result.times_chosen(), len(result.fold_variables)
         steady = sum(2 * times[name] > folds for name in result.variables)
         st.subheader(f"{len(result.variables)} of {len(labels)} variables chosen", anchor=False)
-        st.markdown(
-            literal(", ".join(labels[name] for name in result.variables) + ".")
-            + f" **{steady}** of them came up again in more than half of the {folds} validation folds."
+        again = (
+            f"in more than half of the {folds} validation folds" if folds > 1 else "in the validated search"
         )
+        chosen = literal(", ".join(labels[name] for name in result.variables))
+        st.markdown(f"{chosen}. **{steady}** of them came up again {again}.")
     left, right = st.columns(2, gap="large")
     with left:
         st.markdown("**The search, on all patients**")

@@ -6,7 +6,18 @@ import plotly.graph_objects as go
 
 from engine.cohort.description import Cohort
 from engine.explain.overview import Overview
-from engine.figures.style import BLUE, PALE, VERMILION, axis, figure, plain, ranked_bars, rows_axis, rule
+from engine.figures.style import (
+    BLUE,
+    PALE,
+    VERMILION,
+    axis,
+    clipped,
+    figure,
+    plain,
+    ranked_bars,
+    rows_axis,
+    rule,
+)
 
 _MOST_ROWS = 14
 _POINTS = "Change in risk, per 100"
@@ -59,7 +70,7 @@ def beeswarm(overview: Overview, cohort: Cohort) -> go.Figure:
             hoverinfo="skip",
         ),
     ]
-    rows = rows_axis([plain(label[:36]) for label in _labels(overview, cohort, top)])
+    rows = rows_axis([plain(clipped(label, 36)) for label in _labels(overview, cohort, top)])
     return figure(
         traces,
         max(240, 80 + 25 * len(top)),

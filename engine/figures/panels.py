@@ -7,6 +7,7 @@ from engine.figures.style import (
     ORANGE,
     VERMILION,
     axis,
+    clipped,
     figure,
     line_style,
     plain,
@@ -52,7 +53,7 @@ def _lines(panel: Lines) -> go.Figure:
     if panel.ticks:
         ticks = {
             "tickvals": traces[0].x,
-            "ticktext": [plain(f"+ {tick[:22]}") for tick in panel.ticks],
+            "ticktext": [plain(f"+ {clipped(tick, 22)}") for tick in panel.ticks],
             "tickangle": -60,
         }
     return figure(
@@ -72,7 +73,7 @@ def _heatmap(panel: Heatmap) -> go.Figure:
     }
     if not panel.points:
         rows, columns = (
-            [plain(str(label)[:24]) for label in labels] for labels in (panel.rows, panel.columns)
+            [plain(clipped(str(label), 30)) for label in labels] for labels in (panel.rows, panel.columns)
         )
         across = axis(
             tickvals=list(range(len(columns))),

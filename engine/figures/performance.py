@@ -154,7 +154,7 @@ def forest(
 
 def by_length(forms: list[Validated], full: Validated, score: Validated | None = None) -> go.Figure:
     results = [*forms, full]
-    names = [*(str(len(form.variables)) for form in forms), f"{len(full.variables)}<br>(recommended)"]
+    names = [*(str(len(form.variables)) for form in forms), f"{len(full.variables)}<br>(full)"]
     points = go.Scatter(
         x=names,
         **whiskers([result.auroc for result in results], "y"),
@@ -172,6 +172,6 @@ def by_length(forms: list[Validated], full: Validated, score: Validated | None =
                 else []
             ),
         ],
-        xaxis=axis("Variables to enter", type="category", showgrid=False),
+        xaxis=axis("Variables to enter", type="category", showgrid=False, tickangle=0),
         yaxis=axis("AUROC, with 95% interval"),
     )

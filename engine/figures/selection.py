@@ -5,7 +5,18 @@ from collections import Counter
 import pandas as pd
 import plotly.graph_objects as go
 
-from engine.figures.style import BLUE, GREEN, ORANGE, PALE, axis, figure, plain, rows_axis, share_grid
+from engine.figures.style import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    PALE,
+    axis,
+    clipped,
+    figure,
+    plain,
+    rows_axis,
+    share_grid,
+)
 from engine.optimizers.progress import Step
 
 _MOST_BARS = 20
@@ -42,13 +53,15 @@ def stability(times: Counter[str], n_folds: int, final: list[str], labels: dict[
 
     def bars(among: list[str], name: str, colour: str) -> go.Bar:
         rows, counts = [names.index(each) for each in among], [times[each] for each in among]
-        return go.Bar(y=rows, x=counts, name=name, marker_color=colour, orientation="h", hoverinfo="x")
+        return go.Bar(
+            y=rows, x=counts, name=name, marker_color=colour, orientation="h", width=0.8, hoverinfo="x"
+        )
 
     return figure(
         [bars(final, "In the final model", BLUE), bars(others, "Not in it", PALE)],
         height=max(400, 100 + 23 * len(names)),
         xaxis=axis(f"Folds that chose it, of {n_folds}", range=[0, n_folds], dtick=max(1, n_folds // 5)),
-        yaxis=rows_axis([plain(labels[name][:34]) for name in names]),
+        yaxis=rows_axis([plain(clipped(labels[name], 34)) for name in names]),
         barmode="overlay",
     )
 

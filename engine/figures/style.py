@@ -31,10 +31,15 @@ def plain(text: str, width: int | None = None) -> str:
     return "<br>".join(html.escape(line, quote=False) for line in lines)
 
 
+def clipped(text: str, length: int) -> str:
+    """Without its middle, since labels such as "Creatinine, last" differ at either end."""
+    return text if len(text) <= length else f"{text[: length - 9].rstrip()}…{text[-8:]}"
+
+
 def axis(title: str | None = None, **options: Any) -> dict[str, Any]:
     font = {"size": FONT_SIZE}
     style = {"gridcolor": _GRID, "zeroline": False, "automargin": True, "fixedrange": True, "tickfont": font}
-    return style | {"title": {"text": title, "font": font}} | options
+    return style | {"ticklabelstandoff": 4, "title": {"text": title, "font": font}} | options
 
 
 def rows_axis(labels: list[str]) -> dict[str, Any]:
@@ -78,7 +83,10 @@ def share_grid(shares: Any, rows: list[str], columns: list[str]) -> go.Figure:
         showgrid=False,
     )
     return figure(
-        [cells], 70 + 26 * len(rows), xaxis=across, yaxis=rows_axis([plain(each[:40]) for each in rows])
+        [cells],
+        70 + 26 * len(rows),
+        xaxis=across,
+        yaxis=rows_axis([plain(clipped(each, 40)) for each in rows]),
     )
 
 
@@ -120,5 +128,5 @@ def rule(x: float) -> dict[str, Any]:
 
 def ranked_bars(labels: list[str], values: Any, title: str) -> go.Figure:
     bars = go.Bar(x=values, orientation="h", marker_color=BLUE, hoverinfo="x")
-    rows = rows_axis([plain(label[:36]) for label in labels])
+    rows = rows_axis([plain(clipped(label, 36)) for label in labels])
     return figure([bars], max(240, 80 + 25 * len(labels)), xaxis=axis(title), yaxis=rows)

@@ -15,7 +15,8 @@ def kaplan_meier(curves: SurvivalCurves, unit: str) -> go.Figure:
         line = {"color": colour, "dash": dash, "width": 3, "shape": "hv"}
         traces += [
             band(curves.times, low, high, colour, "hv"),
-            go.Scatter(x=curves.times, y=value, name=name, line=line, mode="lines"),
+            # From 100%, so that events on day 0 show as a drop.
+            go.Scatter(x=[0, *curves.times], y=[1, *value], name=name, line=line, mode="lines"),
         ]
     across = axis(unit.capitalize(), tickvals=curves.times[::5].round(1))
     return figure(traces, xaxis=across, yaxis=axis("Free of the event", tickformat=".0%"))

@@ -1,20 +1,17 @@
 """The committee pack: one offline HTML file with no patient-level data, and a workbook of its tables."""
 
 import base64
-import io
-import re
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from typing import Any
 
 import jinja2
 from plotly.offline import get_plotlyjs
-from xlsxwriter import Workbook
 
 from engine.errors import InputError
 from engine.report import people, performance, prose, robustness
 from engine.report.evidence import Evidence, Exhibit
 from engine.report.time_to_event import survival
+from engine.report.workbook import workbook
 from engine.validation.subgroups import grouping_columns, is_demographic
 
 SMALLEST_CELL = 5
@@ -69,8 +66,8 @@ def make_pack(evidence: Evidence) -> Pack:
     tables = [
         each for exhibits in body.values() for each in exhibits if each.rows and each.title != "Table 1"
     ]
-    workbook = _workbook(
-        [people.characteristics(evidence, everything=True), *tables, tripod, provenance], evidence
+    book = workbook(
+        [people.characteristics(evidence, everything=True), *tables, tripod, provenance], evidence.synthetic
     )
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         files(__package__).joinpath("pack.html").read_text("utf-8")
@@ -80,16 +77,16 @@ def make_pack(evidence: Evidence) -> Pack:
         headline=performance.headline(evidence),
         consequences=performance.consequences(evidence, evidence.focus, evidence.about.event)[0],
         sections=body,
-        not_for=prose.NOT_FOR,
+        not_for=prose.not_for(evidence),
         limits=prose.limits(evidence),
         methods=prose.methods(evidence),
         closing=[tripod, provenance],
         smallest=SMALLEST_CELL,
-        workbook=base64.b64encode(workbook).decode(),
+        workbook=base64.b64encode(book).decode(),
         plotly=get_plotlyjs(),
         is_wide=_is_wide,
     )
-    return Pack(html.encode(), workbook)
+    return Pack(html.encode(), book)
 
 
 def _is_wide(exhibit: Exhibit, among: list[Exhibit]) -> bool:
@@ -98,28 +95,3 @@ def _is_wide(exhibit: Exhibit, among: list[Exhibit]) -> bool:
     return exhibit.figure is None or not any(
         each.figure for each in (*among[max(at - 1, 0) : at], *among[at + 1 : at + 2])
     )
-
-
-def _workbook(tables: list[Exhibit], evidence: Evidence) -> bytes:
-    content = io.BytesIO()
-    # Users' text stays text, even if it starts with "=".
-    options: dict[str, Any] = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with Workbook(content, options) as book:
-        bold = book.add_format({"bold": True})
-        for number, table in enumerate(tables, 1):
-            sheet, rows = (
-                book.add_worksheet(re.sub(r"[^\w %,]", "", f"{number} {table.title}")[:31].strip()),
-                table.rows or [{}],
-            )
-            sheet.write_string(0, 0, ("Synthetic data. " if evidence.synthetic else "") + table.title, bold)
-            sheet.write_string(1, 0, table.note)
-            for at, name in enumerate(rows[0]):
-                cells = [str(row[name]) for row in rows]
-                sheet.set_column(at, at, min(60, 2 + max(map(len, [name, *cells]))))
-                sheet.write_string(3, at, name, bold)
-                for line, cell in enumerate(cells, 4):
-                    # write() would still take "{=...}" for a formula.
-                    sheet.write_number(line, at, float(cell)) if re.fullmatch(
-                        r"-?\d+\.\d+|[1-9]\d*|0", cell
-                    ) else sheet.write_string(line, at, cell)
-    return content.getvalue()

@@ -8,7 +8,7 @@ from engine.figures import performance as figures
 from engine.models.catalogue import BASELINE
 from engine.report.evidence import Evidence, Exhibit
 from engine.validation import curves, estimates
-from engine.validation.calibration import calibration
+from engine.validation.calibration import UNKNOWN_SLOPE, Calibration, calibration
 from engine.validation.comparison import Pick, Validated
 from engine.validation.confusion import label_metrics
 from engine.validation.decisions import decisions, net_benefit
@@ -103,7 +103,7 @@ def _by_grade(evidence: Evidence, model: Validated) -> Exhibit:
             {"Outcome": f"{name} or beyond", "Rows": evidence.count(sum(evidence.about.counts[code:]))}
             | {
                 "AUROC": str(estimates.auroc(merged).proportion_interval()),
-                "Calibration slope": str(calibration(merged, 1).slope),
+                "Calibration slope": _slope(calibration(merged, 1)),
             }
         )
     return Exhibit(
@@ -111,10 +111,14 @@ def _by_grade(evidence: Evidence, model: Validated) -> Exhibit:
     )
 
 
+def _slope(found: Calibration) -> str:
+    return "Too little spread" if found.slope is UNKNOWN_SLOPE else str(found.slope)
+
+
 def risks(evidence: Evidence, model: Validated, code: int) -> list[Exhibit]:
     each = {result: calibration(result.held_out, code) for result in beside(evidence, model)}
     rows = [
-        {"Model": result.method.label, "Slope": str(found.slope), "Intercept": str(found.intercept)}
+        {"Model": result.method.label, "Slope": _slope(found), "Intercept": str(found.intercept)}
         | {"Observed / expected": str(found.observed_over_expected), "Brier score": f"{found.brier:.3f}"}
         for result, found in each.items()
     ]

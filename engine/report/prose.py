@@ -1,5 +1,7 @@
 """The pack's paragraphs: limits, methods, and the TRIPOD+AI table."""
 
+import numpy as np
+
 from engine.models.calibration import INNER_FOLDS
 from engine.report.evidence import Evidence, Exhibit
 from engine.review.sample_size import sample_size
@@ -11,6 +13,12 @@ NOT_FOR = (
     "Deciding what to treat. Its explanations describe the model, and not causes.",
     "Replacing clinical judgement. It is decision support for research and review, and not an approved medical device.",
 )
+
+
+def not_for(evidence: Evidence) -> list[str]:
+    useful = evidence.pick is not None and evidence.pick.beats_chance
+    unproven = "Any decision about a patient. It has not been shown to do better than chance."
+    return list(NOT_FOR) if useful else [unproven, *NOT_FOR]
 
 
 def limits(evidence: Evidence) -> list[str]:
@@ -32,8 +40,10 @@ def limits(evidence: Evidence) -> list[str]:
         found.append(
             f"The user overrode the leak guard for: {', '.join(each.column for each in about.overridden)}."
         )
-    if evidence.score:
-        found.append("Where the clinical score was missing it was given the mean, which handicaps it.")
+    if about.score and (gaps := np.isnan(evidence.cohort.X[:, about.names.index(about.score)]).sum()):
+        found.append(
+            f"The clinical score was missing in {evidence.count(gaps)} rows and was filled in, which handicaps it."
+        )
     return [
         *found,
         "The leak guard reads names and patterns. Only someone who knows the data can confirm that "
@@ -50,6 +60,7 @@ def methods(evidence: Evidence) -> str:
         if about.unknown
         else ""
     )
+    widened = " and widened for overlapping training sets" * (evidence.focus.held_out.overlap > 1)
     return (
         f"{about.question} The cohort had {about.rows:,} rows from {about.patients:,} patients, "
         f"{evidence.count(about.events)} events and "
@@ -61,8 +72,7 @@ def methods(evidence: Evidence) -> str:
         "predictions for training rows that the "
         f"model had not fitted (out of bag, or from up to {INNER_FOLDS} refits of the whole method). "
         "AUROC was computed within folds; its "
-        "interval uses DeLong's influence values, summed by patient and widened for overlapping "
-        "training sets. The recommended model is "
+        f"interval uses DeLong's influence values, summed by patient{widened}. The recommended model is "
         "the simplest within one standard error of the lowest log loss, and its AUROC was corrected "
         "for that choice by bootstrapping "
         f"the held-out predictions. The seed was {evidence.recipe.seed}."
@@ -78,7 +88,7 @@ def tripod(evidence: Evidence) -> Exhibit:
         if name == evidence.recipe.time_zero and column.dtype.kind == "M"
     ]
     by_centre = "See Subgroups." if split == "centre" else ""
-    filled, drafted, author = "Filled in", "Draft", "Author"
+    filled, drafted, author = "Filled", "Draft", "Author"
     items = [
         ("1", "Title", drafted, f"Development and validation of a model for {about.event_label}."),
         ("2", "Abstract", drafted, str(evidence.verdict)),

@@ -73,6 +73,7 @@ def selection_stability(evidence: Evidence) -> list[Exhibit]:
             figure=stability(result.times_chosen(), len(result.fold_variables), result.variables, labels),
         )
         for result in searches + ([evidence.short_form.result] if evidence.short_form else [])
+        if len(result.fold_variables) > 1
     ]
 
 

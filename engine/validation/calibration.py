@@ -10,13 +10,20 @@ from engine.validation.estimates import Estimate, Floats, HeldOut, Interval, mea
 _NEWTON_STEPS = 25
 # Keeps a separable handful of rows from sending a coefficient to infinity.
 _RIDGE = 1e-6
+# Under this standard deviation of log odds, a slope would only measure how the folds' event rates differ.
+_LEAST_SPREAD = 0.05
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
 _EVENTS_FOR_FOUR_KNOTS = 100
+
+UNKNOWN_SLOPE = Interval(np.nan, -np.inf, np.inf)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Perfect risks have a slope of 1, an intercept of 0, and as many events observed as expected."""
+    """Perfect risks have a slope of 1, an intercept of 0, and as many events observed as expected.
+
+    Risks that are all nearly the same say nothing of the slope, whose interval is then unbounded.
+    """
 
     slope: Interval
     intercept: Interval
@@ -43,7 +50,7 @@ class Calibration:
     def in_words(self) -> str:
         if self.faults:
             return f"Its risks are {' and '.join(self.faults)}."
-        if not 0 < self.slope.high - self.slope.low <= 1:
+        if self.slope.high - self.slope.low > 1:
             return (
                 "There are too few events, or too little spread in risk, to tell whether its risks can be "
                 "taken at face value."
@@ -89,7 +96,7 @@ def calibration(held_out: HeldOut, code: int) -> Calibration:
     intercepts = [_logistic(held_out, code, at, ones, each) for at, each in enumerate(log_odds)]
     brier = mean_of(held_out, (held_out.probabilities[..., code] - (held_out.y == code)) ** 2)
     return Calibration(
-        last_coefficient(slopes),
+        last_coefficient(slopes) if log_odds[held_out.scored].std() >= _LEAST_SPREAD else UNKNOWN_SLOPE,
         last_coefficient(intercepts),
         observed_over_expected(held_out, code),
         brier.interval(),

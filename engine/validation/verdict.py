@@ -45,33 +45,33 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
         f"an AUROC of {value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not "
         f"seen{allowing}"
     )
+    lead = pick.lead_over(score) if score and pick.result is not score else None
+    against = (
+        [f"Its lead over {score_name}, which has {score.auroc.value:.2f}, is {lead:+z.3f}."]
+        if score and lead
+        else []
+    )
     if not pick.beats_chance:
         coin = "0.50 is a coin toss, so these data do not show that it can tell patients apart."
-        return Verdict("No better than chance", [f"The rule picks {name}, with {figure}.", coin])
-
-    headline, sentences, favourable = f"Recommended: {name}", [f"It has {figure}."], True
-    if pick.result is score:
+        headline, sentences = "No better than chance", [f"The rule picks {name}, with {figure}.", coin]
+    elif pick.result is score:
         headline = f"No clear gain on {score_name}"
         sentences = [
             f"Recommended: {name} itself, recalibrated to your patients, with {figure}.",
             "No model's risks were clearly more accurate.",
         ]
-        favourable = False
-    elif score:
-        lead = pick.lead_over(score)
-        favourable = lead.low > 0
+    elif lead:
         headline = f"{judge(lead)} {'from' if judge(lead).startswith('No') else 'than'} {score_name}"
-        sentences = [
-            f"Recommended: {name}, with {figure}.",
-            f"{score_name} has {score.auroc.value:.2f}, a difference of {lead:+z.3f}.",
-        ]
+        sentences = [f"Recommended: {name}, with {figure}."]
+    else:
+        headline, sentences = f"Recommended: {name}", [f"It has {figure}."]
     risks = calibration(pick.result.held_out, cohort.event)
-    sentences.append(risks.in_words)
-    favourable = favourable and not risks.faults
+    sentences += [*against, risks.in_words]
     if held_out.overlap == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
-        headline, favourable = f"Cannot tell yet. {headline}", False
-        sentences.append(
+        wants = (
             f"The test set has {held_out.rarest} patients in its smallest outcome group, and wants "
             f"{EVENTS_FOR_A_HOLD_OUT}."
         )
-    return Verdict(headline, sentences, favourable)
+        return Verdict(f"Cannot tell yet. {headline}", [*sentences, wants])
+    ahead = lead.low > 0 if lead else score is None
+    return Verdict(headline, sentences, pick.beats_chance and ahead and not risks.faults)

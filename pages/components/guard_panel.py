@@ -15,14 +15,15 @@ _SUSPECT = ("leak", "question")
 
 
 def guard_summary(cohort: Description) -> None:
+    """Everything that the user should look at before running, in one box."""
     if leaks := [found.column for found in cohort.excluded if found.kind == "leak"]:
         st.caption(literal(f"Left out as known only afterwards: {listed(leaks, 8)}."))
+    cautions = [literal(warning) for warning in cohort.warnings]
     if asked := [found.column for found in cohort.excluded if found.kind == "question"]:
-        st.warning(
-            literal(f"Left out for now, as perhaps known only afterwards: {listed(asked, 5)}.")
-            + " Under **Variables** below, tick any that is known when the prediction is made.",
-            title="Known in time?",
-        )
+        held = literal(f"Left out for now, as perhaps known only afterwards: {listed(asked, 5)}.")
+        cautions.insert(0, f"{held} Under **Variables** below, tick any that is known in time.")
+    if cautions:
+        st.warning("\n".join(f"- {each}" for each in cautions) if len(cautions) > 1 else cautions[0])
 
 
 def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Description | None) -> None:

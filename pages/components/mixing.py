@@ -1,5 +1,6 @@
 """Building a method from parts, and the settings that belong to one published method."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,7 +13,8 @@ from engine.models.setting import Setting
 from engine.recipe import Recipe
 from engine.studies.study import Study
 from pages.components import loaded, screens, session
-from pages.components.bound import bound, setting
+from pages.components.bound import bound, edit, setting
+from pages.components.text import literal
 
 _DIRECTIONS = {"high": "High is worse", "low": "Low is worse", "both": "Either, or unknown"}
 
@@ -82,6 +84,7 @@ def discriminant_settings(study: Study, recipe: Recipe, cohort: Description) -> 
             setting("subset"),
             cohort.names,
             help=hint,
+            placeholder="None",
         )
         bound(
             st.number_input,
@@ -96,6 +99,20 @@ def discriminant_settings(study: Study, recipe: Recipe, cohort: Description) -> 
             help="By default the validated search weighs both classes equally, and the as-published one uses 20.",
             width=300,
         )
+    with st.container(horizontal=True):
+        for origin in dict.fromkeys(filter(None, (variable.origin for variable in cohort.variables))):
+            names = [variable.name for variable in cohort.variables if variable.origin == origin]
+            choose = partial(Recipe.changed, subset=names)
+            label = literal(f"Take the {len(names)} from {origin} as the subset")
+            st.button(label, on_click=edit, args=(study, choose), disabled=subset == names)
 
 
-PAPER_SETTINGS = {"liver": directions, "thrombosis": discriminant_settings}
+def subset_size(_: Study, recipe: Recipe, cohort: Description) -> None:
+    if (size := recipe.selection.max_variables) >= len(cohort.predictors):
+        st.info(
+            f"The paper's search takes exactly {size} variables and this cohort has {len(cohort.predictors)}, so it "
+            "has nothing to choose. To see it work, lower **Most variables in a subset** in Settings, under Data."
+        )
+
+
+PAPER_SETTINGS = {"lung": subset_size, "liver": directions, "thrombosis": discriminant_settings}

@@ -64,6 +64,8 @@ def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
         st.warning(
             f"This column has {len(counts):,} different values, and an outcome needs 2 to {MAX_CLASSES}."
         )
+    if outcome and not outcome.event and len(classes) > 2:
+        st.caption("To count several values as the event, group them under **Outcome** below.")
 
 
 def refine_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
@@ -155,7 +157,10 @@ def _groups(study: Study, outcome: Outcome, assembly: Assembly) -> None:
 
     st.subheader("Group the values", anchor=False)
     together = st.multiselect(
-        "Count all of these as the event", counts.index, placeholder="Two or more values"
+        "Count all of these as the event",
+        counts.index,
+        placeholder="Two or more values",
+        key=f"{study.id}:together:{outcome!r}",
     )
     if 0 < len(together) < len(counts) and st.button("Make it a yes/no outcome"):
         rest = tuple(value for value in counts.index if value not in together)
@@ -173,13 +178,14 @@ def _groups(study: Study, outcome: Outcome, assembly: Assembly) -> None:
     if not edited.equals(table):
         named = edited.groupby(edited["Class"].str.strip().replace("", None), sort=False)["Value"]
         regroup({name: tuple(values) for name, values in named})
-    bound(
-        st.checkbox,
-        "The classes are in order of severity",
-        study,
-        outcome.ordered,
-        setting("outcome", "ordered"),
-    )
+    if len(outcome.groups) != 2:
+        bound(
+            st.checkbox,
+            "The classes are in order of severity",
+            study,
+            outcome.ordered,
+            setting("outcome", "ordered"),
+        )
     registry_codes = {code for codes in UNOS_FUNCTIONAL_STATUS.values() for code in codes if len(code) == 4}
     if registry_codes & set(counts.index) and st.button("Group as UNOS functional status"):
         regroup(UNOS_FUNCTIONAL_STATUS, ordered=True)

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from engine.figures.panels import draw
-from engine.papers.findings import AnyPanel, Equation, Grid, Workbook
+from engine.papers.findings import AnyPanel, Equation, Grid, Heatmap, Workbook
 from pages.components.charts import chart
 from pages.components.downloads import download
 from pages.components.tables import table
@@ -15,13 +15,15 @@ _WIDEST_HALF_TABLE = 4
 
 
 def show_panels(panels: list[AnyPanel]) -> None:
-    """Two to a row, unless one needs the whole width."""
+    """Two to a row, unless one needs the whole width; the next narrow one then fills the gap above it."""
     free: list[Any] = []
     for panel in panels:
-        wide = isinstance(panel, Equation) or (
+        if isinstance(panel, Equation | Heatmap) or (
             isinstance(panel, Grid) and len(panel.rows[0]) > _WIDEST_HALF_TABLE
-        )
-        free = [st.container()] if wide else free or list(st.columns(2, gap="large"))
+        ):
+            _show(panel)
+            continue
+        free = free or list(st.columns(2, gap="large"))
         with free.pop(0):
             _show(panel)
 

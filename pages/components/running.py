@@ -1,10 +1,12 @@
 """The Run button, a run's progress, and finding the run that a screen should show."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import streamlit as st
 
 from engine.cohort.description import Cohort
+from engine.cohort.names import listed
 from engine.errors import InputError
 from engine.models.catalogue import methods_of
 from engine.recipe import Recipe
@@ -93,9 +95,20 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
                 )
         live()
 
-    for name, reason in run.failures().items():
-        st.warning(literal(f"{label_of(name)} could not be fitted. {reason}"))
+    _failures(run)
     (live if shown[0] == "finished" else panel)()
+
+
+def _failures(run: Run) -> None:
+    """One line for each reason, so that a common cause does not bury the screen."""
+    failed: dict[str, list[str]] = defaultdict(list)
+    for name, reason in reversed(run.failures().items()):
+        failed[reason].append(label_of(name))
+    if failed:
+        lines = (f"{listed(labels, 4)} could not be fitted. {reason}" for reason, labels in failed.items())
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.warning(literal("\n".join(lines)))
+            st.button("Try again", on_click=session.start, args=[run], disabled=bool(run.pending()))
 
 
 def ask_for(run: Run, job: str, label: str, purpose: str, recipe: Recipe | None = None) -> None:

@@ -1,0 +1,137 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+from sklearn.metrics import log_loss, roc_auc_score
+
+from engine.validation.comparison import recommend, shortest_form
+from engine.validation.estimates import resamples
+from engine.validation.subgroups import grouping_columns, groups_by, subgroups
+from engine.validation.verdict import verdict
+from tests.cohort.exports import built
+from tests.validation.predictions import drawn, held, validated
+
+Y, LOG_ODDS = drawn(1_500)
+
+
+def blurred(keep, seed=0):
+    """Nearly calibrated log odds that keep this share of the signal's variance."""
+    noise = 1.2 * np.random.default_rng([seed, 1]).normal(size=len(Y))
+    return -1 + keep * (LOG_ODDS + 1) + np.sqrt(keep * (1 - keep)) * noise + 0.2 * (1 - keep)
+
+
+@pytest.fixture(scope="module")
+def about():
+    frame = pd.DataFrame({"MELD": np.arange(40) % 7, "y": np.arange(40) % 2})
+    return built(frame, clinical_score="MELD").description
+
+
+def judged(about, *results):
+    return verdict(list(results), recommend(list(results)), about)
+
+
+def test_the_simpler_model_wins_unless_the_other_is_clearly_more_accurate():
+    forest = validated("random-forest", Y, LOG_ODDS)
+    close, far = (validated("logistic", Y, blurred(keep)) for keep in (0.999, 0.6))
+    assert close.loss.value > forest.loss.value
+    assert recommend([forest, close]).result is close
+    assert recommend([forest, far]).result is forest
+
+
+def test_with_no_choice_there_is_no_optimism_and_the_baseline_is_never_picked():
+    only = validated("logistic", Y, -LOG_ODDS)
+    pick = recommend([validated("baseline", Y, np.full(len(Y), logit(Y.mean()))), only])
+    assert (pick.result, pick.optimism) == (only, 0)
+
+
+def noise_models(seed, n_rows=200, n_models=10, folds=None):
+    y, _ = drawn(n_rows, seed, signal=0)
+    guesses = -1 + 0.3 * np.random.default_rng([seed, 1]).normal(size=(n_models, n_rows))
+    return y, guesses, [validated("random-forest", y, each, folds=folds) for each in guesses]
+
+
+def test_the_correction_agrees_with_a_bootstrap_that_scores_every_sample_afresh():
+    y, guesses, models = noise_models(1, n_models=4, folds=0)
+    pick, fresh = recommend(models), []
+    chosen = guesses[models.index(pick.result)]
+    for counts in resamples(pick.result.held_out):
+        best = min(
+            guesses, key=lambda each, counts=counts: counts @ np.logaddexp(0, np.where(y, -each, each))
+        )
+        fresh.append([roc_auc_score(y[counts == 0], each[counts == 0]) for each in (chosen, best)])
+    assert pick.result.loss.value == pytest.approx(min(log_loss(y, expit(each)) for each in guesses))
+    assert pick.optimism == pytest.approx(np.subtract(*np.mean(fresh, axis=0)), abs=0.004)
+    assert pick.optimism > 0.01
+
+
+def test_the_best_of_ten_useless_models_is_reported_near_a_coin_toss():
+    picks = [recommend(noise_models(seed)[2]) for seed in range(40)]
+    assert np.mean([pick.result.auroc.value for pick in picks]) > 0.55
+    assert np.mean([pick.auroc.value for pick in picks]) == pytest.approx(0.5, abs=0.02)
+    assert np.mean([pick.beats_chance for pick in picks]) <= 0.05
+
+
+def test_the_shortest_form_that_keeps_up_is_offered():
+    full = recommend([validated("logistic", Y, LOG_ODDS)])
+    poor, good, longer = (
+        validated(f"short-{size}", Y, blurred(keep), size) for size, keep in ((3, 0.5), (5, 0.99), (8, 0.999))
+    )
+    assert shortest_form([longer, good, poor], full).result is good
+    assert shortest_form([poor], full) is None
+
+
+def test_four_events_give_no_winner(about):
+    y = (np.arange(200) < 4).astype(int)
+    found = judged(about, validated("logistic", y, 6.0 * y - 4))
+    assert (found.headline, found.favourable) == ("Too few events to tell", False)
+    assert "has 4 held-out patients" in str(found)
+
+
+def test_noise_is_no_better_than_chance(about):
+    found = judged(about, *noise_models(0)[2])
+    assert (found.headline, found.favourable) == ("No better than chance", False)
+    assert "Recommended" not in str(found)
+
+
+@pytest.mark.parametrize(
+    ("model", "score", "headline", "favourable"),
+    [
+        (LOG_ODDS, blurred(0.4), "Better than MELD", True),
+        (LOG_ODDS + 0.4, blurred(0.2), "Better than MELD", False),
+        (LOG_ODDS, blurred(0.99) + 1, "No clear difference from MELD", False),
+        (blurred(0.6), LOG_ODDS + 2, "Worse than MELD", False),
+        (LOG_ODDS, blurred(0.999), "No clear gain on MELD", False),
+    ],
+)
+def test_the_verdict_against_the_clinical_score(about, model, score, headline, favourable):
+    found = judged(about, validated("logistic", Y, model), validated("clinical-score", Y, score))
+    assert (found.headline, found.favourable) == (headline, favourable)
+
+
+def test_a_small_hold_out_cannot_tell_yet(about):
+    found = judged(about, validated("logistic", Y[:200], LOG_ODDS[:200], folds=0))
+    assert (found.headline, found.favourable) == ("Cannot tell yet. Recommended: Logistic regression", False)
+    assert judged(about, validated("logistic", Y, LOG_ODDS, folds=0)).favourable
+
+
+def test_each_subgroup_has_the_figures_of_its_own_rows():
+    names = np.array(["F", "M"], object)[np.arange(len(Y)) % 2]
+    names[:12], names[12:100] = "X", None
+    risks = expit(LOG_ODDS + (names == "F"))
+    found = {group.name: group for group in subgroups(held(Y, risks), 1, pd.Categorical(names))}
+    for name, rows in {"F": names == "F", "M": names == "M", "not recorded": pd.isna(names)}.items():
+        assert (found[name].rows, found[name].events) == (rows.sum(), Y[rows].sum())
+        assert found[name].auroc.value == pytest.approx(roc_auc_score(Y[rows], risks[rows]))
+        assert found[name].observed_over_expected.value == pytest.approx(Y[rows].sum() / risks[rows].sum())
+    assert (found["X"].rows, found["X"].auroc) == (12, None)
+
+
+def test_sex_and_age_are_offered_first_numbers_in_thirds_and_leaks_never():
+    at = np.arange(90)
+    frame = pd.DataFrame(
+        {"Donor age": at % 31 + 20, "Sex": at % 2, "Age": at * 7 % 90 + 0.5, "y": (at % 5 == 0) * 1}
+    )
+    cohort = built(frame.assign(Length_of_stay=at % 11))
+    assert grouping_columns(cohort) == ["Sex", "Age", "Donor age"]
+    thirds = pd.Series(groups_by(cohort, "Age")).value_counts().to_dict()
+    assert thirds == {"up to 30.2": 30, "over 30.2, up to 59.8": 30, "over 59.8": 30}
