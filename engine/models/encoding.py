@@ -1,20 +1,22 @@
 """Clinical variables to the columns that a learner needs: filled in, one-hot and scaled."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from engine.models.training import Floats, checked_rows, checked_weights
+from engine.models.training import Codes, Floats, checked_rows, checked_weights
 
 Scaling = Literal["none", "standard", "min-max", "max-abs", "robust"]
 
 MAX_LEVELS = 30
 _LEAST_GAPS = 10
+_SQUARABLE = 1e150
 # Two patients in different categories are as far apart as two typical patients on a standardised number.
 _CATEGORY_GAP = np.sqrt(2)
 
@@ -54,7 +56,12 @@ class Encoder(TransformerMixin, BaseEstimator):
         widths = [len(each) for each in levels]
         self.variable_ = np.repeat(np.arange(rows.shape[1]), widths)
         self.level_ = np.concatenate(levels)
-        self._fit_scales(self._expand(rows), known[:, self.variable_], np.repeat(widths, widths) > 1)
+        width = len(self.variable_)
+        columns = np.empty((len(rows), width))
+        self._expand(
+            np.ascontiguousarray(rows), columns, np.zeros(width), np.ones(width), np.zeros(width, bool)
+        )
+        self._fit_scales(columns, known[:, self.variable_], np.repeat(widths, widths) > 1)
         self.flagged_ = np.empty(0, np.intp)
         if self.flag_gaps:
             gaps = np.minimum(weights @ np.isnan(rows), known.sum(axis=0))
@@ -94,22 +101,45 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.factor_ = np.divide(1.0, spread, out=np.zeros(len(low)), where=varies)
 
     def transform(self, X: ArrayLike) -> Floats:
-        rows = checked_rows(self, X)
-        columns = self._expand(rows)
-        columns -= self.centre_
-        columns *= self.factor_
-        np.arcsinh(columns, out=columns, where=self.compressed_)
-        return np.c_[columns, np.isnan(rows[:, self.flagged_])] if len(self.flagged_) else columns
-
-    def _expand(self, rows: Floats) -> Floats:
-        columns = np.where(np.isnan(rows), self.fill_, rows).take(self.variable_, axis=1)
-        np.equal(columns, self.level_, out=columns, where=~np.isnan(self.level_), casting="unsafe")
+        rows = np.require(checked_rows(self, X), requirements="CW")
+        columns = np.empty((len(rows), len(self.variable_) + len(self.flagged_)))
+        self._expand(rows, columns, self.centre_, self.factor_, self.compressed_)
+        columns[:, len(self.variable_) :] = np.isnan(rows[:, self.flagged_])
         return columns
+
+    def _expand(self, rows: Floats, columns: Floats, *scales: NDArray[Any]) -> None:
+        _encode(rows, self.variable_, self.fill_[self.variable_], self.level_, *scales, columns)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+# Bounds are checked, since a stored model may be damaged.
+@njit(nogil=True, cache=True, boundscheck=True)
+def _encode(
+    rows: Floats,
+    variable: Codes,
+    fill: Floats,
+    level: Floats,
+    centre: Floats,
+    factor: Floats,
+    compressed: NDArray[np.bool_],
+    columns: Floats,
+) -> None:
+    """In one pass, since explaining a patient encodes tens of thousands of rows."""
+    for row in range(len(rows)):
+        for column in range(len(variable)):
+            value = rows[row, variable[column]]
+            value = fill[column] if np.isnan(value) else value
+            value = value if np.isnan(level[column]) else 1.0 * (value == level[column])
+            value = (value - centre[column]) * factor[column]
+            if compressed[column]:
+                # arcsinh, in a third of the C library's time.
+                size = min(abs(value), _SQUARABLE)
+                value = np.copysign(np.log(size + np.sqrt(size * size + 1)), value)
+            columns[row, column] = value
 
 
 def _mean(columns: Floats, weights: Floats) -> Floats:

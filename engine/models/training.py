@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -136,8 +136,23 @@ def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
 
 def checked_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     """Check the argument of `predict` or `transform`."""
+    # A pipeline's parts each check their rows, and scikit-learn's check takes longer than one patient's risk.
+    if _plainly_sound(estimator, X):
+        return X
     check_is_fitted(estimator)
     return validate_data(estimator, X, reset=False, **_checks(estimator))
+
+
+def _plainly_sound(estimator: BaseEstimator, X: ArrayLike) -> TypeGuard[Floats]:
+    """Whether these rows would pass `validate_data` unchanged. It words any complaint."""
+    return (
+        type(X) is np.ndarray
+        and X.dtype == np.float64
+        and X.size > 0
+        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and not hasattr(estimator, "feature_names_in_")
+        and bool(not np.isinf(X).any() if get_tags(estimator).input_tags.allow_nan else np.isfinite(X).all())
+    )
 
 
 def _checks(estimator: BaseEstimator) -> dict[str, Any]:

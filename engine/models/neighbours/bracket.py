@@ -1,5 +1,7 @@
 """Bounds on each lane's k-th smallest distance. Arrays are flat [row, lane], for a tile of queries."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -19,16 +21,32 @@ from engine.models.neighbours.simd import (
 Singles = NDArray[np.float32]
 
 
+# With this many hands for each neighbour, the bound lets through about a tenth more rows than k.
+_HANDS_A_NEIGHBOUR = 6
+
+
+@njit(inline="always")
+def _best_of_hand(values: Singles, hand: int, n_hands: int) -> Any:
+    """The rows are dealt into hands like cards."""
+    least = load(values, hand * LANES)
+    for at in range((hand + n_hands) * LANES, len(values), n_hands * LANES):
+        least = minimum(least, load(values, at))
+    return least
+
+
 @njit(nogil=True, cache=True)
 def keep_smallest(values: Singles, smallest: Singles) -> None:
-    """Each lane's smallest values, ascending, by branch-free insertion. Its cost grows with k."""
+    """k of each lane's values, ascending and all but the smallest, by branch-free insertion."""
     smallest[:] = np.inf
-    for at in range(0, len(values), LANES):
-        carried = load(values, at)
+    n_hands = min(len(values), _HANDS_A_NEIGHBOUR * len(smallest)) // LANES
+    # Two at a time, since LLVM turns a single insertion into a masked store, which AMD runs slowly.
+    for hand in range(0, n_hands - 1, 2):
+        first, second = _best_of_hand(values, hand, n_hands), _best_of_hand(values, hand + 1, n_hands)
         for rank in range(0, len(smallest), LANES):
             kept = load(smallest, rank)
-            store(smallest, rank, minimum(kept, carried))
-            carried = maximum(kept, carried)
+            kept, first = minimum(kept, first), maximum(kept, first)
+            kept, second = minimum(kept, second), maximum(kept, second)
+            store(smallest, rank, kept)
 
 
 @njit(nogil=True, cache=True)
@@ -41,11 +59,9 @@ def bisect(values: Singles, k: int, low: Singles, high: Singles) -> None:
     zero, one, half = splat(constants, 0), splat(constants, 1), splat(constants, 2)
     wanted, infinity = splat(constants, 3), splat(constants, 4)
     lower, upper = infinity, infinity
-    # Deal the rows into k hands: the worst of the hands' best is no better than the k-th.
+    # The worst of k hands' best is no better than the k-th.
     for hand in range(k):
-        least = infinity
-        for at in range(hand * LANES, len(values), k * LANES):
-            least = minimum(least, load(values, at))
+        least = _best_of_hand(values, hand, k)
         lower, upper = minimum(lower, least), maximum(upper, least) if hand else least
     for _ in range(int(np.log2(k)) + 2):
         middle = multiply_add(add(lower, upper), half, zero)

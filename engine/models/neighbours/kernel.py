@@ -24,7 +24,7 @@ _SINGLE_ROUNDING = 2.0**-22
 _UNDERFLOW = 1e-30
 _LARGEST_SINGLE = 3e38
 # Measured: with fewer blocks than this for each neighbour, keeping every distance is quicker.
-_BLOCKS_A_NEIGHBOUR = 16
+_BLOCKS_A_NEIGHBOUR = 6
 _LONGEST_INSERTION = 32
 
 
