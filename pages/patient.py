@@ -1,78 +1,122 @@
-"""One patient's risk, and why."""
+"""One patient's risk and why; a donor offer; a file of patients; and re-checking a frozen model."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import streamlit as st
 
-from engine.explain.assessment import assess
-from engine.explain.shapley import explain
-from engine.explain.wording import in_hundred
-from engine.figures.patient import waterfall
-from engine.models.catalogue import BASELINE
-from engine.validation.comparison import recommend
-from pages.components import loaded, running
-from pages.components.charts import chart
-from pages.components.heading import first, heading
-from pages.components.patient_form import new_patient, patient_form
-from pages.components.text import literal
+from engine.explain.answer import NOT_A_DEVICE
+from engine.explain.predictor import Predictor
+from engine.models.catalogue import BASELINE, CLINICAL_SCORE
+from engine.studies import audit, in_use
+from engine.studies.plan import REFITS
+from engine.studies.run import Run
+from engine.studies.versions import Version, folder_of, versions
+from pages.components import loaded, running, session, sign_in
+from pages.components.bedside_panel import Panel, frozen_line, one_patient
+from pages.components.exhibits import tabs
+from pages.components.heading import first, heading, question
+from pages.components.many_patients import donor_offer, many_patients
+from pages.components.recheck_panel import recheck_panel
 
-study = heading("Patient", "Decision support for research and review. It is not an approved medical device.")
-run = running.shown_run(study)
-cohort = run.description
-results = {result.method.name: result for result in loaded.results(run) if result.method.name != BASELINE}
-if not results:
-    first("No model has been validated yet.", "compare", "See the run's progress")
-chosen = recommend(list(results.values()))
-recommended = chosen and chosen.result.method.name
-
-left, right = st.columns([5, 6], gap="large")
-with left:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox(
-            "Model",
-            list(results),
-            index=list(results).index(recommended) if recommended else 0,
-            format_func=lambda name: (
-                results[name].method.label + (" (recommended)" if name == recommended else "")
-            ),
-        )
-        st.button("New patient", on_click=new_patient, icon=":material/restart_alt:")
-    predictor = loaded.predictor(run, name)
-    assessed = assess(predictor, patient_form(predictor.variables, study.id))
-
-with right:
-    row, warnings = assessed.rows[0], assessed.warnings[0]
-    coverage = predictor.coverage(assessed.rows)[0]
-    if coverage < max(predictor.least_coverage, 1e-6):
-        st.info("Enter the patient's values. The most influential come first, and the rest may stay empty.")
-        st.progress(max(0.0, coverage / max(predictor.least_coverage, 1e-6)), "Enough to give a risk")
-        st.stop()
-    if assessed.refused[0]:
-        st.error(literal("\n".join(warnings)), title="No risk can be given")
-        st.stop()
-    probabilities = assessed.probabilities[0]
-    with st.container(border=True, gap="xsmall"):
-        st.markdown(literal(f"Risk of {cohort.event_label}"))
-        st.header(in_hundred(probabilities[cohort.event]).capitalize(), anchor=False)
-        st.markdown(f"Cohort: {in_hundred(cohort.event_rate, about=False)}")
-        if len(cohort.classes) > 2:
-            st.caption(
-                literal(
-                    "; ".join(
-                        f"{each}: {in_hundred(p)}"
-                        for each, p in zip(cohort.classes, probabilities, strict=True)
-                    )
-                )
-            )
-    if not results[name].auroc.low > 0.5:
-        st.warning("In validation this model was not clearly better than chance. Do not rely on this risk.")
-    for warning in [*cohort.warnings, *warnings]:
-        st.warning(literal(warning))
-    st.subheader("Why", anchor=False)
-    with st.skeleton(height=420):
-        chart(
-            waterfall(explain(predictor, row), predictor.variables, row),
-            "SHAP waterfall of this patient's risk",
-        )
-    st.caption(
-        "SHAP values, in patients per 100. They add up to the risk, and describe the model: changing a value "
-        "by treatment need not change the outcome."
+study = heading("Patient", NOT_A_DEVICE)
+frozen, run, key = (
+    {version.id: version for version in versions(study)},
+    loaded.latest_run(study),
+    f"model-{study.id}",
+)
+choices = {name: f"Frozen: {version.name}" for name, version in frozen.items()}
+evidence = loaded.evidence(study, run) if run else None
+if evidence and evidence.models:
+    roles = (
+        {"recommended": evidence.pick, "shortest good form": evidence.short_form}
+        if run and run.validated
+        else {}
     )
+    choices |= {
+        pick.result.method.name: f"{pick.result.method.label} ({role})"
+        for role, pick in roles.items()
+        if pick
+    }
+    for result in (*evidence.models, *evidence.forms):
+        choices.setdefault(result.method.name, result.method.label)
+if not choices:
+    running.shown_run(study)
+    first("No model has been validated yet.", "compare", "See the run's progress")
+
+
+def made(version: Version) -> None:
+    audit.record(sign_in.person(), "froze", study.id, version.id)
+    st.session_state[f"next-{key}"] = version.id
+    st.rerun()
+
+
+def others(run: Run) -> Iterator[tuple[str, Predictor]]:
+    for method in run.finished_methods():
+        if method.name not in (BASELINE, CLINICAL_SCORE):
+            yield method.label, loaded.predictor(run, method.name)
+
+
+@st.fragment(run_every=1)
+def await_refits(run: Run, name: str) -> None:
+    if run.has(name + REFITS) or run.progress().state != "running":
+        st.rerun()
+    st.caption("The range around each risk is being worked out.")
+
+
+top = st.container()
+if f"next-{key}" in st.session_state:
+    st.session_state[key] = st.session_state.pop(f"next-{key}")
+with st.container(horizontal=True, vertical_alignment="center"):
+    name = st.selectbox(
+        "Model",
+        list(choices),
+        0,
+        choices.__getitem__,
+        key=key,
+        persist_state="session",
+        label_visibility="collapsed",
+        width=440,
+    )
+    beside = st.container(horizontal=True, vertical_alignment="center")
+
+recheck: Callable[[], object]
+if name in frozen:
+    version, bedside = loaded.frozen(study, frozen[name])
+    source, threshold = loaded.run_at(folder_of(study, version)), version.threshold
+    with top:
+        question(study, version.question)
+    with beside.popover("About this model", icon=":material/info:"):
+        st.markdown(frozen_line(version))
+    recheck = partial(recheck_panel, study, version, bedside, made)
+else:
+    with top:
+        source = running.shown_run(study)
+    threshold, bedside = loaded.evidence(study, source).threshold, loaded.bedside(study, source, name)
+    with beside.popover("Freeze this model", icon=":material/ac_unit:"), st.form("freeze", border=False):
+        st.markdown("A frozen model keeps its risks, whatever is later done to the study.")
+        title = st.text_input("Name", placeholder="For example, Committee model 2027", max_chars=120)
+        if st.form_submit_button("Freeze", type="primary"):
+            with st.spinner("Saving the model"):
+                made(in_use.freeze(source, name, title))
+    if not bedside.refits and source.progress().state != "stopped":
+        if name + REFITS not in source.extras:
+            source.ask_for(name + REFITS)
+            session.start(source)
+        if source.progress().state == "running":
+            with beside:
+                await_refits(source, name)
+    recheck = partial(st.info, "A re-check tries a frozen model on a newer export. Freeze this one first.")
+
+if not bedside.fields:
+    st.warning("This model uses no variable, so it gives every patient the cohort's rate.")
+    st.stop()
+tabs(
+    {
+        "One patient": partial(one_patient, Panel(study, bedside, threshold, partial(others, source))),
+        "Donor offer": partial(donor_offer, study, bedside),
+        "Many patients": partial(many_patients, study, bedside),
+        "Re-check": recheck,
+    },
+    "patient-tab",
+)

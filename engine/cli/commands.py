@@ -16,6 +16,7 @@ from engine.studies.workers import why_stopped
 
 if TYPE_CHECKING:
     from engine.studies.run import Run
+    from engine.tables import Table
 
 
 def dashboard(args: Namespace) -> int:
@@ -123,10 +124,7 @@ def report(args: Namespace) -> dict[str, Any]:
     written = {args.output.with_suffix(".xlsx"): pack.workbook, args.output: pack.html}
     if args.predictions:
         written[args.predictions] = handover(evidence)
-    for path, content in written.items():
-        with replacing(path) as scratch:
-            scratch.write_bytes(content)
-    return {"written": [str(path) for path in written]}
+    return _write(written)
 
 
 def export(args: Namespace) -> dict[str, Any]:
@@ -145,17 +143,73 @@ def import_(args: Namespace) -> dict[str, Any]:
 
 
 def predict(args: Namespace) -> dict[str, Any]:
-    from engine.studies.answers import predictions
+    from engine.studies.answers import model_named, predictions
 
-    tables = {name: Path(file) for name, _, file in (each.partition("=") for each in args.table)}
-    return predictions(_latest_run(args.study), args.file, args.model, args.explain, tables)
+    study = Study(args.study)
+    name, bedside = model_named(study, args.model, args.range)
+    assessed = bedside.from_file(args.file, _tables(args))
+    if args.output:
+        from engine.report.scored import scored_table
+        from engine.report.workbook import workbook
+
+        _write({args.output: workbook([scored_table(bedside, assessed)], study.about.synthetic)})
+    return {"model": name} | predictions(bedside, assessed, args.explain)
+
+
+def freeze(args: Namespace) -> dict[str, Any]:
+    from engine.studies import in_use
+    from engine.studies.answers import recommended
+    from engine.studies.evidence import evidence_of
+
+    latest = _latest_run(args.study)
+    return in_use.freeze(latest, args.model or recommended(evidence_of(latest)), args.name).model_dump(
+        mode="json"
+    )
+
+
+def recheck(args: Namespace) -> dict[str, Any]:
+    from engine.cohort.linking import MAIN
+    from engine.cohort.names import find, listed
+    from engine.studies import in_use
+    from engine.studies.answers import rechecked
+    from engine.studies.versions import Newer, version_named, versions
+    from engine.tables import read_table
+
+    study = Study(args.study)
+    if (version := version_named(study, args.model)) is None:
+        frozen = listed([each.name for each in versions(study)]) or "none; make one with graftwise freeze"
+        raise InputError(f'There is no frozen model "{args.model}". This study has {frozen}.')
+    version, bedside = in_use.open_version(study, version)
+    links = [link.name for link in bedside.recipe.linked]
+    files = {MAIN: args.file} | {find(name, links, "a table"): file for name, file in _tables(args).items()}
+    sources = {name: Source(path=str(file.absolute())) for name, file in files.items()}
+    newer = Newer(sources=sources, lifted=[*in_use.period_filters(bedside), *(_names(args.lift) or ())])
+
+    def read(source: Source) -> "Table":
+        return read_table(source) if Path(source.path).is_absolute() else study.read(source)
+
+    checked, made = in_use.recheck(study, version, bedside, newer, read), None
+    if args.recalibrate:
+        kept = {name: study.keep_source(source, Path()) for name, source in sources.items()}
+        made = in_use.recalibrate(study, version, checked, newer.changed(sources=kept), args.recalibrate).name
+    return rechecked(checked) | {"recalibrated": made}
+
+
+def _tables(args: Namespace) -> dict[str, Path]:
+    return {name: Path(file) for name, _, file in (each.partition("=") for each in args.table)}
+
+
+def _write(files: dict[Path, bytes]) -> dict[str, Any]:
+    for path, content in files.items():
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+    return {"written": [str(path) for path in files]}
 
 
 def _latest_run(folder: Path) -> "Run":
-    latest = Study(folder).latest_run
-    if latest is None:
-        raise InputError(f"{folder} has not been run yet.")
-    return latest
+    from engine.studies.answers import latest_run
+
+    return latest_run(Study(folder))
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import io
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -93,11 +94,29 @@ def parser() -> argparse.ArgumentParser:
     predict = command("predict", "Give the risk of each patient in a file.")
     predict.add_argument("study", type=Path, metavar="DIR")
     predict.add_argument("file", type=Path, metavar="FILE")
-    predict.add_argument("--model", metavar="NAME", help="by default the recommended one")
-    predict.add_argument("--explain", action="store_true", help="add each variable's SHAP contribution")
     predict.add_argument(
-        "--table", action="append", default=[], metavar="NAME=FILE", help="the new patients' linked table"
+        "--model", metavar="NAME", help="a method or a frozen model; by default the recommended one"
     )
+    predict.add_argument("--explain", action="store_true", help="add each variable's SHAP contribution")
+    predict.add_argument("--range", action="store_true", help="add each risk's range from refits")
+    predict.add_argument("-o", "--output", type=Path, metavar="risks.xlsx", help="also write a workbook")
+
+    freeze = command("freeze", "Save a validated model under a name, safe from later changes to the study.")
+    freeze.add_argument("study", type=Path, metavar="DIR")
+    freeze.add_argument("name", metavar="NAME")
+    freeze.add_argument("--model", metavar="METHOD", help="by default the recommended one")
+
+    recheck = command("recheck", "Try a frozen model on a newer export, without refitting it.")
+    recheck.add_argument("study", type=Path, metavar="DIR")
+    recheck.add_argument("file", type=Path, metavar="FILE")
+    recheck.add_argument("--model", required=True, metavar="NAME", help="the frozen model")
+    recheck.add_argument("--lift", metavar="A,B", help="columns whose filters only set the period")
+    recheck.add_argument("--recalibrate", metavar="NAME", help="also save a recalibrated version")
+
+    for takes_patients in (predict, recheck):
+        takes_patients.add_argument(
+            "--table", action="append", default=[], metavar="NAME=FILE", help="the new patients' linked table"
+        )
     return root
 
 
@@ -118,5 +137,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    print(json.dumps(document, allow_nan=False) if args.json else getattr(text, args.command)(document))
+    # A reader such as `head` may stop early. Closing leaves nothing for Python to flush at exit.
+    try:
+        print(
+            json.dumps(document, allow_nan=False) if args.json else getattr(text, args.command)(document),
+            flush=True,
+        )
+    except BrokenPipeError:
+        with suppress(BrokenPipeError):
+            sys.stdout.close()
     return 0

@@ -99,16 +99,35 @@ export = import_ = report
 
 
 def predict(document: Document) -> str:
-    from engine.explain.wording import in_hundred
+    from engine.explain.wording import in_hundred, range_in_hundred
 
     lines = [
         f"Risk of {document['event']}, from {document['model']}; cohort {in_hundred(document['cohort_risk'], False)}"
     ]
+    lines += document["cautions"]
     for number, answer in enumerate(document["predictions"], 1):
-        lines.append(
-            f"Patient {number}: {'no risk given' if answer['risk'] is None else in_hundred(answer['risk'])}"
-        )
+        risk = "no risk given" if answer["risk"] is None else in_hundred(answer["risk"])
+        span = f" (range {range_in_hundred(*answer['range'])})" if answer.get("range") else ""
+        lines.append(f"Patient {number}: {risk}{span}")
         drivers = sorted((answer.get("contributions") or {}).items(), key=lambda item: -abs(item[1]))
         lines += [f"  {100 * change:+.1f} points  {name}" for name, change in drivers[:5]]
         lines += [f"  {warning}" for warning in answer["warnings"]]
     return _lines(*lines)
+
+
+def freeze(document: Document) -> str:
+    return _lines(
+        f'Froze {document["label"]} as "{document["name"]}".', document["question"], document["evidence"]
+    )
+
+
+def recheck(document: Document) -> str:
+    shifts = document["shifts"]
+    return _lines(
+        _table(list(shifts[0]), [list(shift.values()) for shift in shifts]) if shifts else "",
+        *document["conversions"],
+        f"Left out {document['already_seen']:,} rows of patients whom the model had already seen.",
+        "",
+        document["verdict"],
+        *([f'Saved "{document["recalibrated"]}".'] if document["recalibrated"] else []),
+    )

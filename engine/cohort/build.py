@@ -91,6 +91,11 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         patients=groups.max() + 1,
         ordered=outcome.ordered,
         variables=[_variable(column, variables[column.name], assembly) for column in columns],
+        parts=[
+            _variable(assembly.columns[name], frame[name], assembly)
+            for name in dict.fromkeys(part for parts in assembly.parts.values() for part in parts)
+            if name not in variables
+        ],
         excluded=excluded,
         overridden=overridden,
         flow=_flow(assembly, steps, outcomes, identifiers, patients),
@@ -237,11 +242,18 @@ def _variable(column: Column, values: pd.Series, assembly: Assembly) -> Variable
     return named.changed(
         low=low,
         high=high,
+        usual=_usual(values.to_numpy()),
         two_valued=(low, high) in ((0, 1), (1, 2), (-1, 1))
         and not values.between(low, high, "neither").any(),
         possible_low=limits[0] if limits else None,
         possible_high=limits[1] if limits and np.isfinite(limits[1]) else None,
     )
+
+
+def _usual(values: NDArray[np.float64]) -> list[float] | None:
+    known = values[~np.isnan(values)]
+    # A few thousand, evenly spread, place a percentile well enough for a form's hint.
+    return np.quantile(known[:: 1 + len(known) // 4000], [0.05, 0.5, 0.95]).tolist() if len(known) else None
 
 
 def _question(recipe: CohortRecipe, outcomes: Outcomes) -> str:

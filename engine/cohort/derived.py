@@ -42,6 +42,8 @@ def add_score(assembly: Assembly, derived: DerivedScore) -> None:
         values[item.name] = assembly.frame[column.name].to_numpy()
         if unit := given.unit or stated_unit(item, column):
             units[item.name] = next((each for each in item.units if unit_key(each) == unit_key(unit)), unit)
+            if not column.unit and f"({unit_key(unit)})" not in unit_key(column.label):
+                assembly.columns[column.name] = column.changed(unit=units[item.name])
         elif item.units:
             raise InputError(f'{score.label}: say whether "{column.name}" is in {" or ".join(item.units)}.')
     computed = score.compute(values, units)

@@ -1,6 +1,6 @@
 """A cohort: one row for each prediction, as numbers, with the words that describe it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -17,7 +17,8 @@ FEW_PATIENTS = 10
 class Variable(Spec):
     """One model input. A category is stored as the position of its value in `levels`.
 
-    `low` and `high` are the cohort's own range; the possible range is that of a known measurement.
+    `low` and `high` are the cohort's own range, and `usual` its 5th, 50th and 95th percentiles. The possible
+    range is that of a known measurement.
     `origin` names the linked table that it came from, and `test` the lab test whose level it summarises.
     """
 
@@ -30,6 +31,7 @@ class Variable(Spec):
     levels: tuple[str, ...] = ()
     low: float | None = None
     high: float | None = None
+    usual: tuple[float, float, float] | None = None
     two_valued: bool = False
     possible_low: float | None = None
     possible_high: float | None = None
@@ -69,7 +71,8 @@ class Description(Spec):
 
     `score` is the variable that models are compared with; if `score_reserved`, no other model sees it.
     `readings` says how each table's columns were read, so that new patients' files are read alike,
-    and `origins` which linked table each added column came from.
+    and `origins` which linked table each added column came from. `parts` are the columns that only
+    feed a derived score.
     """
 
     question: str
@@ -84,6 +87,7 @@ class Description(Spec):
     patients: int
     ordered: bool = False
     variables: tuple[Variable, ...]
+    parts: tuple[Variable, ...] = ()
     excluded: tuple[Exclusion, ...]
     overridden: tuple[Exclusion, ...] = ()
     flow: tuple[Stage, ...]
@@ -107,7 +111,9 @@ class Description(Spec):
         return [variable.name for variable in self.variables]
 
     def label_of(self, name: str) -> str:
-        return next((variable.label for variable in self.variables if variable.name == name), name)
+        return next(
+            (variable.label for variable in (*self.variables, *self.parts) if variable.name == name), name
+        )
 
     @property
     def class_labels(self) -> list[str]:
@@ -147,6 +153,12 @@ class Cohort:
     status: NDArray[np.bool_] | None = None
     # Each row's fold, where the recipe fixes the split and does not leave it to chance.
     folds: NDArray[np.intp] | None = None
+
+    def take(self, rows: NDArray[np.bool_]) -> "Cohort":
+        """Some of the rows, under the same description."""
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays["groups"] = pd.factorize(self.groups[rows])[0]
+        return replace(self, context=self.context[rows].reset_index(drop=True), **arrays)  # type: ignore[arg-type]
 
     def variables_frame(self, names: list[str] | None = None) -> pd.DataFrame:
         """The variables as a table, with categories spelt out."""

@@ -1,6 +1,8 @@
 """A second export, with outcomes, taken through an existing cohort's recipe and coded as that cohort is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -11,47 +13,73 @@ from engine.cohort.build import build_cohort
 from engine.cohort.description import Cohort, Description, Variable
 from engine.cohort.linking import MAIN, Assembly, trusted
 from engine.cohort.names import find, listed
+from engine.cohort.outcome import weights_within
 from engine.cohort.patients import patient_columns, patients_of, with_twins
+from engine.cohort.rereading import read_like
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, Source
-from engine.tables import as_categories, level_key
+from engine.tables import Table, as_categories, level_key
 
 
 @dataclass(frozen=True)
-class Later:
+class Export:
     """`cohort` has the first cohort's variables and classes, and `frame` the same rows as they were read."""
 
     cohort: Cohort
     frame: pd.DataFrame
-    already_seen: int
+    assembly: Assembly
+    already_seen: int = 0
+    conversions: tuple[str, ...] = ()
 
 
 def coded(variable: Variable, column: pd.Series) -> NDArray[np.float64]:
     """A column as the cohort stores it. A category that the cohort never had becomes a blank."""
     if variable.kind == "number":
         return column.to_numpy(float, na_value=np.nan)
-    known, given = (
-        {level_key(level): code for code, level in enumerate(variable.levels)},
-        as_categories(column).array,
-    )
-    return np.array([*(known.get(level_key(level), np.nan) for level in given.categories), np.nan])[
-        given.codes
-    ]
+    known = {level_key(level): code for code, level in enumerate(variable.levels)}
+    given = as_categories(column).array
+    codes = [known.get(level_key(level), np.nan) for level in given.categories]
+    return np.array([*codes, np.nan])[given.codes]
 
 
 def later_cohort(
-    recipe: CohortRecipe, first: Cohort, sources: dict[str, Source], read: Reader, needed: list[str]
-) -> Later:
-    """`sources` holds the new files by table name. Patients of the first cohort are left out."""
-    about = first.description
-    tables = [MAIN, *(link.name for link in recipe.linked)]
-    own = dict(zip(tables, recipe.sources, strict=False))
-    newer = [
-        sources[name].changed(columns=about.readings[name]) if name in sources else own[name]
-        for name in tables
-    ]
+    recipe: CohortRecipe,
+    first: Cohort,
+    sources: dict[str, Source],
+    read: Reader,
+    needed: list[str],
+    also_seen: Sequence[Export] = (),
+) -> Export:
+    """`sources` holds the new files by table name. Patients of the first cohort, or `also_seen`, are left out."""
     steps = CohortRecipe(**{field: getattr(recipe, field) for field in CohortRecipe.model_fields})
-    assembly = assemble(steps.with_sources(newer), read)
+    later = _export(steps, first, sources, read, needed)
+    earlier = assemble(steps, read)
+    own = Export(first, earlier.frame[~earlier.frame.index.duplicated()].loc[first.row], earlier)
+    new = ~np.any([_already_in(seen, later) for seen in (own, *also_seen)], axis=0)
+    if not new.any():
+        left_out = " A filter may be leaving out the newer ones." if recipe.filters else ""
+        raise InputError(f"Every patient in this export is one that the model was trained on.{left_out}")
+    cohort = later.cohort.take(new)
+    if cohort.time is not None:
+        # The new patients have been followed for less long than the export as a whole.
+        cohort = replace(cohort, weights=weights_within(cohort.time, cohort.weights == 0))
+    if not cohort.weights.any():
+        raise InputError("None of the new patients in this export has been followed to the horizon yet.")
+    return replace(later, cohort=cohort, frame=later.frame[new], already_seen=int(np.count_nonzero(~new)))
+
+
+def _export(
+    steps: CohortRecipe, first: Cohort, sources: dict[str, Source], read: Reader, needed: list[str]
+) -> Export:
+    about = first.description
+    own = dict(zip([MAIN, *(link.name for link in steps.linked)], steps.sources, strict=True))
+
+    @cache
+    def table(name: str) -> Table:
+        return read_like(sources[name], about.readings[name], read) if name in sources else read(own[name])
+
+    by_name = steps.with_sources([Source(path=name) for name in own])
+    assembly = assemble(by_name, lambda source: table(source.path))
     names = {name: str(trusted(name, assembly, "a variable of the model").name) for name in needed}
     # Numbered by position, so that the cohort's rows can be found again in the table.
     numbered = replace(assembly, frame=assembly.frame.reset_index(drop=True))
@@ -61,27 +89,19 @@ def later_cohort(
     )
     frame = assembly.frame.iloc[later.row].rename(columns={theirs: ours for ours, theirs in names.items()})
     blank = pd.Series(np.nan, frame.index)
-    X = np.column_stack(
-        [coded(each, frame[each.name] if _comparable(each, frame) else blank) for each in about.variables]
+    columns = [
+        coded(each, frame[each.name] if _comparable(each, frame) else blank) for each in about.variables
+    ]
+    cohort = replace(
+        later,
+        description=about,
+        X=np.column_stack(columns),
+        y=_classes(later.description, about)[later.y],
+        row=frame.index.to_numpy(),
+        context=frame.reindex(columns=first.context.columns).reset_index(drop=True),
     )
-
-    earlier = assemble(steps, read)
-    patients = _same_patients(earlier, first, assembly, frame, X)
-    new = ~np.isin(patients[len(first.y) :], patients[: len(first.y)])
-    if not new.any():
-        raise InputError("Every patient in this export is one that the model was trained on.")
-    cohort = Cohort(
-        about,
-        X[new],
-        _classes(later.description, about)[later.y[new]],
-        later.weights[new],
-        pd.factorize(later.groups[new])[0],
-        frame.index.to_numpy()[new],
-        frame.reindex(columns=first.context.columns)[new].reset_index(drop=True),
-        None if later.time is None else later.time[new],
-        None if later.status is None else later.status[new],
-    )
-    return Later(cohort, frame[new], int(np.count_nonzero(~new)))
+    notes = [note.sentence for name in sources for note in table(name).receipt if note.kind == "converted"]
+    return Export(cohort, frame, assembly, conversions=tuple(notes))
 
 
 def _comparable(variable: Variable, frame: pd.DataFrame) -> bool:
@@ -98,24 +118,22 @@ def _classes(later: Description, first: Description) -> NDArray[np.intp]:
     return np.array([codes[level_key(name)] for name in later.classes])
 
 
-def _same_patients(
-    earlier: Assembly, first: Cohort, assembly: Assembly, frame: pd.DataFrame, X: NDArray[np.float64]
-) -> NDArray[np.intp]:
-    """A patient code for the first cohort's rows and then the later ones, by identifier or by equal values."""
-    before = earlier.frame[~earlier.frame.index.duplicated()].loc[first.row]
-    both = {}
-    for name in patient_columns(earlier):
-        if earlier.patient or name in frame:
-            theirs = find(name, assembly.columns, "the patient")
+def _already_in(seen: Export, later: Export) -> NDArray[np.bool_]:
+    """Which later rows are about a patient who was seen before, by identifier or by equal values."""
+    both, named = {}, seen.assembly.patient
+    for name in patient_columns(seen.assembly):
+        if named or name in later.frame:
+            theirs = find(name, later.assembly.columns, "the patient")
             # Two exports that each number their rows from 1 share numbers, and not patients.
-            if earlier.patient or not (
-                _counts_rows(assembly.frame[theirs]) and _counts_rows(earlier.frame[name])
+            if named or not (
+                _counts_rows(later.assembly.frame[theirs]) and _counts_rows(seen.assembly.frame[name])
             ):
-                both[name] = pd.concat(
-                    [before[name].astype(object), frame[theirs].astype(object)], ignore_index=True
-                )
-    identified = patients_of(pd.DataFrame(both, index=range(len(before) + len(frame))), list(both))
-    return with_twins(identified, np.vstack([first.X, X]))
+                columns = [seen.frame[name].astype(object), later.frame[theirs].astype(object)]
+                both[name] = pd.concat(columns, ignore_index=True)
+    n_seen = len(seen.frame)
+    identified = patients_of(pd.DataFrame(both, index=range(n_seen + len(later.frame))), list(both))
+    patients = with_twins(identified, np.vstack([seen.cohort.X, later.cohort.X]))
+    return np.isin(patients[n_seen:], patients[:n_seen])
 
 
 def _counts_rows(column: pd.Series) -> bool:

@@ -1,40 +1,108 @@
-"""New patients' files, taken through the same steps as the cohort was."""
+"""New patients, typed or in a file, taken through the same steps as the cohort was."""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from engine.cohort.assembly import add_scores, assemble
-from engine.cohort.derived import unit_key
 from engine.cohort.description import Description
 from engine.cohort.linking import MAIN, Assembly, trusted
 from engine.cohort.names import find, listed
+from engine.cohort.rereading import read_like
 from engine.errors import InputError
-from engine.recipe import CohortRecipe, ColumnSpec, DerivedScore, Join, Source
-from engine.tables import Column, Table, level_key, read_table
+from engine.recipe import CohortRecipe, DerivedScore, Join, Source
+from engine.tables import Column, Table, level_key
 
 _BY_DAY = re.compile(r"_day_-?\d+$")
 
+Remarks = dict[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Patients:
+    """`frame` has the needed variables and their parts. By position, `faults` refuse a row and `notes` do not.
+
+    `names` holds each row's identifier, if its file has one.
+    """
+
+    frame: pd.DataFrame
+    faults: Remarks = field(default_factory=dict)
+    notes: Remarks = field(default_factory=dict)
+    names: pd.Series | None = None
+
+
+def typed_patients(
+    recipe: CohortRecipe, cohort: Description, needed: list[str], values: pd.DataFrame
+) -> Patients:
+    """`values` has a column for each raw input, in the cohort's units."""
+    main = _with_values(Table(values[[]], {}, ()), cohort, values)
+    return _through_recipe(recipe, cohort, needed, {MAIN: main}, "The form")
+
 
 def read_patients(
-    recipe: CohortRecipe, cohort: Description, needed: list[str], path: Path, tables: Mapping[str, Path]
-) -> tuple[pd.DataFrame, dict[int, list[str]]]:
-    """The `needed` variables for each row of the file, and the faults of rows that cannot be scored.
+    recipe: CohortRecipe,
+    cohort: Description,
+    needed: list[str],
+    path: Path,
+    tables: Mapping[str, Path],
+    shared: Mapping[str, object] | None = None,
+) -> Patients:
+    """One patient for each row of the file. `shared` values, such as a donor's, go to every row.
 
     A variable from a linked table comes from that table's new file in `tables`, or else ready made from
     the main file.
     """
     links = {link.name: link for link in recipe.linked}
     paths = {MAIN: path} | {find(name, links, "a table of this study"): tables[name] for name in tables}
-    read = {name: _read_like(file, cohort.readings[name]) for name, file in paths.items()}
-    given = [link.changed(source=Source(path=link.name)) for link in recipe.linked if link.name in paths]
-    scores, inputs = _scores_to_compute(recipe, cohort, needed, read[MAIN])
+    read = {name: read_like(Source(path=str(file)), cohort.readings[name]) for name, file in paths.items()}
+    read[MAIN] = _with_values(read[MAIN], cohort, pd.DataFrame(dict(shared or {}), read[MAIN].frame.index))
+    return _through_recipe(recipe, cohort, needed, read, path.name)
+
+
+def raw_inputs(
+    recipe: CohortRecipe, cohort: Description, needed: list[str], at_hand: Collection[str] = ()
+) -> tuple[list[DerivedScore], list[str]]:
+    """The scores to compute, and the columns to be given. A score `at_hand` stands only if its parts are not."""
+    scores: list[DerivedScore] = []
+    inputs = list(needed)
+    # Last first, since one score can be a part of the next.
+    for score in reversed(recipe.scores):
+        if score.column in inputs:
+            parts = [find(part.column, cohort.readings[MAIN], score.column) for part in score.inputs.values()]
+            if score.column not in at_hand or all(part in at_hand for part in parts):
+                scores.insert(0, score)
+                at = inputs.index(score.column)
+                inputs = list(dict.fromkeys(inputs[:at] + parts + inputs[at + 1 :]))
+    return scores, inputs
+
+
+def _with_values(table: Table, cohort: Description, values: pd.DataFrame) -> Table:
+    known = {variable.name: variable for variable in (*cohort.variables, *cohort.parts)}
+    columns = {
+        name: Column(name=name, label=name, type=known[name].kind, unit=known[name].unit) for name in values
+    }
+    frame = table.frame.drop(columns=values.columns, errors="ignore")
+    return Table(pd.concat([frame, values], axis=1), table.columns | columns, table.receipt)
+
+
+def _through_recipe(
+    recipe: CohortRecipe, cohort: Description, needed: list[str], read: dict[str, Table], origin: str
+) -> Patients:
+    given = [link.changed(source=Source(path=link.name)) for link in recipe.linked if link.name in read]
+    scores, inputs = raw_inputs(recipe, cohort, needed, read[MAIN].columns)
+    computed = [score.column for score in scores]
+    main = read[MAIN] = Table(
+        read[MAIN].frame.drop(columns=computed, errors="ignore"),
+        {name: column for name, column in read[MAIN].columns.items() if name not in computed},
+        (),
+    )
     dates = [find(recipe.time_zero, cohort.readings[MAIN], "time zero")] if given and recipe.time_zero else []
-    faults = _set_aside_bad_cells(read[MAIN], [*inputs, *dates])
+    faults = _set_aside_bad_cells(main, [*inputs, *dates])
     again = CohortRecipe(
         source=Source(path=MAIN),
         patient=recipe.patient if given else None,
@@ -55,28 +123,31 @@ def read_patients(
         if name not in assembly.columns or assembly.origin.get(name) not in (None, cohort.origins.get(name))
     ]:
         raise InputError(
-            f"{path.name} lacks {listed(absent)}, which the model needs. Add each column, with blank cells "
+            f"{origin} lacks {listed(absent)}, which the model needs. Add each column, with blank cells "
             "where it was not measured."
         )
     for name in inputs:
         trusted(name, assembly, "a variable")
     add_scores(assembly, scores, recipe.plausible)
-    return assembly.frame[needed], faults
+    identifiers = [name for name, column in main.columns.items() if column.type == "identifier"]
+    identifier = recipe.patient if recipe.patient in main.columns else next(iter(identifiers), None)
+    return Patients(
+        assembly.frame[list(dict.fromkeys([*needed, *inputs]))],
+        faults,
+        _blanked(main.frame, assembly.frame, inputs, cohort) if recipe.plausible else {},
+        main.frame[identifier] if identifier else None,
+    )
 
 
-def _scores_to_compute(
-    recipe: CohortRecipe, cohort: Description, needed: list[str], main: Table
-) -> tuple[list[DerivedScore], list[str]]:
-    """The scores that the file does not hold ready made, and every column that must come from a file."""
-    scores: list[DerivedScore] = []
-    inputs = list(needed)
-    # Last first, since one score can be a part of the next.
-    for score in reversed(recipe.scores):
-        if score.column in inputs and score.column not in main.columns:
-            scores.insert(0, score)
-            parts = [find(part.column, cohort.readings[MAIN], score.column) for part in score.inputs.values()]
-            inputs = [name for name in dict.fromkeys(inputs + parts) if name != score.column]
-    return scores, inputs
+def _blanked(before: pd.DataFrame, after: pd.DataFrame, names: list[str], cohort: Description) -> Remarks:
+    notes = defaultdict(list)
+    for name in (name for name in names if name in before):
+        for at in np.flatnonzero(before[name].notna().to_numpy() & after[name].isna().to_numpy()).tolist():
+            notes[at].append(
+                f"{cohort.label_of(name)}: {before[name].iat[at]:g} is outside this study's plausible range, "
+                "so it was not used."
+            )
+    return dict(notes)
 
 
 def _set_aside_bad_cells(main: Table, names: list[str]) -> dict[int, list[str]]:
@@ -101,26 +172,3 @@ def _find_among_labs(assembly: Assembly, name: str, origin: str | None, recipe: 
             alike = [other for other in theirs if level_key(other) in map(level_key, spellings)]
             values = assembly.frame.reindex(columns=alike[:1] or [name])
             assembly.add(values, [Column(name=name, label=name, type="number")], labs.name)
-
-
-def _read_like(path: Path, readings: dict[str, ColumnSpec]) -> Table:
-    """Columns are matched by name, whatever their letter case, and take the cohort's spelling."""
-    # Without the cohort's units, so that the file's own can be checked against them.
-    specs = {name: spec.changed(unit=None) for name, spec in readings.items()}
-    table = read_table(Source(path=str(path), columns=specs))
-    spelling = {level_key(name): name for name in readings if name not in table.columns}
-    renamed = {name: spelling.pop(level_key(name)) for name in table.columns if level_key(name) in spelling}
-    if renamed:
-        specs |= {theirs: specs[ours] for theirs, ours in renamed.items()}
-        table = read_table(Source(path=str(path), columns=specs))
-    columns = {}
-    for theirs, column in table.columns.items():
-        name = renamed.get(theirs, theirs)
-        unit = readings[name].unit if name in readings else None
-        if unit and column.unit and unit_key(unit) != unit_key(column.unit):
-            problem = (
-                f'"{theirs}" is in {column.unit} in {path.name}, but the model expects {unit}. Convert it.'
-            )
-            column = column.changed(problem=problem, unreadable={})
-        columns[name] = column.changed(name=name, unit=unit or column.unit)
-    return Table(table.frame.rename(columns=renamed), columns, table.receipt)

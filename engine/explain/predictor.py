@@ -37,6 +37,10 @@ class Predictor:
     def variables(self) -> list[Variable]:
         return [self.cohort.variables[at] for at in self.inputs]
 
+    @property
+    def names(self) -> list[str]:
+        return [variable.name for variable in self.variables]
+
     def probabilities(self, rows: Floats) -> Floats:
         X = np.full((len(rows), len(self.cohort.variables)), np.nan)
         X[:, self.inputs] = rows
@@ -57,7 +61,7 @@ def make_predictor(model: Any, inputs: list[int], cohort: Cohort, seed: int) -> 
     reached = cohort.weights[rows][by_risk].cumsum()
     marks = (np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS * reached[-1]
     background = X[by_risk[np.searchsorted(reached, marks)]]
-    weights = _weights_for_mean(model.predict_proba(background)[:, event], cohort.description.event_rate)
+    weights = weights_for_mean(model.predict_proba(background)[:, event], cohort.description.event_rate)
 
     # Influence: how far the probabilities move when a variable is swapped for another patient's.
     few = X[:_IMPORTANCE_ROWS]
@@ -73,7 +77,7 @@ def make_predictor(model: Any, inputs: list[int], cohort: Cohort, seed: int) -> 
     return Predictor(cohort.description, model, ranked, importance, background[:, ranked], weights, least)
 
 
-def _weights_for_mean(risks: Floats, mean: float) -> Floats:
+def weights_for_mean(risks: Floats, mean: float) -> Floats:
     """Near-equal weights under which an explanation starts from the cohort's own event rate."""
     spread = (risks - risks.mean()) / max(risks.std(), 1e-12)
 

@@ -45,7 +45,7 @@ class CalibratedClassifier(Classifier):
         rows = np.arange(len(training))
         if held_out is None:
             rows, held_out = self._cross_fit(training)
-        self.slope_, self.offsets_ = fit_curve(_scores(held_out), training.take(rows), training.prior)
+        self.slope_, self.offsets_ = fit_curve(log_scores(held_out), training.take(rows), training.prior)
 
     def _cross_fit(self, training: Training) -> tuple[Codes, Floats]:
         held_out = np.tile(training.prior, (len(training), 1))
@@ -59,11 +59,15 @@ class CalibratedClassifier(Classifier):
         return np.arange(len(training)), held_out
 
     def _probabilities(self, X: Floats) -> Floats:
-        risks = softmax(self.slope_ * _scores(self.estimator_.predict_proba(X)) + self.offsets_, axis=1)
-        return RISK_FLOOR + (1 - RISK_FLOOR * risks.shape[1]) * risks
+        return rescaled(self.estimator_.predict_proba(X), self.slope_, self.offsets_)
 
 
-def _scores(probabilities: Floats) -> Floats:
+def rescaled(probabilities: Floats, slope: float, offsets: Floats) -> Floats:
+    risks = softmax(slope * log_scores(probabilities) + offsets, axis=1)
+    return RISK_FLOOR + (1 - RISK_FLOOR * risks.shape[1]) * risks
+
+
+def log_scores(probabilities: Floats) -> Floats:
     return np.log(probabilities + _SOFTENING)
 
 

@@ -28,6 +28,13 @@ HEIGHT = Input("height", "Height", units=per({"cm": 1, "m": 0.01, "in": 1 / 2.54
 WEIGHT = Input("weight", "Weight", units=per({"kg": 1, "lb": 1 / 0.45359237}), possible=(0.2, 700))
 CREATININE = Input("creatinine", "Creatinine", units=per({"mg/dL": 1, "µmol/L": 88.4}), possible=POSITIVE)
 BILIRUBIN = Input("bilirubin", "Bilirubin", units=per({"mg/dL": 1, "µmol/L": 17.1}), possible=POSITIVE)
+ALBUMIN = Input("albumin", "Albumin", units=per({"g/dL": 1, "g/L": 10}), possible=(0.1, 10))
+UREA_NITROGEN = Input(
+    "bun",
+    "Blood urea nitrogen (mg/dL) or urea (mmol/L)",
+    units=per({"mg/dL": 1, "mmol/L": 0.3571}),
+    possible=POSITIVE,
+)
 SODIUM = Input("sodium", "Sodium", units=ELECTROLYTE, possible=(70, 250))
 POTASSIUM = Input("potassium", "Potassium", units=ELECTROLYTE, possible=(0.5, 20))
 BICARBONATE = Input("bicarbonate", "Bicarbonate", units=ELECTROLYTE, possible=POSITIVE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.scores.measurements import BILIRUBIN, CREATININE, FEMALE, POSITIVE, SODIUM, per
+from engine.scores.measurements import ALBUMIN, BILIRUBIN, CREATININE, FEMALE, POSITIVE, SODIUM
 from engine.scores.score import Input, Score
 
 _LABS = (BILIRUBIN, Input("inr", "INR", possible=POSITIVE), CREATININE)
@@ -77,7 +77,7 @@ MELD_3 = Score(
     inputs=(
         *_LABS,
         SODIUM,
-        Input("albumin", "Albumin", units=per({"g/dL": 1, "g/L": 10}), possible=(0.1, 10)),
+        ALBUMIN,
         FEMALE,
         _DIALYSIS,
         Input("adolescent", "Registered at age 12 to 17", "yes-no", optional=True),

@@ -52,12 +52,7 @@ SAPS_II = Score(
         shared.PAO2,
         replace(shared.FIO2, optional=True),
         Input("urine", "Urine output", units=shared.per({"mL/day": 1, "L/day": 0.001})),
-        Input(
-            "bun",
-            "Blood urea nitrogen (mg/dL) or urea (mmol/L)",
-            units=shared.per({"mg/dL": 1, "mmol/L": 0.3571}),
-            possible=shared.POSITIVE,
-        ),
+        shared.UREA_NITROGEN,
         shared.WBC,
         shared.POTASSIUM,
         shared.SODIUM,

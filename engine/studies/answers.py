@@ -1,19 +1,21 @@
 """A run's answers as plain data: what the command line prints, and what Python callers get."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from engine.cohort.new_patients import read_patients
 from engine.errors import InputError
-from engine.explain.assessment import assess
+from engine.explain.assessment import Assessment
+from engine.explain.bedside import Bedside
+from engine.explain.recheck import Recheck
 from engine.explain.shapley import explain
 from engine.papers import experiments_job, published_job
+from engine.report.evidence import Evidence
+from engine.report.recheck import shifts
+from engine.studies import in_use
 from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
-from engine.validation.comparison import Validated, recommend
+from engine.studies.study import Study
+from engine.studies.versions import folder_of, version_named
+from engine.validation.comparison import Validated
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -93,40 +95,70 @@ def _failed(run: Run) -> list[dict[str, str]]:
     return [{"name": name, "reason": reason} for name, reason in run.failures().items()]
 
 
-def predictions(
-    run: Run,
-    path: Path | str,
-    model: str | None = None,
-    explained: bool = False,
-    tables: Mapping[str, Path] | None = None,
-) -> dict[str, Any]:
+def model_named(study: Study, name: str | None, ranged: bool = False) -> tuple[str, Bedside]:
+    """A frozen version, or else a method of the latest run; with no name, the recommended one."""
+    if version := name and version_named(study, name):
+        version, bedside = in_use.open_version(study, version)
+        run, name, method = Run(folder_of(study, version)), version.name, version.method
+    else:
+        run = latest_run(study)
+        evidence = evidence_of(run)
+        name = method = name or recommended(evidence)
+        bedside = in_use.bedside_of(run, method, evidence)
+    return name, in_use.with_refits(bedside, run, method) if ranged else bedside
+
+
+def latest_run(study: Study) -> Run:
+    if (latest := study.latest_run) is None:
+        raise InputError(f"{study.folder} has not been run yet.")
+    return latest
+
+
+def recommended(evidence: Evidence) -> str:
+    if evidence.pick is None:
+        raise InputError("This study recommends no model. To use one anyway, name it.")
+    return evidence.pick.result.method.name
+
+
+def predictions(bedside: Bedside, assessed: Assessment, explained: bool = False) -> dict[str, Any]:
     """One answer for each row, in file order. A row that cannot be scored has no risk, and says why."""
-    if model is None:
-        chosen = recommend(run.results())
-        if chosen is None:
-            raise InputError("This study recommends no model. To use one anyway, name it.")
-        model = chosen.result.method.name
-    predictor, cohort = run.predictor(model), run.description
-    names = [variable.name for variable in predictor.variables]
-    assessed = assess(predictor, *read_patients(run.recipe, cohort, names, Path(path), tables or {}))
-    answers = []
-    for row, probabilities, warnings in zip(
-        assessed.rows, assessed.probabilities.tolist(), assessed.warnings, strict=True
-    ):
-        scored = not np.isnan(probabilities[0])
-        answer = {"risk": probabilities[cohort.event] if scored else None, "warnings": warnings}
+    predictor, cohort = bedside.predictor, bedside.about
+    spans, answers = bedside.ranges(assessed, cohort.event), []
+    for at, probabilities in enumerate(assessed.probabilities.tolist()):
+        scored = not assessed.refused[at]
+        answer = {"risk": probabilities[cohort.event] if scored else None, "warnings": assessed.warnings[at]}
+        if spans is not None:
+            answer["range"] = spans[at].tolist() if scored else None
         if len(cohort.classes) > 2:
             answer["probabilities"] = (
                 dict(zip(cohort.classes, probabilities, strict=True)) if scored else None
             )
         if explained:
-            why = explain(predictor, row) if scored else None
+            why = explain(predictor, assessed.rows[at]) if scored else None
             answer["baseline"] = why and why.baseline
-            answer["contributions"] = why and dict(zip(names, why.contributions.tolist(), strict=True))
+            answer["contributions"] = why and dict(
+                zip(predictor.names, why.contributions.tolist(), strict=True)
+            )
         answers.append(answer)
     return {
-        "model": model,
         "event": cohort.event_label,
         "cohort_risk": cohort.event_rate,
+        "cautions": list(bedside.cautions),
         "predictions": answers,
+    }
+
+
+def rechecked(checked: Recheck) -> dict[str, Any]:
+    figures = {}
+    if checked.measurable:
+        intervals = {"auroc": checked.auroc, "auroc_change": checked.change, **vars(checked.calibration)}
+        figures = {name: interval._asdict() for name, interval in intervals.items()}
+    return {
+        "verdict": str(checked.verdict),
+        "rows": len(checked.held_out.y),
+        "events": checked.events,
+        "already_seen": checked.export.already_seen,
+        **figures,
+        "conversions": list(checked.export.conversions),
+        "shifts": shifts(checked).rows,
     }

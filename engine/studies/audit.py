@@ -17,6 +17,7 @@ Action = Literal[
     "imported",
     "opened",
     "ran",
+    "froze",
     "exported",
     "shared",
     "unshared",

@@ -42,3 +42,7 @@ def private_folder(path: Path) -> Path:
 def stays_inside(name: str) -> bool:
     """Whether this relative path names a file within its folder, and the same file on every system."""
     return all(re.fullmatch(r"[^\\:\x00-\x1f]*[^\\:\x00-\x1f. ]", part) for part in name.split("/"))
+
+
+def safe_name(name: str) -> str:
+    return re.sub(r"[^\w .()-]", "_", name)[-100:].strip(". ") or "data"

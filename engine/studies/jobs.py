@@ -2,37 +2,46 @@
 
 import json
 import time
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from engine.errors import InputError
 from engine.explain.overview import overview
-from engine.explain.predictor import make_predictor
 from engine.models.setting import Setting
-from engine.optimizers.progress import watching
+from engine.optimizers.progress import Step, watching
 from engine.papers import JOBS
 from engine.recipe.base import Spec
+from engine.studies import final_model as final
 from engine.studies.files import replacing
-from engine.studies.plan import OVERVIEW, is_method
+from engine.studies.plan import REFITS, is_method, method_of
 from engine.studies.run import Run
 from engine.studies.stored_cohort import write_table
-from engine.studies.stored_model import write_model
 from engine.validation.tasks import Task, fit_task
 
 
-def carry_out(run: Run, task: Task) -> dict[str, Any]:
+def carry_out(run: Run, task: Task, relay: Callable[[Step], None] = lambda _: None) -> dict[str, Any]:
+    """`relay` is told each step of a search too."""
     start = time.perf_counter()
+
+    def note(step: Step) -> None:
+        print(json.dumps(step), file=steps)
+        relay(step)
+
     try:
         with (
             run.path(task, "jsonl").open("w", encoding="utf-8", buffering=1) as steps,
-            watching(lambda step: print(json.dumps(step), file=steps)),
+            watching(note),
         ):
             if is_method(task.method):
                 return _fit(run, task)
-            findings = _findings(run, task)
-            with replacing(run.path(task, "findings")) as scratch:
-                scratch.write_text(findings.model_dump_json(), "utf-8")
+            if task.method.endswith(REFITS):
+                name = method_of(task.method)
+                final.make_refits(run, name, final.final_model(run, name).predictor)
+            else:
+                with replacing(run.path(task, "findings")) as scratch:
+                    scratch.write_text(_findings(run, task).model_dump_json(), "utf-8")
             return {"seconds": time.perf_counter() - start}
     except OSError:
         # A full disk is no fault of the method; the run stops, and can be resumed.
@@ -47,15 +56,15 @@ def _findings(run: Run, task: Task) -> Spec:
     seed = task.seed(run.recipe)
     if task.method in JOBS:
         return JOBS[task.method][1](run.cohort, Setting(run.description, run.recipe, seed))
-    return overview(run.predictor(task.method.removesuffix(OVERVIEW)), run.cohort, seed)
+    return overview(final.final_model(run, method_of(task.method)).predictor, run.cohort, seed)
 
 
 def _fit(run: Run, task: Task) -> dict[str, Any]:
     cohort = run.cohort
     fitted = fit_task(task, cohort, run.splits, run.recipe)
     if task.fold is None:
-        predictor = make_predictor(fitted.model, fitted.inputs, cohort, run.recipe.seed)
-        write_model(run.path(task, "skops"), predictor)
+        predictor = final.predictor_of(run, fitted)
+        final.store(run, task.method, predictor)
         fitted.inputs[:] = predictor.inputs
     else:
         rows = fitted.held_out

@@ -1,12 +1,14 @@
 """Which tasks a run consists of, in what order, and how long they might take.
 
 Beyond its recipe's methods, a run can be asked for extras: a paper's experiments, a shuffled-outcome
-control, or a model's SHAP overview. Each is named by its job.
+control, a model's SHAP overview, or the refits that give a patient's range. Each is named by its job.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from engine.cohort.description import Description
+from engine.explain.refits import N_REFITS
 from engine.models.catalogue import SHORT_FORMS, Method, method_named, methods_of
 from engine.models.setting import Setting
 from engine.models.training import Codes
@@ -14,7 +16,7 @@ from engine.papers import JOBS, PAPERS, published_job
 from engine.recipe import Recipe
 from engine.validation.tasks import Task, tasks_of
 
-OVERVIEW = "+overview"
+OVERVIEW, REFITS = "+overview", "+refits"
 
 # A paper's protocol or experiments take about as long as this many validated fits.
 _FITS_A_PAPER_JOB = 1.5
@@ -22,7 +24,12 @@ _OVERVIEW_SECONDS = 6.0
 
 
 def is_method(job: str) -> bool:
-    return job not in JOBS and not job.endswith(OVERVIEW)
+    return job not in JOBS and not job.endswith((OVERVIEW, REFITS))
+
+
+def method_of(job: str) -> str:
+    """The method whose final model a job needs, or the job itself."""
+    return job.removesuffix(OVERVIEW).removesuffix(REFITS)
 
 
 def all_methods(recipe: Recipe, cohort: Description, extras: Iterable[str]) -> list[Method]:
@@ -40,7 +47,7 @@ def all_methods(recipe: Recipe, cohort: Description, extras: Iterable[str]) -> l
             compared = paper.comparisons(Setting(cohort, recipe, recipe.seed)).values()
             names += [paper.method, *(name for group in compared for name in group)]
         else:
-            names.append(job.removesuffix(OVERVIEW))
+            names.append(method_of(job))
     return [method_named(name) for name in dict.fromkeys(names)]
 
 
@@ -59,17 +66,24 @@ def guess(job: str, recipe: Recipe, cohort: Description) -> float:
     """Seconds on one core for one task of a job."""
     if job in JOBS:
         return _FITS_A_PAPER_JOB * guess(JOBS[job][0].method, recipe, cohort)
-    return (
-        method_named(job).seconds(cohort.rows, len(cohort.variables), recipe)
-        if is_method(job)
-        else _OVERVIEW_SECONDS
-    )
+    if job.endswith(OVERVIEW):
+        return _OVERVIEW_SECONDS
+    method, fits = method_named(method_of(job)), 1
+    if job.endswith(REFITS):
+        method, fits = replace(method, selector=None), N_REFITS
+    return fits * method.seconds(cohort.rows, len(cohort.variables), recipe)
 
 
 def label_of(job: str) -> str:
     if job in JOBS:
         return f"The {job.replace('-', ' ')}"
-    return method_named(job).label if is_method(job) else "The overview of what drives the model"
+    if is_method(job):
+        return method_named(job).label
+    return (
+        "The overview of what drives the model"
+        if job.endswith(OVERVIEW)
+        else "The range around a patient's risk"
+    )
 
 
 def check_methods(recipe: Recipe, cohort: Description) -> None:

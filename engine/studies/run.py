@@ -18,9 +18,7 @@ from filelock import FileLock
 from joblib import cpu_count
 
 from engine.cohort.description import Cohort, Description
-from engine.errors import InputError
 from engine.explain.overview import Overview
-from engine.explain.predictor import Predictor
 from engine.models.catalogue import Method, methods_of
 from engine.models.setting import Setting
 from engine.models.training import Codes
@@ -31,7 +29,6 @@ from engine.recipe import Recipe
 from engine.studies import stored_cohort, workers
 from engine.studies.files import private_folder, read_json, write_json
 from engine.studies.plan import OVERVIEW, all_methods, check_methods, guess, plan
-from engine.studies.stored_model import read_model
 from engine.validation.comparison import Validated
 from engine.validation.estimates import HeldOut
 from engine.validation.splits import make_splits
@@ -163,7 +160,8 @@ class Run:
     def start(self, count: int | None = None) -> None:
         """Start or resume in worker processes, one to a core unless told, and return at once."""
         with FileLock(self.folder / "start.lock"):
-            for task in self.tasks:
+            # With nothing else to do, what failed is tried again.
+            for task in () if self.pending() else self.tasks:
                 if "error" in (self.outcome(task) or {}):
                     self.path(task, "json").unlink()
             self._outcomes.clear()
@@ -216,9 +214,12 @@ class Run:
         setting = Setting(self.description, self.recipe, self.recipe.seed)
         return paper.comparisons(setting) if paper in self.papers else {}
 
-    def _stored(self, job: str) -> bytes | None:
+    def has(self, job: str) -> bool:
         outcome = self.outcome(Task(job))
-        return self.path(Task(job), "findings").read_bytes() if outcome and "error" not in outcome else None
+        return outcome is not None and "error" not in outcome
+
+    def _stored(self, job: str) -> bytes | None:
+        return self.path(Task(job), "findings").read_bytes() if self.has(job) else None
 
     def findings(self, job: str) -> Findings | None:
         return Findings.model_validate_json(stored) if (stored := self._stored(job)) else None
@@ -256,15 +257,6 @@ class Run:
             [outcomes[task]["variables"] for task in folds],
             sum(outcome["seconds"] for outcome in outcomes.values()),
         )
-
-    def predictor(self, name: str) -> Predictor:
-        """The final model of a method that has been validated."""
-        names = [method.name for method in self.finished_methods(comparators=True) if not method.shuffled]
-        if name not in names:
-            raise InputError(
-                f'This study has no validated model "{name}". It has: {", ".join(names) or "none"}.'
-            )
-        return read_model(self.path(Task(name), "skops"), self.description)
 
 
 def _versions() -> dict[str, str]:

@@ -1,11 +1,10 @@
 """Fitted models, stored with skops. Nothing outside a fixed list of types is ever loaded."""
 
-from dataclasses import fields
+import warnings
 from pathlib import Path
+from typing import Any
 
 from engine import models
-from engine.cohort.description import Description
-from engine.explain.predictor import Predictor
 from engine.studies.files import replacing
 
 _ESTIMATORS = [getattr(models, name) for name in models.__all__]
@@ -17,17 +16,16 @@ TRUSTED = [
 ]
 
 
-def write_model(path: Path, predictor: Predictor) -> None:
+def write_fitted(path: Path, fitted: Any) -> None:
     import skops.io
 
-    state = {
-        field.name: getattr(predictor, field.name) for field in fields(predictor) if field.name != "cohort"
-    }
     with replacing(path) as scratch:
-        skops.io.dump(state, scratch)
+        skops.io.dump(fitted, scratch)
 
 
-def read_model(path: Path, cohort: Description) -> Predictor:
+def read_fitted(path: Path) -> Any:
     import skops.io
 
-    return Predictor(cohort, **skops.io.load(path, trusted=TRUSTED))
+    # scikit-learn warns of any change of version; whether it matters is checked on stored predictions.
+    with warnings.catch_warnings(action="ignore"):
+        return skops.io.load(path, trusted=TRUSTED)

@@ -2,7 +2,6 @@
 
 import getpass
 import hashlib
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from filelock import FileLock
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
 from engine.recipe.base import Spec
-from engine.studies.files import private_folder, read_json, replacing, stays_inside, write_json
+from engine.studies.files import private_folder, read_json, replacing, safe_name, stays_inside, write_json
 
 if TYPE_CHECKING:
     from engine.cohort.description import Cohort
@@ -110,7 +109,7 @@ class Study:
         """Copy a file in, and return its path for a Source. The path changes with the content."""
         digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
         content.seek(0)
-        safe = re.sub(r"[^\w .()-]", "_", name)[-100:].strip(". ") or "data"
+        safe = safe_name(name)
         with (
             self.locked(),
             replacing(private_folder(self.folder / "files" / digest) / safe) as scratch,
@@ -119,20 +118,21 @@ class Study:
             shutil.copyfileobj(content, copy)
         return f"files/{digest}/{safe}"
 
-    def adopt(self, recipe: Recipe, folder: Path) -> None:
-        """Take over a recipe whose paths are relative to `folder`, with copies of its files."""
+    def keep_source(self, source: Source, folder: Path) -> Source:
+        """The same source, with copies of its files. Its paths are relative to `folder`."""
         from engine.tables import names_file_beside
 
         def kept(path: Path) -> str:
             with path.open("rb") as content:
                 return self.keep_file(path.name, content)
 
-        def copied(source: Source) -> Source:
-            path = folder / source.path
-            names = folder / source.names_file if source.names_file else names_file_beside(path)
-            return source.changed(path=kept(path), names_file=kept(names) if names else None)
+        path = folder / source.path
+        names = folder / source.names_file if source.names_file else names_file_beside(path)
+        return source.changed(path=kept(path), names_file=kept(names) if names else None)
 
-        own = recipe.with_sources([copied(source) for source in recipe.sources])
+    def adopt(self, recipe: Recipe, folder: Path) -> None:
+        """Take over a recipe whose paths are relative to `folder`, with copies of its files."""
+        own = recipe.with_sources([self.keep_source(source, folder) for source in recipe.sources])
         self.edit(lambda _: own)
 
     def read(self, source: Source) -> "Table":

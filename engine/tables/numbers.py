@@ -1,12 +1,14 @@
 """Numbers as laboratories and spreadsheets write them."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.errors import InputError
 from engine.recipe.sources import DecimalMark
 from engine.tables.grid import matches
 from engine.tables.parsed import Parsed
@@ -152,3 +154,17 @@ def _read_hours(texts: pd.Series, parsed: Parsed) -> None:
     sign = np.where(texts[clock].str.startswith("-"), -1, 1)
     parsed.values[clock] = sign * (parts / [1, 60, 3600][: parts.shape[1]]).sum(axis=1)
     parsed.changes["hours", "as a number of hours"] = clock
+
+
+@lru_cache(maxsize=4096)
+def typed_number(text: str, graded: bool = False) -> float:
+    """One number from a form, read as a cell is. A typed unit is refused, since it would be ignored."""
+    marks: dict[str, DecimalMark | None] = {".": ".", ",": None}
+    parsed = parse_numbers(pd.Series([text.strip()], dtype="str"), np.ones(1), marks, graded)
+    if parsed.doubt:
+        raise InputError(
+            f'"{text}" could have a decimal comma or a thousands separator. Type it without the comma.'
+        )
+    if np.isnan(parsed.values[0]) or any(kind == "unit" for kind, _ in parsed.changes):
+        raise InputError(f'"{text}" is not a number.')
+    return float(parsed.values[0])

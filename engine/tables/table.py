@@ -29,6 +29,7 @@ NoteKind = Literal[
     "grade",
     "flag",
     "unit",
+    "converted",
     "hours",
     "date",
 ]

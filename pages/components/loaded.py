@@ -3,6 +3,7 @@
 Every key holds the study's folder and all that the value depends on, so nothing here can be stale.
 """
 
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -11,21 +12,29 @@ from engine.cohort.assembly import assemble
 from engine.cohort.description import Cohort
 from engine.cohort.holdout import study_cohort
 from engine.cohort.linking import Assembly
+from engine.explain.bedside import Bedside
 from engine.explain.predictor import Predictor
+from engine.explain.recheck import Recheck
 from engine.models.catalogue import method_named
 from engine.recipe import CohortRecipe, Recipe, Source
 from engine.report import handover as statistician
 from engine.report.evidence import Evidence
 from engine.report.pack import Pack, make_pack
+from engine.studies import in_use
 from engine.studies.evidence import evidence_of
+from engine.studies.final_model import final_model
+from engine.studies.plan import REFITS
 from engine.studies.run import Run
 from engine.studies.study import Study
+from engine.studies.versions import Newer, Version, folder_of
 from engine.tables import Table
 from engine.validation.comparison import Validated
 
 _KEYS: dict[Any, Any] = {
     Study: lambda study: str(study.folder),
     Run: lambda run: str(run.folder),
+    Version: lambda version: version.id,
+    Newer: Newer.model_dump_json,
     Source: Source.model_dump_json,
     CohortRecipe: CohortRecipe.model_dump_json,
     Recipe: Recipe.model_dump_json,
@@ -61,6 +70,10 @@ def cohort(study: Study, recipe: Recipe) -> Cohort:
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_KEYS)
 def _same(run: Run) -> Run:
     return run
+
+
+def run_at(folder: Path) -> Run:
+    return _same(Run(folder))
 
 
 def latest_run(study: Study) -> Run | None:
@@ -109,6 +122,31 @@ def results(run: Run) -> list[Validated]:
     return [result(run, method.name) for method in run.finished_methods()]
 
 
-@st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
+@st.cache_resource(max_entries=32, hash_funcs=_KEYS, show_spinner="Loading the model")
 def predictor(run: Run, name: str) -> Predictor:
-    return run.predictor(name)
+    return final_model(run, name).predictor
+
+
+@st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
+def _bedside(study: Study, run: Run, name: str, finished: list[str], has_refits: bool) -> Bedside:
+    if has_refits:
+        return in_use.with_refits(_bedside(study, run, name, finished, False), run, name)
+    return in_use.bedside_of(run, name, evidence(study, run))
+
+
+def bedside(study: Study, run: Run, name: str) -> Bedside:
+    finished = [method.name for method in run.finished_methods()]
+    return _bedside(study, run, name, finished, run.has(name + REFITS))
+
+
+@st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
+def frozen(study: Study, version: Version) -> tuple[Version, Bedside]:
+    version, opened = in_use.open_version(study, version)
+    return version, in_use.with_refits(opened, run_at(folder_of(study, version)), version.method)
+
+
+@st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner="Checking the model on the newer patients")
+def recheck(study: Study, version: Version, newer: Newer) -> Recheck:
+    return in_use.recheck(
+        study, version, frozen(study, version)[1], newer, lambda source: table(study, source)
+    )

@@ -1,55 +1,112 @@
-"""A form built from a model's variables. Every field starts empty."""
+"""A form built from a model's raw inputs. Its values stay in this tab's memory, and go nowhere else."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
 from engine.cohort.description import Variable
+from engine.errors import InputError
+from engine.explain import form
+from engine.explain.bedside import Bedside
+from engine.tables import level_key
 from pages.components.text import literal
 
 _FIRST_FIELDS = 12
+# Text, and not a number box, which in some browsers reads a typed 1,5 as 15.
+_TYPING: dict[str, Any] = {"live": "300ms", "autocomplete": "off", "max_chars": 24}
 
 
-def patient_form(variables: list[Variable], scope: str) -> pd.DataFrame:
-    """One row. Values stay in this tab's memory across models and screens, and go nowhere else."""
-    patient = st.session_state.setdefault("patient", 0)
+@dataclass(frozen=True)
+class Form:
+    """Forms of one `scope` share their values, so that a change of model keeps the patient."""
 
-    def fields(some: list[Variable]) -> dict[str, object]:
-        values = {}
-        for start in range(0, len(some), 2):
-            for column, variable in zip(
-                st.columns(2, vertical_alignment="bottom"), some[start:], strict=False
+    bedside: Bedside
+    scope: str
+
+    def _key(self, field: Variable, part: str = "value") -> str:
+        return f"{self.scope}:{st.session_state.get(self.scope, 0)}:{part}:{field.unit}:{field.name}"
+
+    def clear(self) -> None:
+        for key in [key for key in st.session_state if str(key).startswith(f"{self.scope}:")]:
+            del st.session_state[key]
+        # New keys too, or the browser would send the old values again.
+        st.session_state[self.scope] = st.session_state.get(self.scope, 0) + 1
+
+    def fill(self, fields: list[Variable], row: Mapping[str, Any]) -> list[str]:
+        """Put in a file's row, and return what the form cannot hold."""
+        self.clear()
+        left_out = []
+        for field in (field for field in fields if not pd.isna(row.get(field.name))):
+            value = row[field.name]
+            text = str(value) if field.kind == "category" else f"{value:.15g}"
+            if options := {level_key(option): option for option in form.options(field)}:
+                if level_key(text) not in options:
+                    left_out.append(
+                        f'{field.label}: no patient in the cohort had "{text}", so it was left empty.'
+                    )
+                    continue
+                text = options[level_key(text)]
+            st.session_state[self._key(field)] = text
+        return left_out
+
+    def read(self, fields: list[Variable]) -> tuple[dict[str, Any], list[str]]:
+        """The values in the cohort's units, and what could not be read. A folded-away field counts too."""
+        values, faults, state = {}, [], st.session_state
+        for field in fields:
+            text, unit = state.get(self._key(field)), state.get(self._key(field, "unit"))
+            try:
+                values[field.name] = form.value_of(self.bedside, field, text, unit)
+            except InputError as error:
+                faults.append(str(error))
+        return values, faults
+
+    def show(self, fields: list[Variable], donor: list[Variable]) -> None:
+        first, rest = fields[:_FIRST_FIELDS], fields[_FIRST_FIELDS:]
+        if len(rest) <= 3:
+            first, rest = fields, []
+        self.groups(form.grouped(self.bedside, first, donor), "first")
+        if rest:
+            entered = sum(bool(st.session_state.get(self._key(field))) for field in rest)
+            more = st.expander(
+                f"{len(rest)} more, with less influence", key=f"{self.scope}-more", on_change="rerun"
+            )
+            if more.open:
+                with more:
+                    self.groups(form.grouped(self.bedside, rest, donor), "rest")
+            elif entered:
+                st.caption(f"{entered} of those are filled in.")
+
+    def groups(self, groups: dict[str, list[Variable]], name: str, titled: bool = False) -> None:
+        for number, (title, fields) in enumerate(groups.items()):
+            if titled or len(groups) > 1:
+                st.markdown(f"**{literal(title)}**")
+            with st.container(key=f"fields-{name}-{number}"):
+                for at, field in enumerate(fields):
+                    self._field(field, f"{name}-{number}-{at}")
+
+    def _field(self, field: Variable, place: str) -> None:
+        label, units = literal(form.title(field)), form.unit_choice(field)
+        kept: dict[str, Any] = {"key": self._key(field), "persist_state": "session"}
+        if options := form.options(field):
+            st.selectbox(label, options, index=None, placeholder="Not measured", **kept)
+        elif not units:
+            st.text_input(label, placeholder=form.hint(field, None), **kept, **_TYPING)
+        else:
+            unit_key = self._key(field, "unit")
+            with st.container(
+                horizontal=True, vertical_alignment="bottom", gap="xsmall", key=f"with-unit-{place}"
             ):
-                with column:
-                    values[variable.name] = _field(variable, f"{scope}:{patient}:{variable.name}")
-        return values
-
-    values = fields(variables[:_FIRST_FIELDS])
-    if rest := variables[_FIRST_FIELDS:]:
-        with st.expander(f"{len(rest)} more, with less influence"):
-            values |= fields(rest)
-    return pd.DataFrame([values])
-
-
-def new_patient() -> None:
-    st.session_state.patient += 1
-
-
-def _field(variable: Variable, key: str) -> object:
-    label = literal(variable.title)
-    shared: dict[str, Any] = {"key": key, "persist_state": "session"}
-    if variable.kind == "category":
-        return st.selectbox(label, variable.levels, index=None, placeholder="Not measured", **shared)
-    if variable.two_valued:
-        options = [variable.low, variable.high]
-        value = st.selectbox(
-            label, options, index=None, format_func="{:g}".format, placeholder="Not measured", **shared
-        )
-    else:
-        seen = f"In this cohort, from {variable.low:.6g} to {variable.high:.6g}."
-        value = st.number_input(
-            label, value=None, step=1.0, format="%g", placeholder="Not measured", help=seen, **shared
-        )
-    return np.nan if value is None else value
+                st.text_input(
+                    label, placeholder=form.hint(field, st.session_state.get(unit_key)), **kept, **_TYPING
+                )
+                st.selectbox(
+                    f"Unit of {label}",
+                    units,
+                    key=unit_key,
+                    persist_state="session",
+                    label_visibility="collapsed",
+                    width=125,
+                )

@@ -11,6 +11,10 @@ from engine.tables import NAMES_SUFFIXES, SUFFIXES
 
 
 def uploader(study: Study, label: str, add: Callable[[Recipe, list[Source]], Recipe]) -> None:
+    receive(study, label, lambda sources: study.edit(lambda recipe: add(recipe, sources)))
+
+
+def receive(study: Study, label: str, take: Callable[[list[Source]], object]) -> None:
     """The widget empties itself once its files are in the store."""
     turn = st.session_state.setdefault("uploads", 0)
     files = st.file_uploader(
@@ -31,6 +35,6 @@ def uploader(study: Study, label: str, add: Callable[[Recipe, list[Source]], Rec
             companion = names.get(Path(file.name).stem)
             names_file = companion and study.keep_file(companion.name, companion)
             sources.append(Source(path=study.keep_file(file.name, file), names_file=names_file))
-        study.edit(lambda recipe: add(recipe, sources))
+        take(sources)
         st.session_state.uploads += 1
         st.rerun()

@@ -25,10 +25,8 @@ def score(tmp_path, patients):
         settings = {"patient": "id", "time_zero": "tx"} | (links or {"labs": [LABS], "scores": [BMI]})
         cohort = built(past, past_other, **settings).description
         tables = {"other": save(tmp_path / "more.csv", other)} if other else {}
-        frame, faults = read_patients(
-            recipe_of(**settings), cohort, needed, save(tmp_path / "new.csv", main), tables
-        )
-        return {name: cells(column) for name, column in frame.items()}, faults
+        read = read_patients(recipe_of(**settings), cohort, needed, save(tmp_path / "new.csv", main), tables)
+        return {name: cells(read.frame[name]) for name in needed}, read.faults
 
     return read
 
@@ -42,11 +40,15 @@ def test_an_absent_column_is_named(score):
         score(["Age", "Sex"], "id,Age\nA,50\n")
 
 
-def test_a_column_in_another_unit_is_refused(score):
+def test_a_column_in_another_unit_is_converted_or_else_refused(score):
     source = {"path": "main.csv", "columns": {"Height": {"unit": "cm"}}}
     assert score(["Height"], "id,Height\n,(cm)\nA,180\nB,170\n", source=source)[0] == {"Height": [180, 170]}
-    with pytest.raises(InputError, match=r'"Height" is in m in new\.csv, but the model expects cm'):
-        score(["Height"], "id,Height\n,(m)\nA,1.8\nB,1.7\n", source=source)
+    assert score(["Height"], "id,Height\n,(m)\nA,1.8\nB,1.7\n", source=source)[0] == {"Height": [180, 170]}
+    assert score(["Height"], "id,height [m]\nA,1.8\n", source=source)[0] == {"Height": [180]}
+    with pytest.raises(InputError, match='lacks "Height"'):
+        score(["Height"], "id,Height (donor) (m)\nA,1.8\n", source=source)
+    with pytest.raises(InputError, match=r'"Height" is in ft in new\.csv, but the model expects cm'):
+        score(["Height"], "id,Height\n,(ft)\nA,5.9\nB,5.6\n", source=source)
 
 
 def test_a_bad_cell_refuses_only_its_row(score):
@@ -74,6 +76,7 @@ def test_labs_and_scores_are_worked_out_again(score, test, weight, bmi):
 def test_summaries_and_scores_may_come_ready_made(score):
     assert score(["BMI"], "id,bmi\nA,31\n")[0] == {"BMI": [31]}
     assert score(["BMI"], "Weight_last,Height\n80,200\n")[0] == {"BMI": [20]}
+    assert score(["BMI"], "Weight_last,Height,BMI\n80,200,31\n")[0] == {"BMI": [20]}
 
 
 def test_a_test_absent_from_a_wide_table_is_named(score, patients):

@@ -9,6 +9,7 @@ from engine.cli import main
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
 from engine.studies import access, archive, library
+from engine.studies.final_model import final_model
 from engine.studies.start import prepare_study
 from engine.studies.study import Study
 from engine.studies.worker import work
@@ -53,8 +54,8 @@ def test_a_study_travels_with_its_results_but_not_its_models_or_sharing(tmp_path
     assert [result.auroc for result in copy.latest_run.results()] == [
         result.auroc for result in run.results()
     ]
-    before, after = (each.predictor("logistic") for each in (run, copy.latest_run))
-    np.testing.assert_allclose(after.predict(run.cohort.X), before.predict(run.cohort.X))
+    before, after = (final_model(each, "logistic").predictor.model for each in (run, copy.latest_run))
+    np.testing.assert_allclose(after.predict_proba(run.cohort.X), before.predict_proba(run.cohort.X))
 
 
 def test_models_workers_and_sharing_in_an_archive_are_not_unpacked():

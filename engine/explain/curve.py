@@ -1,0 +1,11 @@
+"""A recalibration as plain data, which a frozen version stores."""
+
+from engine.recipe.base import Spec
+
+
+class Curve(Spec):
+    """A second calibration, on top of a model's own, for patients with this event rate."""
+
+    slope: float
+    offsets: tuple[float, ...]
+    event_rate: float

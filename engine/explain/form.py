@@ -1,0 +1,71 @@
+"""What a patient's form asks for: its groups, each field's hint and units, and reading what was typed."""
+
+import numpy as np
+
+from engine.cohort.description import Variable
+from engine.cohort.linking import MAIN
+from engine.cohort.new_patients import raw_inputs
+from engine.cohort.units import units_of, without_unit
+from engine.errors import InputError
+from engine.explain.bedside import Bedside
+from engine.tables.numbers import typed_number
+
+_PATIENT = "Patient"
+
+
+def grouped(bedside: Bedside, fields: list[Variable], donor: list[Variable]) -> dict[str, list[Variable]]:
+    """By whom or what they are about. The order within a group is kept."""
+    scores, _ = raw_inputs(bedside.recipe, bedside.about, bedside.predictor.names)
+    feeds = {
+        name: f"Parts of {score.column}"
+        for score in scores
+        for name in raw_inputs(bedside.recipe, bedside.about, [score.column])[1]
+    }
+    groups: dict[str, list[Variable]] = {_PATIENT: []}
+    for field in fields:
+        origin = field.origin and ("Test results" if field.test else f"From {field.origin}")
+        title = "Donor" if field in donor else feeds.get(field.name) or origin or _PATIENT
+        groups.setdefault(title, []).append(field)
+    return {title: members for title, members in groups.items() if members}
+
+
+def options(field: Variable) -> list[str]:
+    """Empty for a number that is typed."""
+    return [f"{field.low:g}", f"{field.high:g}"] if field.two_valued else list(field.levels)
+
+
+def unit_choice(field: Variable) -> list[str]:
+    """The cohort's unit first; empty if only that one is accepted."""
+    known = units_of(field)
+    return list(dict.fromkeys([known[1], *known[0].units])) if known else []
+
+
+def title(field: Variable) -> str:
+    return without_unit(field.label) if unit_choice(field) else field.title
+
+
+def hint(field: Variable, unit: str | None) -> str:
+    if field.usual is None:
+        return "Not measured"
+    low, high = (_converted(field, value, None, unit) for value in field.usual[::2])
+    ends = (np.format_float_positional(end, 3, fractional=False, trim="-") for end in (low, high))
+    return "Usually " + " to ".join(dict.fromkeys(ends))
+
+
+def value_of(bedside: Bedside, field: Variable, text: str | None, unit: str | None) -> float | str | None:
+    """What was typed or chosen, in the cohort's unit."""
+    if text is None or not text.strip():
+        return None
+    if field.kind == "category":
+        return text
+    reading = bedside.about.readings[MAIN].get(field.name)
+    try:
+        return _converted(field, typed_number(text, bool(reading and reading.graded)), unit, None)
+    except InputError as error:
+        raise InputError(f"{field.label}: {error}") from None
+
+
+def _converted(field: Variable, value: float, given: str | None, wanted: str | None) -> float:
+    """None stands for the cohort's unit."""
+    known = units_of(field)
+    return float(known[0].convert(value, given or known[1], wanted or known[1])) if known else value

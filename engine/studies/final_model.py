@@ -1,0 +1,110 @@
+"""A method's final model: stored with its predictions, checked against them, and rebuilt when it has to be."""
+
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+from threadpoolctl import threadpool_limits
+
+from engine.cohort.description import Cohort
+from engine.errors import InputError
+from engine.explain.predictor import Predictor, make_predictor
+from engine.explain.refits import refit
+from engine.models.catalogue import method_named
+from engine.models.training import Floats
+from engine.studies.plan import REFITS
+from engine.studies.run import Run
+from engine.studies.stored_cohort import write_table
+from engine.studies.stored_model import read_fitted, write_fitted
+from engine.validation.tasks import Fitted, Task, fit_task, trains
+
+# Half of the last digit on the waterfall.
+SAME_RISK = 0.0005
+_CHECKED_ROWS = 300
+_ORIGINAL, _REBUILT = "skops", "rebuilt.skops"
+
+
+@dataclass(frozen=True)
+class Final:
+    """`shift` is the most that any checked patient's risk differs from the one stored."""
+
+    predictor: Predictor
+    shift: float
+
+    @property
+    def changed(self) -> bool:
+        return not self.shift <= SAME_RISK
+
+
+def trained_on(run: Run) -> Cohort:
+    rows = trains(Task(""), run.splits, run.recipe)
+    return run.cohort if rows.all() else run.cohort.take(rows)
+
+
+def predictor_of(run: Run, fitted: Fitted) -> Predictor:
+    return make_predictor(fitted.model, fitted.inputs, trained_on(run), run.recipe.seed)
+
+
+def store(run: Run, name: str, predictor: Predictor) -> None:
+    _write(run.path(Task(name), _ORIGINAL), predictor)
+    write_table(run.path(Task(name), "parquet"), pd.DataFrame(_checked(run, predictor)).add_prefix("class_"))
+
+
+def final_model(run: Run, name: str) -> Final:
+    """The stored model if it still loads and gives its stored predictions, or else one fitted again."""
+    names = [method.name for method in run.finished_methods(comparators=True) if not method.shuffled]
+    if name not in names:
+        raise InputError(f'This study has no validated model "{name}". It has: {", ".join(names) or "none"}.')
+    task = Task(name)
+    stored = pd.read_parquet(run.path(task, "parquet")).to_numpy()
+
+    def checked(predictor: Predictor) -> Final:
+        return Final(predictor, float(np.abs(_checked(run, predictor) - stored).max()))
+
+    def loaded(suffix: str) -> Final | None:
+        # Another version of a library can fail in any way, in loading or only in predicting.
+        with suppress(Exception):
+            return checked(Predictor(run.description, **read_fitted(run.path(task, suffix))))
+        return None
+
+    if (original := loaded(_ORIGINAL)) and not original.changed:
+        return original
+    with FileLock(run.path(task, "rebuild.lock")):
+        if rebuilt := loaded(_REBUILT):
+            return rebuilt
+        # One thread, as in the workers, so that sums are taken in the same order.
+        with threadpool_limits(1):
+            predictor = predictor_of(run, fit_task(task, run.cohort, run.splits, run.recipe))
+        run.path(Task(name + REFITS), _ORIGINAL).unlink(missing_ok=True)
+        # Beside the original, which may load again under the libraries that made it.
+        _write(run.path(task, _REBUILT), predictor)
+        return checked(predictor)
+
+
+def make_refits(run: Run, name: str, predictor: Predictor) -> list[Any]:
+    with threadpool_limits(1):
+        models = refit(method_named(name), predictor, trained_on(run), run.recipe)
+    write_fitted(run.path(Task(name + REFITS), _ORIGINAL), models)
+    return models
+
+
+def refits_of(run: Run, name: str, predictor: Predictor) -> list[Any]:
+    """As stored, or else made now."""
+    with suppress(Exception):
+        models = read_fitted(run.path(Task(name + REFITS), _ORIGINAL))
+        replace(predictor, model=models[0]).probabilities(predictor.background[:1])
+        return list(models)
+    return make_refits(run, name, predictor)
+
+
+def _checked(run: Run, predictor: Predictor) -> Floats:
+    X = run.cohort.X
+    return predictor.probabilities(X[:: 1 + len(X) // _CHECKED_ROWS, predictor.inputs])
+
+
+def _write(path: Path, predictor: Predictor) -> None:
+    write_fitted(path, {field.name: getattr(predictor, field.name) for field in fields(predictor)[1:]})

@@ -1,0 +1,224 @@
+"""One patient: the form, and beside it the risk and its explanation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import streamlit as st
+
+from engine.cohort.description import Variable
+from engine.cohort.new_patients import Patients, read_patients
+from engine.errors import InputError
+from engine.explain.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
+from engine.explain.bedside import Bedside
+from engine.explain.predictor import Predictor
+from engine.explain.wording import in_hundred
+from engine.figures import patient as figures
+from engine.report.summary import summary_page
+from engine.studies.study import Study
+from engine.studies.versions import Version
+from engine.validation.estimates import Interval
+from pages.components import loaded
+from pages.components.charts import chart
+from pages.components.downloads import download
+from pages.components.exhibits import tabs
+from pages.components.heading import question
+from pages.components.patient_files import patient_files, remembered
+from pages.components.patient_form import Form
+from pages.components.tables import table
+from pages.components.text import literal
+
+Others = Callable[[], Iterator[tuple[str, Predictor]]]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A `restricted` user may see nothing of the cohort's own patients, and take nothing away."""
+
+    study: Study
+    bedside: Bedside
+    threshold: float
+    others: Others | None = None
+    restricted: bool = False
+
+    @property
+    def form(self) -> Form:
+        return Form(self.bedside, f"patient-{self.study.id}")
+
+    @property
+    def score_fields(self) -> list[Variable]:
+        """Those that only the clinical score needs."""
+        fields = self.bedside.fields_of(self.bedside.score) if self.bedside.score else []
+        return [field for field in fields if field not in self.bedside.fields]
+
+
+def frozen_panel(study: Study, version: Version, restricted: bool) -> None:
+    version, bedside = loaded.frozen(study, version)
+    question(study, version.question)
+    st.caption(f"{frozen_line(version)} {NOT_A_DEVICE}")
+    one_patient(Panel(study, bedside, version.threshold, restricted=restricted))
+
+
+def frozen_line(version: Version) -> str:
+    return literal(
+        f"{version.label}, frozen on {version.frozen.astimezone():%d %b %Y}, from {version.rows:,} rows with "
+        f"{version.events:,} events. AUROC {Interval(*version.auroc)}. {version.evidence}"
+    )
+
+
+def one_patient(panel: Panel) -> None:
+    bedside, form, about = panel.bedside, panel.form, panel.bedside.about
+    left, right = st.container(key="bedside").columns([5, 6], gap="medium")
+    with left:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("New patient", on_click=form.clear, icon=":material/restart_alt:")
+            if not panel.restricted:
+                with st.popover("Load from a file", icon=":material/upload_file:"):
+                    _load(panel)
+        st.caption("Leave a field empty if it was not measured.")
+        form.show(
+            bedside.fields, bedside.donor_fields(None if panel.restricted else panel.study.recipe.donor)
+        )
+        if panel.score_fields:
+            form.groups({"Only to compare with the clinical score": panel.score_fields}, "score", titled=True)
+    values, faults = form.read([*bedside.fields, *panel.score_fields])
+    with right:
+        code = about.event
+        if len(about.classes) > 2:
+            code = st.selectbox("Outcome", range(len(about.classes)), code, about.classes.__getitem__)
+        with st.container(key="answer"):
+            inputs = (bedside, tuple(values.items()), code, panel.threshold)
+            answer = remembered("answer-of", inputs, lambda: Answer(bedside, values, code, panel.threshold))
+            if faults := faults or answer.faults:
+                st.error(literal("\n".join(faults)), title="No risk can be given")
+            elif not answer.given:
+                st.info("Too little is entered to give a risk. The most influential fields come first.")
+                st.progress(min(max(answer.enough, 0.0), 1.0), "Enough to give a risk")
+            else:
+                _risk(answer)
+                _details(panel, answer)
+
+
+def _risk(answer: Answer) -> None:
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            st.markdown(literal(f"Risk of {answer.outcome}"))
+            st.header(in_hundred(answer.risk).capitalize(), anchor=False)
+            st.markdown("  \n".join(f"{literal(name)}: **{text}**" for name, text in answer.facts.items()))
+        st.image(
+            figures.icon_array(answer.risk),
+            width=140,
+            alt=f"100 people, of whom {in_hundred(answer.risk)} are marked",
+        )
+    if answer.by_class:
+        st.caption(literal("; ".join(f"{name}: {risk}" for name, risk in answer.by_class.items())))
+    if answer.warnings:
+        st.warning(literal("\n".join(answer.warnings)))
+
+
+@st.fragment
+def _details(panel: Panel, answer: Answer) -> None:
+    views = {"Why": partial(_why, panel, answer), "What if": partial(_what_if, answer)}
+    if not panel.restricted:
+        views["Similar patients"] = partial(_similar, answer)
+    if panel.others:
+        views["Other models"] = partial(_other_models, panel.others, answer)
+    tabs(views, "answer-tab")
+
+
+def _why(panel: Panel, answer: Answer) -> None:
+    st.markdown(literal(answer.drivers))
+    chart(
+        figures.waterfall(answer.why, answer.bedside.predictor.variables, answer.row),
+        "SHAP waterfall of this patient's risk",
+    )
+    ranged = " The range is how far the risk moves when the model is refitted on resampled patients." * (
+        answer.span is not None
+    )
+    st.caption(f"SHAP values, in patients per 100, which add up to the risk. {NOT_CAUSES}{ranged}")
+    if not panel.restricted:
+        page = summary_page(answer, panel.study.recipe.name, panel.study.about.synthetic)
+        download("Printable summary", page, "risk-summary.html")
+
+
+def _what_if(answer: Answer) -> None:
+    fields = {field.name: field for field in answer.bedside.fields}
+    field = fields[
+        st.selectbox("If this were different", list(fields), format_func=lambda name: fields[name].label)
+    ]
+    grid, risks = answer.bedside.what_if(answer.values, field, answer.code)
+    chart(figures.what_if(field, grid, risks, answer.values.get(field.name)), "The risk as one value changes")
+    st.caption(f"Everything else stays as entered. {NOT_CAUSES}")
+
+
+def _similar(answer: Answer) -> None:
+    about, variables = answer.bedside.about, answer.bedside.predictor.variables
+    similar = answer.bedside.likeness.similar(answer.row)
+    outcomes = [f"{label}: {count}" for label, count in zip(about.class_labels, similar.counts, strict=True)]
+    if similar.unknown:
+        outcomes.append(f"left follow-up early: {similar.unknown}")
+    st.markdown(
+        f"**Of the {similar.patients} most similar patients in the cohort**  \n{literal('; '.join(outcomes))}"
+    )
+    rows = [
+        {
+            "Variable": variable.label,
+            "This patient": variable.spell(own),
+            "Typical of them": variable.spell(theirs),
+        }
+        for variable, own, theirs in zip(variables[:8], answer.row, similar.typical, strict=False)
+    ]
+    table(rows, "This patient beside the most similar")
+    st.caption("So few patients give only a rough check, and the model learnt from these same patients.")
+
+
+def _other_models(others: Others, answer: Answer) -> None:
+    rows, risks = [], []
+    for label, predictor in others():
+        risk, entered = answer.by_another(predictor)
+        risks += [] if risk is None else [risk]
+        words = "Too little entered" if risk is None else in_hundred(risk).capitalize()
+        rows.append({"Model": label, "Risk": words, "Its variables entered": entered})
+    table(rows, "Each model's risk for this patient")
+    st.caption("The more they disagree, the less any one risk should weigh. A model fills in what it lacks.")
+
+
+def _load(panel: Panel) -> None:
+    bedside, form = panel.bedside, panel.form
+    uploads = patient_files(bedside, "A file with a row for each patient", "load")
+    if uploads is None:
+        return
+
+    def read(fields: list[Variable]) -> Patients:
+        names = [field.name for field in fields]
+        return uploads.read(
+            partial(read_patients, bedside.recipe.changed(plausible={}), bedside.about, names)
+        )
+
+    def with_score_if_there() -> Patients:
+        try:
+            return read([*bedside.fields, *panel.score_fields])
+        except InputError:
+            return read(bedside.fields)
+
+    try:
+        patients = remembered(
+            "loaded-patients", (bedside.predictor.names, uploads.identity), with_score_if_there
+        )
+    except InputError as error:
+        st.error(literal(str(error)))
+        return
+    rows = patients.frame.index
+    row = st.number_input("Row, as the spreadsheet numbers it", int(rows.min()), int(rows.max()))
+    if row not in rows:
+        st.info("That row holds no patient.")
+        return
+    at = rows.get_loc(row)
+    if patients.names is not None:
+        st.text(f"{patients.names.name}: {patients.names.iat[at]}")
+    if at in patients.faults:
+        st.error(literal("\n".join(patients.faults[at])))
+    elif st.button("Put in the form", type="primary"):
+        # The form is drawn after this, so it shows the row at once.
+        for remark in form.fill([*bedside.fields, *panel.score_fields], patients.frame.iloc[at]):
+            st.warning(literal(remark))

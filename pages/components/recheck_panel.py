@@ -1,0 +1,80 @@
+"""Trying a frozen model on a newer export, and recalibrating it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+
+import streamlit as st
+
+from engine.cohort.linking import MAIN
+from engine.explain.bedside import Bedside
+from engine.recipe import Source
+from engine.report import recheck as exhibits
+from engine.studies import in_use
+from engine.studies.study import Study
+from engine.studies.versions import Newer, Version, last_rechecked, remember_recheck
+from engine.tables.table import counted
+from pages.components import loaded, session
+from pages.components.exhibits import show
+from pages.components.text import literal
+from pages.components.uploading import receive
+
+
+def recheck_panel(study: Study, version: Version, bedside: Bedside, made: Callable[[Version], None]) -> None:
+    newer = last_rechecked(study, version) or Newer(sources={}, lifted=in_use.period_filters(bedside))
+    tables = [MAIN, *(link.name for link in bedside.recipe.linked)]
+    complete = all(name in newer.sources for name in tables)
+
+    def take(name: str, sources: list[Source]) -> None:
+        remember_recheck(study, version, newer.changed(sources=newer.sources | {name: sources[0]}))
+
+    def lift() -> None:
+        session.require(study.id)
+        remember_recheck(study, version, newer.changed(lifted=st.session_state.lifted))
+
+    results = st.container()
+    with st.container(border=True):
+        for name in tables:
+            held = newer.sources.get(name)
+            label = f"The newer {literal(name)}" if name else "A newer export, with outcomes"
+            now = f" (now {literal(PurePosixPath(held.path).name)})" if held else ""
+            receive(study, label + now, partial(take, name))
+        if filtered := list(dict.fromkeys(rule.column for rule in bedside.recipe.filters)):
+            st.session_state.lifted = list(newer.lifted)
+            st.multiselect(
+                "Filters that only set the period, and so do not apply",
+                filtered,
+                key="lifted",
+                on_change=lift,
+                placeholder="None",
+            )
+        st.caption("Nothing is refitted, and patients whom the model learnt from are left out.")
+    if complete:
+        with results:
+            _results(study, version, bedside, newer, made)
+
+
+def _results(
+    study: Study, version: Version, bedside: Bedside, newer: Newer, made: Callable[[Version], None]
+) -> None:
+    checked = loaded.recheck(study, version, newer)
+    verdict, seen = checked.verdict, checked.export.already_seen
+    left_out = (
+        [f"Left out: {counted(seen, 'row')} of patients whom the model had already seen."] if seen else []
+    )
+    (st.success if verdict.favourable else st.warning)(
+        literal(" ".join(verdict.sentences + left_out)), title=verdict.headline
+    )
+    if figures := exhibits.performance(checked):
+        for place, exhibit in zip(st.columns([6, 5], gap="large"), figures, strict=True):
+            with place:
+                show(exhibit)
+    show(exhibits.shifts(checked))
+    if checked.may_recalibrate:
+        with st.form("recalibrate", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input(
+                "Name of a recalibrated version", f"{version.name}, recalibrated", max_chars=120
+            )
+            if st.form_submit_button("Recalibrate to these patients"):
+                made(in_use.recalibrate(study, version, checked, newer, name))
+        st.caption("It changes the level of the risks and not their order. This version stays as it is.")
