@@ -18,6 +18,7 @@ from engine.models.neighbours.classifier import NeighbourClassifier
 from engine.models.pipeline import ClinicalPipeline
 from engine.models.probabilistic_network import ProbabilisticNetworkClassifier
 from engine.models.stepwise_forest import ForestStepwiseSelector
+from engine.models.support_vectors import SupportVectorClassifier
 
 __all__ = [
     "AntColonySelector",
@@ -39,6 +40,7 @@ __all__ = [
     "ProbabilisticNetworkClassifier",
     "RandomSelector",
     "ScoreBandImputer",
+    "SupportVectorClassifier",
     "TreeImputer",
     "TunedLogisticClassifier",
 ]

@@ -8,7 +8,6 @@ from typing import Any
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
-from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from engine import models
@@ -209,7 +208,9 @@ CLASSIFIERS = {
         lambda n, p: 0.05 + 0.12 * n * p,
     ),
     "svm": Part(
-        "Support vector machine", lambda _: SVC(class_weight="balanced"), lambda n, p: 0.01 + 0.06 * n**2
+        "Support vector machine",
+        lambda setting: models.SupportVectorClassifier(setting.seed),
+        lambda n, p: 0.01 + 0.06 * n**2,
     ),
     "neural-network": Part(
         "Neural network",

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy.optimize import dual_annealing
-from scipy.spatial.distance import cdist
 from sklearn.utils import gen_batches
 
 from engine.models.base import Classifier
 from engine.models.training import Floats, Seed, Training, generator
+from engine.models.trees import Singles, single
 
 # Tuning costs rows squared, so a larger cohort is sampled.
 MAX_PATTERNS = 1_000
@@ -29,7 +30,7 @@ class ProbabilisticNetworkClassifier(Classifier):
         self.patterns_ = rows.X
         # Weighted back to the cohort's class mix, which sampling may have changed.
         self.votes_ = np.eye(len(self.prior_))[rows.y] * rows.weights[:, None] * self.prior_ / rows.prior
-        squares = cdist(rows.X, rows.X, "canberra") ** 2
+        squares = squared_canberra(single(rows.X), single(rows.X.T))
         typical = np.sqrt(squares.mean()) or 1.0
         squares[rows.groups[:, None] == rows.groups] = 1e300
 
@@ -47,5 +48,22 @@ class ProbabilisticNetworkClassifier(Classifier):
         return 0.999 * votes / votes.sum(axis=1, keepdims=True) + 0.001 * self.prior_
 
     def _probabilities(self, X: Floats) -> Floats:
-        distances = (cdist(X[rows], self.patterns_, "canberra") for rows in gen_batches(len(X), 4096))
-        return np.concatenate([self._vote(batch**2, self.smoothing_) for batch in distances])
+        patterns = single(self.patterns_.T)
+        squares = (squared_canberra(single(X[rows]), patterns) for rows in gen_batches(len(X), 64))
+        return np.concatenate([self._vote(batch, self.smoothing_) for batch in squares])
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def squared_canberra(rows: Singles, patterns: Singles) -> Floats:
+    """`patterns` is [column, pattern]. Single precision divides eight at a time; SciPy divides one."""
+    squares, totals = np.empty((len(rows), patterns.shape[1])), np.empty(patterns.shape[1], np.float32)
+    for row in range(len(rows)):
+        totals[:] = 0
+        for column in range(min(rows.shape[1], len(patterns))):
+            value, others = rows[row, column], patterns[column]
+            size = max(abs(value), np.float32(1e-30))
+            for at in range(len(others)):
+                totals[at] += abs(value - others[at]) / (size + abs(others[at]))
+        for at in range(len(totals)):
+            squares[row, at] = totals[at] ** 2
+    return squares

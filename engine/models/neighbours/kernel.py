@@ -23,8 +23,6 @@ TIE = 1e-9
 _SINGLE_ROUNDING = 2.0**-22
 _UNDERFLOW = 1e-30
 _LARGEST_SINGLE = 3e38
-# Measured: with fewer blocks than this for each neighbour, keeping every distance is quicker.
-_BLOCKS_A_NEIGHBOUR = 6
 _LONGEST_INSERTION = 32
 
 
@@ -186,7 +184,8 @@ def vote(
     n_rows, width = len(classes), len(columns)
     exact, doubled, lengths = _pack(rows, n_rows, columns)
     n_blocks = len(lengths) // BLOCK
-    by_row = k * _BLOCKS_A_NEIGHBOUR > n_blocks
+    # Measured: with fewer blocks than this for each neighbour, keeping every distance is quicker.
+    by_row = k * (4 + width // 5) > n_blocks
     tile, rough = _aligned(width * LANES), _aligned((len(lengths) if by_row else n_blocks) * LANES)
     smallest = _aligned(0 if by_row else k * LANES)
     low, high, floors, bounds = _aligned(LANES), _aligned(LANES), _aligned(LANES), _aligned(LANES)
