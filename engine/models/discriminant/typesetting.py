@@ -69,4 +69,5 @@ def _exact(value: float) -> sympy.Rational:
 
 def _literal(name: str) -> str:
     text = "".join(_ESCAPES.get(each, each) if each.isprintable() else " " for each in name)
-    return rf"\text{{{text}}}"
+    # Unbracketed, "LAC is -" or "U-PRO" would read as arithmetic.
+    return rf"\text{{[{text}]}}" if any(sign in name for sign in "+-") else rf"\text{{{text}}}"
