@@ -38,14 +38,15 @@ def work(run: "Run") -> None:
 
 def _do_free_tasks(run: "Run") -> None:
     from engine.studies.jobs import carry_out
-    from engine.studies.plan import OVERVIEW
+    from engine.studies.plan import method_of
 
     while True:
         run.reload()
         pending = run.pending()
-        # An overview needs its model, so it waits until that is validated.
-        unfinished = {task.method + OVERVIEW for task in pending}
-        locks = {run.path(task, "lock"): task for task in pending if task.method not in unfinished}
+        # A job that needs a method's final model waits until that is validated.
+        jobs = {task.method for task in pending}
+        held = {job for job in jobs if method_of(job) in jobs - {job}}
+        locks = {run.path(task, "lock"): task for task in pending if task.method not in held}
         with _first_free(locks) as lock:
             if lock is None:
                 return

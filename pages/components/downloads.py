@@ -1,6 +1,7 @@
 """Downloads: made on the click, written in the audit log, and given only to the person who clicked."""
 
 import hashlib
+import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -24,8 +25,10 @@ def download(
         audit.record(person, "exported", study_id, name)
         return content() if callable(content) else content
 
-    # Streamlit can confuse two large downloads of one name and length, so the name holds a hash.
-    tag = hashlib.sha256(study_id.encode() if callable(content) else content).hexdigest()[:8]
+    # Streamlit can confuse two large downloads of one name and length, so each name is made unique.
+    tag = secrets.token_hex(4) if callable(content) else hashlib.sha256(content).hexdigest()[:8]
+    if callable(content):
+        options.setdefault("key", f"download:{study_id}:{name}")
     if sign_in.required():
         tag += sign_in.mark(st.context.cookies)
     stem, _, suffix = name.rpartition(".")

@@ -119,7 +119,7 @@ class Gate:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_protections(request.headers["host"]))
-                if _public_address().scheme == "https":
+                if sign_in.required() and _public_address().scheme == "https":
                     _secure_cookies(headers)
                 if name := headers.get("content-disposition"):
                     headers["Cache-Control"] = "no-store"

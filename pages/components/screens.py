@@ -32,6 +32,7 @@ def show() -> None:
     page = st.navigation(pages, position="sidebar" if sign_in.admitted() else "hidden")
     st.set_page_config(page_title=f"{page.title} · Graftwise")
     sign_in.door()
+    st.sidebar.space("xxsmall")
     if study := session.current_study():
         with st.sidebar.container(gap="xxsmall"):
             st.caption("Open study")

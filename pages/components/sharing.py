@@ -14,8 +14,9 @@ def sharing(study: Study) -> None:
     from engine.studies.versions import versions
 
     owner = sign_in.person()
-    uses: dict[str, str] = {"": "Edit the whole study"}
-    uses |= {version.id: f"Bedside use only: {version.name}" for version in versions(study)}
+    # The choice that gives away least comes first.
+    frozen = {version.id: f"Bedside use only: {version.name}" for version in versions(study)}
+    uses = frozen | {"": "Edit the whole study"}
     st.text(study.recipe.name)
     with st.form("share", border=False):
         email = st.text_input("Colleague's work email").strip().lower()
@@ -23,6 +24,7 @@ def sharing(study: Study) -> None:
         st.caption(
             "An editor sees every patient's data, and can change, run and export the study. Bedside use "
             "gives the form and the risk of one frozen model, and nothing else."
+            + ("" if frozen else " To offer it, first freeze a model on the Patient screen.")
         )
         if st.form_submit_button("Give access", type="primary"):
             if email == owner:
@@ -33,7 +35,9 @@ def sharing(study: Study) -> None:
                 st.error(
                     "That address cannot sign in here. Check it, or ask for it to be added to this server."
                 )
-    for grant in access.grants(study):
+    grants = access.grants(study)
+    st.markdown("**Shared with**" if grants else "Only you can open this study.")
+    for grant in grants:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.text(
                 f"{grant.person}\n{uses.get(grant.version or '', 'A model that is gone')}", width="stretch"

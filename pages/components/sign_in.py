@@ -2,9 +2,9 @@
 
 import hmac
 import secrets
-import threading
 import time
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,6 @@ _COOKIE = "_streamlit_user"
 _KEY = secrets.token_bytes()
 # Streamlit's own cookie lasts 30 days, which is too long for a computer on a ward.
 _HOURS = 12
-_shared = threading.Event()
 _admitted_marks: set[str] = set()
 
 
@@ -26,16 +25,11 @@ def settings(section: str) -> Mapping[str, Any]:
     return st.secrets.get(section, {}) if st.secrets.load_if_toml_exists() else {}
 
 
+@cache
 def required() -> bool:
-    """A damaged or vanished secrets.toml must lock everyone out, and never let everyone in."""
-    if not _shared.is_set() and (settings("auth") or settings("access") or _unreadable()):
-        _shared.set()
-    return _shared.is_set()
-
-
-def _unreadable() -> bool:
-    files = st.get_option("secrets.files")
-    return any(Path(file).is_file() for file in files) and not st.secrets.load_if_toml_exists()
+    """Decided once, since a damaged or vanished secrets.toml must lock everyone out and never let them in."""
+    present = any(Path(file).is_file() for file in st.get_option("secrets.files"))
+    return bool(settings("auth") or settings("access")) or (present and not st.secrets.load_if_toml_exists())
 
 
 def allowed(email: str) -> bool:

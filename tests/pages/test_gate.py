@@ -4,7 +4,6 @@ import asyncio
 import os
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -42,8 +41,9 @@ def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, path="/
 def secrets(monkeypatch):
     sections = {}
     monkeypatch.setattr(sign_in, "settings", lambda section: sections.get(section, {}))
-    monkeypatch.setattr(sign_in, "_shared", threading.Event())
-    return sections
+    sign_in.required.cache_clear()
+    yield sections
+    sign_in.required.cache_clear()
 
 
 @pytest.fixture(autouse=True)

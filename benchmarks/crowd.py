@@ -1,0 +1,177 @@
+"""Twenty people on the Patient screen while a run fills the cores: how long each waits for a risk.
+
+Each person is a WebSocket that speaks Streamlit's protocol, since twenty browsers would be the greater load.
+A wait runs from sending a patient's values to receiving the risk, and so leaves out the browser's drawing.
+"""
+
+import asyncio
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from streamlit.proto.Alert_pb2 import Alert
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.asyncio.client import ClientConnection, connect
+
+from engine.recipe import Recipe
+from engine.studies import library
+from engine.studies.in_use import freeze
+from engine.studies.run import Run
+from engine.studies.study import Study
+
+PEOPLE, TARGET_SECONDS = 20, 2.0
+_OFFLINE = Path(__file__).parents[1] / "tests" / "browser" / "offline"
+_RISK = re.compile(r"\d+ in 100")
+
+
+@dataclass
+class Screen:
+    """What one drawing showed, and the seconds until its risk and until its end."""
+
+    fields: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    risk: str | None = None
+    risk_seconds: float = float("nan")
+    seconds: float = float("nan")
+
+
+def synthetic_study(rows: int, columns: int, **settings: Any) -> Study:
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(50, 10, (rows, columns)).round(2)).add_prefix("Marker ")
+    table["Died"] = ((table.iloc[:, :3].sum(axis=1) - 160) / 10 + rng.logistic(size=rows) > 0).astype(int)
+    recipe = Recipe.model_validate({"source": {"path": "a.csv"}, "outcome": {"column": "Died", "event": 1}})
+    study = library.new_study("Crowd", synthetic=True)
+    with TemporaryDirectory() as folder:
+        table.to_csv(Path(folder, "a.csv"), index=False)
+        study.adopt(recipe.changed(**settings), Path(folder))
+    return study
+
+
+def long_run(study: Study) -> Run:
+    """Of the same study, and far longer than the crowd stays."""
+    settings = {
+        "methods": ["aco-knn", "random-forest"],
+        "preset": "full",
+        "validation": {"folds": 20, "repeats": 20},
+    }
+    run = study.prepare(study.recipe.changed(**settings), latest=False)
+    run.start()
+    while not (progress := run.progress()).done and progress.state == "running":
+        time.sleep(0.1)
+    return run
+
+
+async def _draw(socket: ClientConnection, study: Study, values: dict[str, str]) -> Screen:
+    request, screen = BackMsg(), Screen()
+    request.rerun_script.page_name, request.rerun_script.query_string = "patient", f"study={study.id}"
+    for widget, value in values.items():
+        request.rerun_script.widget_states.widgets.add(id=widget, string_value=value)
+    start = time.perf_counter()
+    await socket.send(request.SerializeToString())
+    while True:
+        message = ForwardMsg.FromString(await socket.recv(decode=False))
+        element, kind = message.delta.new_element, message.delta.new_element.WhichOneof("type")
+        if kind == "text_input" and element.text_input.label.startswith("Marker"):
+            screen.fields.append(element.text_input.id)
+        elif kind == "exception" or (kind == "alert" and element.alert.format == Alert.ERROR):
+            screen.errors.append(str(element))
+        elif kind == "heading" and _RISK.search(element.heading.body):
+            screen.risk, screen.risk_seconds = element.heading.body, time.perf_counter() - start
+        if (
+            message.HasField("script_finished")
+            and message.script_finished != message.FINISHED_EARLY_FOR_RERUN
+        ):
+            screen.seconds = time.perf_counter() - start
+            return screen
+
+
+async def _person(url: str, study: Study, seed: int, patients: int, pause: float) -> list[Screen]:
+    rng, screens = np.random.default_rng(seed), []
+    async with connect(
+        f"ws{url.removeprefix('http')}/_stcore/stream", proxy=None, max_size=None, open_timeout=120
+    ) as socket:
+        form = await _draw(socket, study, {})
+        for _ in range(patients):
+            await asyncio.sleep(rng.uniform(0, 2 * pause))
+            screens.append(
+                await _draw(socket, study, {each: f"{rng.uniform(40, 65):.1f}" for each in form.fields})
+            )
+            screens[-1].errors += form.errors
+    return screens
+
+
+def crowd(url: str, study: Study, people: int, patients: int, pause: float = 0) -> list[Screen]:
+    """Everyone opens the form together, then enters patients with a mean `pause` in seconds before each."""
+
+    async def everyone() -> list[list[Screen]]:
+        return await asyncio.gather(*(_person(url, study, seed, patients, pause) for seed in range(people)))
+
+    return [screen for screens in asyncio.run(everyone()) for screen in screens]
+
+
+@contextmanager
+def _server(home: Path) -> Iterator[str]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    offline = {"PYTHONPATH": str(_OFFLINE), "OUTBOUND_LOG": str(home / "outbound.txt")}
+    environment = os.environ | offline | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    command, url = [sys.executable, "-m", "engine.cli", f"--port={port}"], f"http://127.0.0.1:{port}"
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError), urllib.request.urlopen(f"{url}/_stcore/health"):
+                    break
+                time.sleep(0.1)
+            yield url
+        finally:
+            server.kill()
+
+
+def _report(name: str, screens: list[Screen]) -> None:
+    risks, wholes = [screen.risk_seconds for screen in screens], [screen.seconds for screen in screens]
+    failed = sum(bool(screen.errors) or screen.risk is None for screen in screens)
+    median, high, longest = np.nanpercentile(risks, [50, 95, 100])
+    print(
+        f"{name}: risk in {median:.2f} s (median), {high:.2f} s (95th percentile), {longest:.2f} s (longest), "
+        f"against {TARGET_SECONDS:g} s; with SHAP {np.percentile(wholes, 95):.2f} s (95th percentile); "
+        f"{failed} of {len(screens)} failed"
+    )
+
+
+def main() -> None:
+    with (
+        TemporaryDirectory() as home,
+        mock.patch.dict(os.environ, GRAFTWISE_HOME=home),
+        _server(Path(home)) as url,
+    ):
+        study = synthetic_study(2_000, 12, methods=["random-forest"], validation={"repeats": 1})
+        (first := study.prepare()).start()
+        first.wait()
+        freeze(first, "random-forest", "Ward model")
+        crowd(url, study, 1, 1)
+        run = long_run(study)
+        try:
+            _report(f"{PEOPLE} people, a patient every 5 s each", crowd(url, study, PEOPLE, 6, pause=5))
+            _report(f"{PEOPLE} people, all without a pause", crowd(url, study, PEOPLE, 3))
+            print(f"The run was {run.progress().state} at the end.")
+        finally:
+            run.cancel()
+
+
+if __name__ == "__main__":
+    main()
