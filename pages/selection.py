@@ -36,7 +36,7 @@ def search() -> None:
         again = (
             f"in more than half of the {folds} validation folds" if folds > 1 else "in the validated search"
         )
-        chosen = literal(", ".join(labels[name] for name in result.variables))
+        chosen = literal("; ".join(labels[name] for name in result.variables))
         st.markdown(f"{chosen}. **{steady}** of them came up again {again}.")
     left, right = st.columns(2, gap="large")
     with left:
@@ -44,7 +44,7 @@ def search() -> None:
         history, alt = run.history(Task(method.name)), "Search score and diversity by iteration"
         if result:
             chart(convergence(history), alt)
-        else:
+        elif method.name not in run.failures():
             live_chart(
                 lambda steps: convergence(history[:steps]), len(history), alt, f"{run.folder}{method.name}"
             )
@@ -68,7 +68,7 @@ if len(results) > 1:
         {each.method.label: pd.Series(each.times_chosen()) / len(each.fold_variables) for each in results}
     ).fillna(0)
     agreed = [labels[name] for name in shares.index[(shares > 0.5).all(axis=1)]]
-    with st.expander(f"Where the searches agree: {literal(', '.join(agreed)) or 'on no variable'}"):
+    with st.expander(f"Where the searches agree: {literal('; '.join(agreed)) or 'on no variable'}"):
         st.caption(
             "The share of folds in which each search chose each variable. Agreement means over half, in all."
         )

@@ -52,7 +52,7 @@ def propose_links(
         if time is None or kind == "joins":
             recipe = recipe.changed(joins=[*recipe.joins, Join(**dict(link), date=time)])
         else:
-            recipe = recipe.changed(labs=[*recipe.labs, _labs(link, table, time)])
+            recipe = recipe.changed(labs=[*recipe.labs, _labs(link, table, time, main)])
     return recipe
 
 
@@ -92,13 +92,17 @@ def _shared_patients(main: Table, other: Table, named: str | None) -> tuple[str,
     return max(pairs, key=overlap)
 
 
-def _labs(link: LinkedTable, table: Table, time: str) -> Labs:
+def _labs(link: LinkedTable, table: Table, time: str, main: Table) -> Labs:
     labs = Labs(**dict(link), time=time)
     numbers = [name for name in _of_type(table, "number") if name not in (time, link.patient)]
     categories = _of_type(table, "category")
     if categories and 1 <= len(numbers) <= 3:
         test = max(categories, key=lambda name: len(table.frame[name].cat.categories))
         labs = labs.changed(test=test, value=max(numbers, key=lambda name: table.frame[name].nunique()))
+        # A one-off entry such as age, which the main table has too, would be asked for twice at the bedside.
+        results, patients = table.frame[test].value_counts(sort=False), table.frame[link.patient].nunique()
+        once = [name for name, count in results.items() if count <= patients]
+        labs = labs.changed(ignore=[name for name in once if name in main.columns])
     if "hour" in words(time) or any(note.column == time and note.kind == "hours" for note in table.receipt):
         # A clock that starts at admission: nothing precedes time zero, so the window follows it.
         latest = min(table.frame[time].max(), _FIRST_HOURS)

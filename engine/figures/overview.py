@@ -9,6 +9,7 @@ from engine.explain.overview import Overview
 from engine.figures.style import (
     BLUE,
     PALE,
+    PURPLE,
     VERMILION,
     axis,
     clipped,
@@ -53,7 +54,7 @@ def beeswarm(overview: Overview, cohort: Cohort) -> go.Figure:
     y = np.arange(len(top)) + 0.38 * offset / np.maximum(np.abs(offset).max(axis=0), 4)
     blank = np.isnan(shade)
     scale = {
-        "colorscale": [[0, BLUE], [1, VERMILION]],
+        "colorscale": [[0, BLUE], [0.5, PURPLE], [1, VERMILION]],
         "cmin": 0,
         "cmax": 1,
         "colorbar": {"tickvals": [0, 1], "ticktext": ["Low", "High"], "thickness": 10},

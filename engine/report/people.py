@@ -58,7 +58,7 @@ def characteristics(evidence: Evidence, everything: bool = False) -> Exhibit:
         row["Missing"] = "" if line.missing is None else evidence.count(line.missing)
     note = TABLE_ONE_NOTE
     if any(HIDDEN in line.cells for line in lines):
-        note += f" A hidden cell holds under {evidence.smallest} patients, or would give such a cell away."
+        note += " A hidden cell describes very few patients, or would give such a cell away."
     if len(shown) < len(ranked):
         note += f" The workbook has all {len(ranked)} variables."
     return Exhibit("Table 1", note, rows)

@@ -216,4 +216,4 @@ def _paper_metrics(result: Validated) -> dict[str, str]:
     metrics = label_metrics(
         held_out.y[rows], held_out.probabilities[repeats, rows].argmax(axis=1), held_out.weights[rows]
     )
-    return {"Model": result.method.label} | {name: f"{value:.2f}" for name, value in metrics.items()}
+    return {"Model": result.method.label} | {name: f"{value:z.2f}" for name, value in metrics.items()}

@@ -34,6 +34,7 @@ def by_subgroup(evidence: Evidence, model: Validated, column: str) -> Exhibit:
         "Observed / expected above 1 means that the group's risks are too low. Within a group, AUROC is "
         "often lower than overall."
     )
+    note += " Hidden counts are very small, or would give such a count away." * bool(hide.any())
     return Exhibit(f"By {label}", note, rows)
 
 
@@ -52,7 +53,7 @@ def shorter_forms(evidence: Evidence) -> list[Exhibit]:
 
 def _short_form(evidence: Evidence, short: Pick) -> Exhibit:
     about, variables = evidence.about, short.result.variables
-    row = {"It asks for": ", ".join(map(about.label_of, variables)), "AUROC (95% interval)": str(short.auroc)}
+    row = {"It asks for": "; ".join(map(about.label_of, variables)), "AUROC (95% interval)": str(short.auroc)}
     note = "Its figures allow for this length's having been picked."
     if evidence.score:
         lead, score = short.lead_over(evidence.score), about.label_of(about.score or "")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from engine.cohort.description import Description
+from engine.cohort.names import listed
 from engine.models.catalogue import BASELINE, CLINICAL_SCORE
 from engine.validation.calibration import calibration
 from engine.validation.comparison import Pick, Validated
@@ -67,6 +68,9 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
         headline, sentences = f"Recommended: {name}", [f"It has {figure}."]
     risks = calibration(pick.result.held_out, cohort.event)
     sentences += [*against, risks.in_words]
+    if cohort.overridden:
+        kept = listed([found.column for found in cohort.overridden], 3)
+        sentences.append(f"This holds only if {kept} can be known in time, which the leak guard doubted.")
     if held_out.overlap == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
         wants = (
             f"The test set has {held_out.rarest} patients in its smallest outcome group, and wants "

@@ -1,5 +1,7 @@
 """The expert's settings: methods, budget, folds and seed."""
 
+from functools import partial
+
 import streamlit as st
 
 from engine.cohort.description import Description
@@ -7,9 +9,10 @@ from engine.cohort.linking import Assembly
 from engine.models.catalogue import CATALOGUE, YARDSTICKS, method_named, methods_of
 from engine.recipe import Recipe
 from engine.studies.study import Study
-from pages.components.bound import bound, setting
+from pages.components.bound import bound, edit, setting
 from pages.components.split_editor import split_editor
 
+_SIMPLEST = "penalised-logistic"
 _PRESETS = {"quick": "Quick: fits a meeting", "full": "Full: the papers' budgets"}
 
 
@@ -22,11 +25,15 @@ def settings_editor(study: Study, recipe: Recipe, assembly: Assembly, cohort: De
         "Models",
         study,
         chosen,
-        setting("methods"),
+        # With none left, the usual ones would all come back, and nobody could start from one.
+        lambda recipe, names: recipe.changed(methods=names or [_SIMPLEST]),
         offered,
         format_func=lambda name: method_named(name).label,
         wrap=True,
     )
+    if recipe.methods:
+        usual = partial(Recipe.changed, methods=())
+        st.button("Go back to the usual models", type="tertiary", on_click=edit, args=(study, usual))
     with st.container(horizontal=True):
         bound(
             st.selectbox,

@@ -1,12 +1,15 @@
 """Comparing lab windows by validated AUROC."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
 from engine.recipe import Recipe
 from engine.studies.study import Study
-from engine.studies.windows import prepare_windows, windows
+from engine.studies.windows import prepare_windows, windows, with_window
 from pages.components import loaded, session
+from pages.components.bound import edit
 from pages.components.tables import table
 
 
@@ -63,3 +66,8 @@ def windows_panel(study: Study, recipe: Recipe) -> None:
             )
 
     results()
+    with st.container(horizontal=True):
+        for begin, end in recipe.windows:
+            use = partial(with_window, start=begin, end=end)
+            label, in_use = f"Use {begin:g} to {end:g} {labs.unit}", use(recipe) == recipe
+            st.button(label, on_click=edit, args=(study, use), disabled=in_use)

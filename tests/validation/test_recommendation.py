@@ -108,6 +108,13 @@ def test_the_verdict_against_the_clinical_score(about, model, score, headline, f
     assert (found.headline, found.favourable) == (headline, favourable)
 
 
+def test_the_verdict_says_when_it_rests_on_an_override_of_the_leak_guard(about):
+    frame = pd.DataFrame({"Relapse": np.arange(40) % 3, "y": np.arange(40) % 2})
+    model = validated("logistic", Y, LOG_ODDS)
+    assert 'only if "Relapse" can be known' in str(judged(built(frame, known=["Relapse"]).description, model))
+    assert "only if" not in str(judged(about, model))
+
+
 def test_a_small_hold_out_cannot_tell_yet(about):
     found = judged(about, validated("logistic", Y[:200], LOG_ODDS[:200], folds=0))
     assert (found.headline, found.favourable) == ("Cannot tell yet. Recommended: Logistic regression", False)
