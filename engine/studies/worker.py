@@ -102,6 +102,9 @@ def main(run_folder: Path) -> None:
         workers.say_why_stopped(run_folder, str(error))
     except OSError as error:
         workers.say_why_stopped(run_folder, f"{os.strerror(error.errno or errno.EIO)}.")
+    except Exception as error:
+        # Its type only, since a library's message can quote a patient's values.
+        workers.say_why_stopped(run_folder, f"A worker stopped with {type(error).__name__}.")
 
 
 if __name__ == "__main__":
