@@ -61,7 +61,7 @@ def others(run: Run) -> Iterator[tuple[str, Predictor]]:
 def await_refits(run: Run, name: str) -> None:
     if run.has(name + REFITS) or run.progress().state != "running":
         st.rerun()
-    st.caption("The range around each risk is being worked out.")
+    st.caption("Working out the range")
 
 
 top = st.container()

@@ -6,6 +6,11 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from engine.recipe import Recipe
+from engine.studies.files import write_json
+from engine.studies.jobs import carry_out
+from engine.studies.start import prepare_study
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -59,3 +64,29 @@ def export(tmp_path):
         return tmp_path / name
 
     return write
+
+
+def finish(run):
+    """Carries out a run in this process, which spares starting workers."""
+    while pending := run.pending():
+        write_json(run.path(pending[0], "json"), carry_out(run, pending[0]))
+    assert not run.failures()
+    return run
+
+
+@pytest.fixture(scope="session")
+def studied(tmp_path_factory):
+    """The finished run of a table, on two folds. Its outcome is Result = Died unless the settings say otherwise."""
+
+    def run(frame, out=None, **settings):
+        folder = tmp_path_factory.mktemp("studied")
+        frame.to_csv(folder / "export.csv", index=False)
+        usual = {
+            "source": {"path": "export.csv"},
+            "outcome": {"column": "Result", "event": "Died"},
+            "methods": ["logistic"],
+            "validation": {"folds": 2, "repeats": 1},
+        }
+        return finish(prepare_study(Recipe(**usual | settings), folder, out or folder / "study"))
+
+    return run

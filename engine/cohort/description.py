@@ -46,7 +46,8 @@ class Variable(Spec):
             return "not measured"
         if self.kind == "category":
             return self.levels[int(value)]
-        return f"{value:.6g} {self.unit or ''}".rstrip()
+        number = f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+        return f"{number} {self.unit or ''}".rstrip()
 
 
 class Exclusion(Spec):

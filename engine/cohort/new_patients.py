@@ -130,7 +130,8 @@ def _through_recipe(
         trusted(name, assembly, "a variable")
     add_scores(assembly, scores, recipe.plausible)
     identifiers = [name for name, column in main.columns.items() if column.type == "identifier"]
-    identifier = recipe.patient if recipe.patient in main.columns else next(iter(identifiers), None)
+    # A column with no header only counts the rows.
+    identifier = min(identifiers, key=lambda name: (name != recipe.patient, name == "Column 1"), default=None)
     return Patients(
         assembly.frame[list(dict.fromkeys([*needed, *inputs]))],
         faults,

@@ -10,23 +10,30 @@ from engine.errors import InputError
 from engine.explain.bedside import Bedside
 from engine.tables.numbers import typed_number
 
-_PATIENT = "Patient"
+_FIRST_FIELDS = 12
+
+Groups = dict[str, list[Variable]]
 
 
-def grouped(bedside: Bedside, fields: list[Variable], donor: list[Variable]) -> dict[str, list[Variable]]:
-    """By whom or what they are about. The order within a group is kept."""
+def grouped(bedside: Bedside, donor: list[Variable]) -> tuple[Groups, Groups]:
+    """The most influential fields and the rest, each by whom or what they are about."""
     scores, _ = raw_inputs(bedside.recipe, bedside.about, bedside.predictor.names)
     feeds = {
         name: f"Parts of {score.column}"
-        for score in scores
+        for score in reversed(scores)
         for name in raw_inputs(bedside.recipe, bedside.about, [score.column])[1]
     }
-    groups: dict[str, list[Variable]] = {_PATIENT: []}
+    fields = bedside.fields
+    leading = fields if len(fields) <= _FIRST_FIELDS + 3 else fields[:_FIRST_FIELDS]
+    first: Groups = {}
+    rest: Groups = {}
     for field in fields:
         origin = field.origin and ("Test results" if field.test else f"From {field.origin}")
-        title = "Donor" if field in donor else feeds.get(field.name) or origin or _PATIENT
-        groups.setdefault(title, []).append(field)
-    return {title: members for title, members in groups.items() if members}
+        title = "Donor" if field in donor else feeds.get(field.name) or origin or "Patient"
+        # A score is no use without all its parts, so they stay together.
+        together = field.name in feeds and title in first
+        (first if field in leading or together else rest).setdefault(title, []).append(field)
+    return first, rest
 
 
 def options(field: Variable) -> list[str]:

@@ -76,4 +76,4 @@ def _typical(column: Floats, is_category: bool) -> float:
     known = column[~np.isnan(column)]
     if not len(known):
         return np.nan
-    return float(np.bincount(known.astype(int)).argmax() if is_category else np.median(known))
+    return float(np.bincount(known.astype(int)).argmax() if is_category else f"{np.median(known):.3g}")

@@ -37,5 +37,5 @@ def overview(predictor: Predictor, cohort: Cohort, seed: int) -> Overview:
         thinned = replace(
             predictor, background=predictor.background[kept], background_weights=weights / weights.sum()
         )
-        contributions.append(explain(thinned, row, effort=0.5).contributions.tolist())
+        contributions.append(explain(thinned, row, effort=0.7).contributions.tolist())
     return Overview(variables=predictor.inputs.tolist(), rows=rows.tolist(), contributions=contributions)

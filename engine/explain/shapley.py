@@ -10,9 +10,9 @@ from engine.models.training import Floats
 
 # Every coalition is tried up to this many variables, which gives exact Shapley values.
 EXACT_UP_TO = 10
-_COALITIONS = 600
-_COALITIONS_A_VARIABLE = 4
-_ROWS_A_BATCH = 20_000
+_COALITIONS, _COALITIONS_A_VARIABLE = 60, 6
+_GROUPS = 8
+_CELLS_A_BATCH = 500_000
 
 # shap draws its coalitions from NumPy's global generator, which threads share.
 _GLOBAL_GENERATOR = threading.Lock()
@@ -34,26 +34,30 @@ def explain(predictor: Predictor, row: Floats, code: int | None = None, effort: 
     code = predictor.cohort.event if code is None else code
     background, n_variables = predictor.background, len(row)
 
-    def mean_risk(coalitions: Floats) -> Floats:
-        """With the patient's values where a coalition has a 1, and each background patient's elsewhere."""
-        risks = []
-        for batch in np.array_split(coalitions, 1 + len(coalitions) * len(background) // _ROWS_A_BATCH):
-            mixed = np.where(batch[:, None, :] > 0, row, background).reshape(-1, n_variables)
-            risks.append(
-                predictor.probabilities(mixed)[:, code].reshape(len(batch), -1) @ predictor.background_weights
-            )
-        return np.concatenate(risks)
-
     risk = float(predictor.probabilities(row[None])[0, code])
     if n_variables == 0:
         return Explanation(risk, risk, np.empty(0))
+    exact = n_variables <= EXACT_UP_TO
+    # The background is dealt into groups, each with the variables in another order. One draw of coalitions
+    # is then a different draw for each group, and their errors partly cancel.
+    n_groups = 1 if exact else min(_GROUPS, len(background))
+    places = np.random.default_rng(0).random((n_groups, n_variables)).argsort(axis=1)
+    group = np.arange(len(background)) % n_groups
+    shares = np.eye(n_groups)[group] * predictor.background_weights[:, None]
+
+    def mean_risks(coalitions: Floats) -> Floats:
+        """With the patient's values where a coalition has a 1, and each background patient's elsewhere."""
+        risks = []
+        for batch in np.array_split(coalitions > 0, 1 + len(coalitions) * background.size // _CELLS_A_BATCH):
+            mixed = np.where(batch[:, places[group]], row, background).reshape(-1, n_variables)
+            risks.append(
+                predictor.probabilities(mixed)[:, code].reshape(len(batch), len(background)) @ shares
+            )
+        return np.concatenate(risks)
+
     # Handing shap the coalitions' game keeps its regression, and spares it copying the background.
-    explainer = shap.KernelExplainer(mean_risk, np.zeros((1, n_variables)))
-    budget = (
-        2**n_variables
-        if n_variables <= EXACT_UP_TO
-        else int(effort * _COALITIONS) + _COALITIONS_A_VARIABLE * n_variables
-    )
+    explainer = shap.KernelExplainer(mean_risks, np.zeros((1, n_variables)))
+    budget = 2**n_variables if exact else round(effort * (_COALITIONS + _COALITIONS_A_VARIABLE * n_variables))
     with _GLOBAL_GENERATOR:
         state = np.random.get_state()  # noqa: NPY002
         np.random.seed(0)  # noqa: NPY002
@@ -61,4 +65,5 @@ def explain(predictor: Predictor, row: Floats, code: int | None = None, effort: 
             values = explainer.shap_values(np.ones(n_variables), nsamples=budget, l1_reg=False, silent=True)
         finally:
             np.random.set_state(state)  # noqa: NPY002
-    return Explanation(risk, float(explainer.expected_value), values)
+    contributions = np.take_along_axis(values.reshape(n_variables, n_groups).T, places, axis=1).sum(axis=0)
+    return Explanation(risk, float(np.sum(explainer.expected_value)), contributions)

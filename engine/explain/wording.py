@@ -25,6 +25,8 @@ def in_hundred(risk: float, about: bool = True) -> str:
 
 
 def range_in_hundred(low: float, high: float) -> str:
+    if low < 0.01 <= high <= 0.99:
+        return f"up to {_number(high)} in 100"
     return " to ".join(dict.fromkeys([_number(low), _number(high)])) + " in 100"
 
 

@@ -75,10 +75,7 @@ def one_patient(panel: Panel) -> None:
             if not panel.restricted:
                 with st.popover("Load from a file", icon=":material/upload_file:"):
                     _load(panel)
-        st.caption("Leave a field empty if it was not measured.")
-        form.show(
-            bedside.fields, bedside.donor_fields(None if panel.restricted else panel.study.recipe.donor)
-        )
+        form.show(bedside.donor_fields(None if panel.restricted else panel.study.recipe.donor))
         if panel.score_fields:
             form.groups({"Only to compare with the clinical score": panel.score_fields}, "score", titled=True)
     values, faults = form.read([*bedside.fields, *panel.score_fields])
@@ -92,7 +89,8 @@ def one_patient(panel: Panel) -> None:
             if faults := faults or answer.faults:
                 st.error(literal("\n".join(faults)), title="No risk can be given")
             elif not answer.given:
-                st.info("Too little is entered to give a risk. The most influential fields come first.")
+                advice = "Start at the top, and leave a field empty if it was not measured."
+                st.info(advice, title="Too little is entered to give a risk")
                 st.progress(min(max(answer.enough, 0.0), 1.0), "Enough to give a risk")
             else:
                 _risk(answer)

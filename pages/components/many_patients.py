@@ -118,7 +118,8 @@ def _table(bedside: Bedside, assessed: Assessment, rows: list[dict]) -> None:
 @st.fragment
 def _one_of_them(bedside: Bedside, assessed: Assessment, rows: list[dict]) -> None:
     def named(at: int) -> str:
-        return ", ".join(filter(None, [f"Row {rows[at]['Row']}", rows[at].get("Patient")]))
+        row, patient = rows[at]["Row"], rows[at].get("Patient")
+        return f"Patient {patient} (row {row})" if patient else f"Row {row}"
 
     at = st.selectbox(
         "Explain one", (~assessed.refused).nonzero()[0][:_MOST_SHOWN].tolist(), 0, named, width=340

@@ -14,7 +14,6 @@ from engine.explain.bedside import Bedside
 from engine.tables import level_key
 from pages.components.text import literal
 
-_FIRST_FIELDS = 12
 # Text, and not a number box, which in some browsers reads a typed 1,5 as 15.
 _TYPING: dict[str, Any] = {"live": "300ms", "autocomplete": "off", "max_chars": 24}
 
@@ -63,29 +62,28 @@ class Form:
                 faults.append(str(error))
         return values, faults
 
-    def show(self, fields: list[Variable], donor: list[Variable]) -> None:
-        first, rest = fields[:_FIRST_FIELDS], fields[_FIRST_FIELDS:]
-        if len(rest) <= 3:
-            first, rest = fields, []
-        self.groups(form.grouped(self.bedside, first, donor), "first")
-        if rest:
-            entered = sum(bool(st.session_state.get(self._key(field))) for field in rest)
+    def show(self, donor: list[Variable]) -> None:
+        first, rest = form.grouped(self.bedside, donor)
+        self.groups(first, "first")
+        if others := [field for fields in rest.values() for field in fields]:
             more = st.expander(
-                f"{len(rest)} more, with less influence", key=f"{self.scope}-more", on_change="rerun"
+                f"{len(others)} more, with less influence", key=f"{self.scope}-more", on_change="rerun"
             )
             if more.open:
                 with more:
-                    self.groups(form.grouped(self.bedside, rest, donor), "rest")
-            elif entered:
-                st.caption(f"{entered} of those are filled in.")
+                    self.groups(rest, "rest")
+            elif entered := sum(bool(st.session_state.get(self._key(field))) for field in others):
+                st.caption(f"Filled in among those: {entered}.")
 
-    def groups(self, groups: dict[str, list[Variable]], name: str, titled: bool = False) -> None:
+    def groups(self, groups: form.Groups, name: str, titled: bool = False) -> None:
         for number, (title, fields) in enumerate(groups.items()):
-            if titled or len(groups) > 1:
-                st.markdown(f"**{literal(title)}**")
-            with st.container(key=f"fields-{name}-{number}"):
-                for at, field in enumerate(fields):
-                    self._field(field, f"{name}-{number}-{at}")
+            with st.container(gap="xxsmall"):
+                if titled or len(groups) > 1:
+                    st.markdown(f"**{literal(title)}**")
+                with st.container(key=f"fields-{name}-{number}"):
+                    # The wide ones first, which leaves no holes.
+                    for at, field in enumerate(sorted(fields, key=lambda field: not form.unit_choice(field))):
+                        self._field(field, f"{name}-{number}-{at}")
 
     def _field(self, field: Variable, place: str) -> None:
         label, units = literal(form.title(field)), form.unit_choice(field)

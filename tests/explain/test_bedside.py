@@ -1,0 +1,233 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logit
+
+from engine.errors import InputError
+from engine.explain import form
+from engine.explain.answer import Answer
+from engine.explain.wording import against_threshold, in_hundred, range_in_hundred
+from engine.figures.patient import icon_array
+from engine.figures.style import VERMILION
+from engine.report.scored import RISK, scored_table
+from engine.report.summary import summary_page
+from engine.report.workbook import workbook
+from engine.studies.in_use import bedside_of, with_refits
+
+CREATININE = "Creatinine (mg/dL)"
+PATIENT = {
+    "Age": 60,
+    CREATININE: 1.9,
+    "Admission": "Emergency",
+    "Bilirubin": 4.2,
+    "INR": 1.6,
+    "Donor age": 40,
+}
+MELD = {
+    "score": "meld",
+    "column": "MELD",
+    "inputs": {
+        "creatinine": {"column": CREATININE},
+        "bilirubin": {"column": "Bilirubin", "unit": "mg/dL"},
+        "inr": {"column": "INR"},
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def table(patients):
+    rng = np.random.default_rng(1)
+    more = {
+        "Bilirubin": rng.lognormal(0.8, 0.7, 400),
+        "INR": rng.lognormal(0.3, 0.25, 400),
+        "Donor age": rng.uniform(18, 75, 400),
+    }
+    return patients(400, n_noise=0).assign(**more).round(2)
+
+
+@pytest.fixture(scope="module")
+def bedside(studied, table):
+    run = studied(
+        table,
+        scores=[MELD],
+        clinical_score="MELD",
+        exclude=["Bilirubin", "INR"],
+        plausible={"Donor age": {"high": 90}},
+    )
+    return with_refits(bedside_of(run, "logistic"), run, "logistic")
+
+
+def answer_for(bedside, **changes):
+    return Answer(bedside, PATIENT | changes, bedside.about.event, 0.3)
+
+
+def field(bedside, name):
+    return next(each for each in bedside.fields if each.name == name)
+
+
+def test_the_form_asks_for_a_scores_parts_and_works_the_score_out(bedside):
+    assert {each.name for each in bedside.fields} == set(PATIENT)
+    groups, rest = form.grouped(bedside, bedside.donor_fields(None))
+    assert not rest
+    assert {title: {each.name for each in fields} for title, fields in groups.items()} == {
+        "Patient": {"Age", "Admission"},
+        "Parts of MELD": {CREATININE, "Bilirubin", "INR"},
+        "Donor": {"Donor age"},
+    }
+    # The published test case for these three values.
+    assert "By MELD (23) alone" in answer_for(bedside).facts
+    assert '"MELD"' in answer_for(bedside, INR=None).warnings[-1]
+
+
+def test_creatinine_in_either_unit_gives_the_same_risk(bedside, export):
+    typed = [
+        form.value_of(bedside, field(bedside, CREATININE), *each)
+        for each in (("1.9", None), ("167.96", "µmol/L"))
+    ]
+    risks = [answer_for(bedside, **{CREATININE: value}).risk for value in typed]
+    metric = pd.DataFrame([PATIENT | {CREATININE: 167.96}]).rename(
+        columns={CREATININE: "creatinine (umol/l)"}
+    )
+    assert risks[0] == risks[1] == bedside.from_file(export(metric)).probabilities[0, 1]
+    assert form.unit_choice(field(bedside, "Bilirubin")) == ["mg/dL", "µmol/L"]
+    assert form.hint(field(bedside, CREATININE), "µmol/L") != form.hint(field(bedside, CREATININE), None)
+
+
+@pytest.mark.parametrize(("text", "value"), [("1,5", 1.5), (" 1.5 ", 1.5), ("<0.3", 0.3), ("", None)])
+def test_a_number_is_read_as_people_type_it(bedside, text, value):
+    assert form.value_of(bedside, field(bedside, "INR"), text, None) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "why"), [("1,200", "thousands"), ("high", "not a number"), ("150 umol/L", "not a number")]
+)
+def test_a_doubtful_entry_is_refused(bedside, text, why):
+    with pytest.raises(InputError, match=f"Creatinine.*{why}"):
+        form.value_of(bedside, field(bedside, CREATININE), text, None)
+
+
+@pytest.mark.parametrize("change", [{"Age": 150}, {CREATININE: 168}, {"INR": -1}])
+def test_an_impossible_value_gets_no_risk(bedside, change):
+    answer = answer_for(bedside, **change)
+    assert not answer.given
+    assert next(iter(change)) in answer.faults[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"Age": 104}, "above every patient"),
+        ({"Admission": "Helicopter"}, 'no patient in the cohort had "Helicopter"'),
+        ({"Donor age": None}, 'filled in from the cohort: "Donor age"'),
+        ({"Donor age": 95}, "outside this study's plausible range"),
+        ({"Age": 25, CREATININE: 0.45, "Bilirubin": 14, "INR": 2.6, "Donor age": 74}, "unlike 99 in 100"),
+    ],
+)
+def test_a_doubtful_patient_gets_a_risk_and_a_warning(bedside, change, warning):
+    assert answer_for(bedside).warnings == []
+    assert answer_for(bedside, **change).given
+    assert warning in " ".join(answer_for(bedside, **change).warnings)
+
+
+def test_few_patients_of_the_same_kind_are_called_unlike(bedside, patients):
+    fresh = patients(2000, seed=9, n_noise=0)
+    rows = np.tile(np.nan, (2000, len(bedside.predictor.names)))
+    for name in ("Age", CREATININE):
+        rows[:, bedside.predictor.names.index(name)] = fresh[name]
+    assert bedside.likeness.unlike(rows).mean() < 0.03
+
+
+@pytest.mark.parametrize("values", [{}, {"Donor age": 40}])
+def test_too_little_entered_gives_no_risk(bedside, values):
+    answer = Answer(bedside, values, 1, 0.3)
+    assert not answer.given
+    assert not answer.faults
+
+
+def test_what_if_is_the_forms_own_risk_with_the_score_worked_out_again(bedside):
+    for name in ("INR", "Admission", "Age"):
+        grid, risks = bedside.what_if(PATIENT, field(bedside, name), 1)
+        assert PATIENT[name] in grid
+        assert np.ptp(risks) > 0
+        assert risks[[0, -1]] == pytest.approx(
+            [answer_for(bedside, **{name: grid[at]}).risk for at in (0, -1)]
+        )
+
+
+def test_similar_patients_are_the_nearest_on_what_was_measured(bedside, table):
+    similar = bedside.likeness.similar(answer_for(bedside, **dict.fromkeys(PATIENT) | {"Age": 130}).row)
+    oldest = table.nlargest(30, "Age", keep="all")
+    assert similar.patients == 30
+    assert similar.typical[bedside.predictor.names.index("Age")] == oldest["Age"].head(30).median()
+    assert abs(similar.counts[1] - (oldest["Result"] == "Died").sum()) <= len(oldest) - 30
+
+
+def test_the_range_is_near_a_logistic_models_textbook_interval(studied, patients):
+    frame = patients(1500, n_noise=0).drop(columns="Admission")
+    run = studied(frame)
+    bedside = with_refits(bedside_of(run, "logistic"), run, "logistic")
+    fit = sm.Logit(frame["Result"] == "Died", sm.add_constant(frame[["Age", CREATININE]])).fit(disp=0)
+    ratios = []
+    for age, creatinine in [(40, 1), (58, 1.1), (80, 1), (60, 2.5)]:
+        textbook = fit.get_prediction([[1, age, creatinine]]).conf_int()[0]
+        span = Answer(bedside, {"Age": age, CREATININE: creatinine}, 1, 0.3).span
+        ratios.append(np.ptp(logit(span)) / np.ptp(logit(textbook)))
+    assert 0.75 < np.mean(ratios) < 1.6
+
+
+def test_a_donor_goes_to_every_candidate_in_place_of_their_own(bedside, table, export):
+    offered = bedside.from_file(export(table.head(5)), donor={"Donor age": 70})
+    typed = [
+        Answer(bedside, row | {"Donor age": 70}, 1, 0.3).risk for row in table.head(5).to_dict("records")
+    ]
+    assert offered.probabilities[:, 1] == pytest.approx(typed)
+    without = bedside.from_file(export(table.head(5).drop(columns="Donor age")), donor={"Donor age": 70})
+    assert without.probabilities.tolist() == offered.probabilities.tolist()
+
+
+def test_a_bad_row_is_reported_and_the_rest_are_scored_into_a_workbook(bedside, table, export):
+    frame = table.head(4).astype({"Age": object})
+    frame.loc[1, "Age"], frame.loc[2, "Patient ID"] = "old", "=1+1"
+    assessed = bedside.from_file(export(frame))
+    sheet = pd.read_excel(
+        io.BytesIO(workbook([scored_table(bedside, assessed)], False)), header=3, engine="openpyxl"
+    )
+    assert sheet["Row"].tolist() == [2, 3, 4, 5]
+    assert sheet["Patient"].tolist() == frame["Patient ID"].tolist()
+    assert sheet["Warnings"][1] == 'Age: "old" is not a number.'
+    np.testing.assert_allclose(sheet[RISK], 100 * assessed.probabilities[:, 1], atol=0.051)
+    assert sheet[RISK].isna().tolist() == [False, True, False, False]
+    assert (sheet["Range from"] < sheet["Range to"]).sum() == 3
+
+
+def test_the_printed_summary_says_what_the_screen_says(bedside):
+    answer = answer_for(bedside, Admission="<b>new</b>")
+    page = summary_page(answer, "<i>Ward</i>", synthetic=True).decode()
+    for text in (
+        in_hundred(answer.risk).capitalize(),
+        *answer.facts.values(),
+        "Synthetic data",
+        "not an approved",
+    ):
+        assert text in page
+    assert not any(markup in page for markup in ("<b>new", "<i>Ward", "<script"))
+
+
+@given(st.floats(0, 1), st.floats(0, 1))
+def test_no_risk_is_worded_or_drawn_as_certain(risk, other):
+    for words in (in_hundred(risk), range_in_hundred(*sorted([risk, other]))):
+        assert all(1 <= int(word) <= 99 for word in words.removesuffix(" in 100").split() if word.isdigit())
+    marked = icon_array(risk).count(f'fill="{VERMILION}" opacity="1"')
+    assert abs(marked - 100 * risk) <= 1
+    assert marked < 100
+    assert VERMILION in icon_array(risk)
+
+
+def test_a_range_that_spans_the_threshold_is_said_to():
+    assert against_threshold(0.2, 0.1, np.array([0.15, 0.3])) == "above"
+    assert against_threshold(0.08, 0.1, np.array([0.05, 0.12])) == "below, but not clearly"
