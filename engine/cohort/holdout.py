@@ -12,6 +12,7 @@ from engine.cohort.description import Cohort, Stage
 from engine.cohort.filters import passes
 from engine.cohort.later import later_cohort
 from engine.cohort.linking import MAIN, Assembly, trusted
+from engine.cohort.names import listed
 from engine.cohort.outcome import weights_within
 from engine.errors import InputError
 from engine.recipe import Filter, Recipe, Split
@@ -116,7 +117,10 @@ def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) ->
         f"The external file adds {len(second.y):,} rows; {later.already_seen:,} others were patients "
         "already in the cohort."
     )
+    blank = [name for name, values in zip(about.names, second.X.T, strict=True) if np.isnan(values).all()]
+    gaps = f"The external file has no values of {listed(blank)}, so the models are tested without them."
     description = about.changed(
+        warnings=[*about.warnings, *[gaps] * bool(blank)],
         counts=counts.tolist(),
         unknown=int(np.count_nonzero(~known)),
         patients=patients,

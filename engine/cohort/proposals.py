@@ -61,7 +61,11 @@ def relinked(
 ) -> AnyRecipe:
     """The recipe with one linked table given another role, or none."""
     if role == "main":
-        others = [source for source in recipe.sources if source != link.source]
+        others = [
+            each
+            for each in (recipe.source, *(other.source for other in recipe.linked))
+            if each and each != link.source
+        ]
         bare = recipe.changed(source=link.source, patient=link.patient, time_zero=None, joins=[], labs=[])
         return propose_links(bare, others, read)
     rest = {

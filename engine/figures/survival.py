@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 
 from engine.figures.style import BLUE, ORANGE, VERMILION, axis, band, figure
-from engine.validation.survival import RISK_GROUPS, SurvivalCurves
+from engine.validation.survival import MARKED, RISK_GROUPS, SurvivalCurves
 
 _STYLES = dict(zip(RISK_GROUPS, ((BLUE, "solid"), (ORANGE, "dash"), (VERMILION, "solid")), strict=True))
 
@@ -18,5 +18,5 @@ def kaplan_meier(curves: SurvivalCurves, unit: str) -> go.Figure:
             # From 100%, so that events on day 0 show as a drop.
             go.Scatter(x=[0, *curves.times], y=[1, *value], name=name, line=line, mode="lines"),
         ]
-    across = axis(unit.capitalize(), tickvals=curves.times[::5].round(1))
+    across = axis(unit.capitalize(), tickvals=curves.times[MARKED].round(1))
     return figure(traces, xaxis=across, yaxis=axis("Free of the event", tickformat=".0%"))

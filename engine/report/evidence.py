@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID, uuid4
 
+import numpy as np
 import plotly.graph_objects as go
 
 from engine.cohort.description import Cohort, Description
@@ -105,12 +106,14 @@ class Evidence:
         tested = held_out.scored[0]
         events = self.count(int((tested & (held_out.y == self.about.event)).sum()))
         size, folds = f"{tested.sum():,} rows with {events} events", held_out.folds.max() + 1
+        if lost := np.count_nonzero((held_out.folds[0] >= 0) & ~tested):
+            size += f" (weighted to stand for {self.count(lost)} more whose follow-up ended early)"
         if split is None:
             repeats = f", repeated {len(held_out.folds)} times" if len(held_out.folds) > 1 else ""
             return f"Tested by {folds}-fold cross-validation{repeats}, on {size}."
         trained = f"Trained on {((held_out.folds[0] == NEVER_HELD_OUT) & (held_out.weights > 0)).sum():,}"
         return {
-            "temporal": f"{trained} earlier rows, and tested on {size} that came later by {split.column}.",
+            "temporal": f"{trained} earlier rows, and tested on those that came later by {split.column}: {size}.",
             "centre": f"Each of {folds} centres ({split.column}) was tested by models trained on the others: {size}.",
             "external": f"{trained} rows, and tested on a separate file of {size}.",
         }[split.kind]

@@ -4,7 +4,7 @@ from engine.figures.performance import forest
 from engine.figures.survival import kaplan_meier
 from engine.report.evidence import Evidence, Exhibit
 from engine.validation.comparison import Validated
-from engine.validation.survival import Cox, cox, survival_by_risk
+from engine.validation.survival import MARKED, Cox, cox, survival_by_risk
 
 _MOST_VARIABLES = 8
 _EVENTS_A_VARIABLE = 10
@@ -26,7 +26,7 @@ def survival(evidence: Evidence, model: Validated) -> list[Exhibit]:
         {f"At risk, by {outcome.unit}": name}
         | {
             f"{time:.4g}": evidence.count(int(n))
-            for time, n in zip(curves.times[::5], counts[::5], strict=True)
+            for time, n in zip(curves.times[MARKED], counts[MARKED], strict=True)
         }
         for name, counts in curves.at_risk.items()
     ]

@@ -15,6 +15,8 @@ RISK_GROUPS = ("Lowest third", "Middle third", "Highest third")
 # statsmodels' Cox model holds rows x event times in memory, so a larger cohort is sampled.
 MAX_COX_PATIENTS = 5_000
 _STEPS = 20
+# The times that are labelled: fifths, which are whole for 30 days, a year and five years.
+MARKED = slice(None, None, 4)
 # A rarer category's hazard ratio would be noise, and would describe single patients.
 _LEAST_A_LEVEL = 5
 
@@ -96,7 +98,8 @@ def cox(cohort: Cohort, horizon: float, variables: list[int]) -> Cox | list[str]
         return unusable
     model = PHReg(seen.time, X, seen.event, ties="efron")
     with warnings.catch_warnings(action="ignore"):
-        fit = model.fit()
+        # From zero, Newton's full steps overshoot on a skewed variable such as bilirubin.
+        fit = model.fit(start_params=model.fit(method="bfgs").params)
     beta, covariance = fit.params, fit.cov_params()
     if not np.isfinite(covariance).all():
         return [
@@ -112,7 +115,7 @@ def cox(cohort: Cohort, horizon: float, variables: list[int]) -> Cox | list[str]
         terms,
         ratios,
         fit.pvalues.tolist(),
-        proportional_hazards_p(seen, X, beta, covariance).tolist(),
+        proportional_hazards_p(seen, X, beta).tolist(),
         unusable,
         len(X),
         int(seen.event.sum()),
@@ -173,13 +176,17 @@ def concordance(seen: FollowUp, hazard: Floats) -> float:
     )
 
 
-def proportional_hazards_p(seen: FollowUp, X: Floats, beta: Floats, covariance: Floats) -> Floats:
-    """Grambsch and Therneau's test: do the scaled Schoenfeld residuals drift with the rank of time?"""
+def proportional_hazards_p(seen: FollowUp, X: Floats, beta: Floats) -> Floats:
+    """Grambsch and Therneau's score test of each term: does its effect drift with the rank of time?"""
     order = np.argsort(-seen.time, kind="stable")
-    hazard = np.exp(X @ beta)[order]
+    hazard, ordered = np.exp(X @ beta)[order], X[order]
     last_at_risk = np.searchsorted(-seen.time[order], -seen.time[seen.event], "right") - 1
-    expected = (hazard[:, None] * X[order]).cumsum(axis=0)[last_at_risk] / hazard.cumsum()[last_at_risk, None]
+    at_risk = hazard.cumsum()[last_at_risk]
+    means = (hazard[:, None] * ordered).cumsum(axis=0)[last_at_risk] / at_risk[:, None]
+    squares = np.einsum("n,ni,nj->nij", hazard, ordered, ordered).cumsum(axis=0)[last_at_risk]
+    variances = squares / at_risk[:, None, None] - np.einsum("ni,nj->nij", means, means)
     ranks = stats.rankdata(seen.time[seen.event])
     ranks -= ranks.mean()
-    drift = ranks @ (X[seen.event] - expected) @ covariance
-    return special.chdtrc(1, len(ranks) * drift**2 / (np.diag(covariance) * max(ranks @ ranks, 1e-12)))
+    plain, mixed, timed = (np.tensordot(ranks**power, variances, 1) for power in range(3))
+    spread = np.diag(timed - mixed @ np.linalg.pinv(plain) @ mixed)
+    return special.chdtrc(1, (ranks @ (X[seen.event] - means)) ** 2 / np.maximum(spread, 1e-12))

@@ -32,8 +32,15 @@ def _show(exhibit: Exhibit, titled: bool) -> None:
 
 
 def tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
-    """Only the open tab is computed."""
-    for tab, view in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
+    """Only the open tab is computed. It stays open when others come or go, which resets Streamlit's widget."""
+    titles = list(views)
+    earlier, first = st.session_state.get(f"{key}:titles", (titles, None))
+    if earlier != titles:
+        first = was_open if (was_open := st.session_state.get(key)) in views else None
+    st.session_state[f"{key}:titles"] = titles, first
+    for tab, view in zip(
+        st.tabs(titles, default=first, key=key, on_change="rerun"), views.values(), strict=True
+    ):
         if tab.open:
             with tab:
                 view()

@@ -17,7 +17,7 @@ _SUSPECT = ("leak", "question")
 def guard_summary(cohort: Description) -> None:
     """Everything that the user should look at before running, in one box."""
     if leaks := [found.column for found in cohort.excluded if found.kind == "leak"]:
-        st.caption(literal(f"Left out as known only afterwards: {listed(leaks, 8)}."))
+        st.caption(literal(f"Left out, as they could give the outcome away: {listed(leaks, 8)}."))
     cautions = [literal(warning) for warning in cohort.warnings]
     if asked := [found.column for found in cohort.excluded if found.kind == "question"]:
         held = literal(f"Left out for now, as perhaps known only afterwards: {listed(asked, 5)}.")

@@ -7,6 +7,8 @@ from engine.cohort.linking import Assembly
 from engine.recipe import Recipe, Split
 from engine.studies.study import Study
 from pages.components.bound import bound, setting
+from pages.components.tables_editor import file_name
+from pages.components.text import literal
 from pages.components.uploading import uploader
 
 _DESIGNS = {
@@ -37,7 +39,10 @@ def split_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
         required=True,
     )
     if kind == "external":
-        st.caption("An export with the same columns, outcome included. No model learns from it.")
+        linked = " Its patients are looked up in the linked tables that you have added." * bool(recipe.linked)
+        st.caption(f"An export with the same columns, outcome included. No model learns from it.{linked}")
+        if split and split.source:
+            st.markdown(f"Testing on **{literal(file_name(split.source))}**.")
         uploader(
             study,
             "Upload the second file",

@@ -92,6 +92,13 @@ def test_an_external_file_is_matched_by_name_and_never_learnt_from(patients, spl
     assert trains(Task("logistic"), cohort.folds[None], recipe_of(split=EXTERNAL)).sum() == 120
 
 
+def test_external_patients_who_are_missing_from_a_linked_table_are_warned_of(patients, split, tmp_path):
+    save(tmp_path / "ages.csv", patients[["id", "Age"]][:120])
+    main, ages = patients.drop(columns="Age"), {"name": "ages", "source": {"path": "ages.csv"}}
+    cohort = split(main[:120], EXTERNAL, main[120:], patient="id", joins=[ages])
+    assert 'no values of "Age"' in cohort.description.warnings[-1]
+
+
 @pytest.mark.parametrize(
     ("design", "message"),
     [

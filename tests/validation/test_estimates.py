@@ -40,7 +40,7 @@ def test_figures_equal_scikit_learns(weights):
 
 
 def test_hanley_and_mcneils_ratings_give_their_area_and_error():
-    # Radiology 1982;143:29, table I: an area of 0.893 with a standard error of 0.032.
+    # The much-quoted CT ratings of Radiology 1982;143:29: an area of 0.893, with a standard error of 0.032.
     normal, abnormal = np.repeat(range(1, 6), [33, 6, 6, 11, 2]), np.repeat(range(1, 6), [3, 2, 2, 11, 33])
     found = auroc(held(np.repeat([0, 1], [58, 51]), np.r_[normal, abnormal] / 6))
     assert (found.value, found.error) == (pytest.approx(0.893, abs=5e-4), pytest.approx(0.032, abs=2e-3))

@@ -6,8 +6,16 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 from scipy.special import expit
+from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
-from engine.validation.survival import FollowUp, concordance, cox, follow_up, survival_by_risk
+from engine.validation.survival import (
+    FollowUp,
+    concordance,
+    cox,
+    follow_up,
+    proportional_hazards_p,
+    survival_by_risk,
+)
 from tests.cohort.exports import built
 from tests.validation.predictions import held
 
@@ -85,11 +93,7 @@ def test_the_cox_model_maximises_efrons_likelihood(cohort):
     assert found.terms[1] == f"Drug: {rarer} against {1 - rarer}"
     X = np.c_[cohort.X[:, 0] / step, cohort.X[:, 1] == rarer]
     best = optimize.minimize(lambda beta: -efron(beta, X, seen), [0, 0])
-
-    def slope(beta):
-        return optimize.approx_fprime(beta, lambda at: -efron(at, X, seen), 1e-4)
-
-    information = optimize.approx_fprime(best.x, slope, 1e-4)
+    information = -approx_hess(best.x, efron, args=(X, seen))
     errors = np.sqrt(np.diag(np.linalg.inv(information)))
     expected = np.exp(best.x[:, None] + 1.96 * errors[:, None] * [0, -1, 1])
     assert np.array(found.hazard_ratios) == pytest.approx(expected, rel=1e-3)
@@ -119,6 +123,34 @@ def test_proportional_hazards_are_doubted_when_an_effect_fades_and_otherwise_1_t
         again = {"X": frame.to_numpy()[:, :2], "time": frame.t.to_numpy(), "status": frame.y.to_numpy(bool)}
         steady += cox(replace(first, **again), HORIZON, [0, 1]).proportional_p
     assert stats.kstest(steady, "uniform").pvalue > 0.05
+
+
+def test_the_proportional_hazards_test_is_the_score_test_of_a_term_that_changes_with_time():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 2)) @ [[1, 0.7], [0, 0.7]]
+    seen = FollowUp(np.arange(80), rng.exponential(np.exp(-X[:, 0])), rng.random(80) < 0.7)
+    cases = np.flatnonzero(seen.event)
+
+    def loss(beta):
+        """Minus the partial log likelihood, when the first term's effect moves by beta[2] over the events."""
+        total = 0.0
+        for case, rank in zip(cases, stats.rankdata(seen.time[cases]) / len(cases), strict=True):
+            log_hazard = X @ (beta[:2] + np.array([beta[2] * rank, 0]))
+            total += np.log(np.exp(log_hazard[seen.time >= seen.time[case]]).sum()) - log_hazard[case]
+        return total
+
+    fitted = np.r_[optimize.minimize(lambda beta: loss(np.r_[beta, 0]), [0, 0]).x, 0]
+    score, information = approx_fprime(fitted, loss, centered=True), approx_hess(fitted, loss)
+    expected = stats.chi2.sf(score @ np.linalg.solve(information, score), 1)
+    assert proportional_hazards_p(seen, X, fitted[:2])[0] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_very_skewed_variable_still_gets_its_hazard_ratio():
+    rng = np.random.default_rng(0)
+    bilirubin = rng.lognormal(0, 1.3, 300).round(1)
+    time = rng.exponential(300 / np.exp(0.25 * bilirubin.clip(max=30))).round(2)
+    frame = pd.DataFrame({"Bilirubin": bilirubin, "t": time.clip(max=50), "y": (time < 50).astype(int)})
+    assert cox(cohort_of(frame), HORIZON, [0]).hazard_ratios[0].low > 1.5
 
 
 def test_cox_names_what_it_cannot_use():
