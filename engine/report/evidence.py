@@ -106,7 +106,7 @@ class Evidence:
         tested = held_out.scored[0]
         events = self.count(int((tested & (held_out.y == self.about.event)).sum()))
         size, folds = f"{tested.sum():,} rows with {events} events", held_out.folds.max() + 1
-        if lost := np.count_nonzero((held_out.folds[0] >= 0) & ~tested):
+        if lost := int(np.count_nonzero((held_out.folds[0] >= 0) & ~tested)):
             size += f" (weighted to stand for {self.count(lost)} more whose follow-up ended early)"
         if split is None:
             repeats = f", repeated {len(held_out.folds)} times" if len(held_out.folds) > 1 else ""

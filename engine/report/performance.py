@@ -73,6 +73,8 @@ def ranking(evidence: Evidence, shown: list[Validated], code: int) -> list[Exhib
         | {"Average precision": str(curves.average_precision(result.held_out, code))}
         for result in shown
     ]
+    classes = evidence.about.classes
+    one = f" These are for {classes[code]} against the other outcomes." if len(classes) > 2 else ""
     exhibits = [
         Exhibit(
             "Cases caught against false alarms",
@@ -86,7 +88,7 @@ def ranking(evidence: Evidence, shown: list[Validated], code: int) -> list[Exhib
         ),
         Exhibit(
             "Areas under these curves",
-            "With 95% intervals. With no model, average precision equals the event rate.",
+            f"With 95% intervals. With no model, average precision equals the event rate.{one}",
             rows,
         ),
     ]

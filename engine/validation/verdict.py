@@ -41,7 +41,7 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
     score = next((result for result in models if result.method.name == CLINICAL_SCORE), None)
     score_name = cohort.label_of(cohort.score or "")
     name, (value, low, high) = score_name if pick.result is score else pick.result.method.label, pick.auroc
-    allowing = ", allowing for its having been picked" if round(pick.optimism, 2) else ""
+    allowing = ", allowing for its having been picked" if pick.optimism else ""
     figure = (
         f"an AUROC of {value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not "
         f"seen{allowing}"
