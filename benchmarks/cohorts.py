@@ -48,10 +48,12 @@ def tables() -> Iterator[Table]:
     """Without identifiers, other models' scores, or anything known only afterwards."""
 
     def read(name: str) -> pd.DataFrame:
-        return pd.read_csv(data_folder() / f"{name}.csv").copy()
+        return pd.read_csv(data_folder() / f"{name}.csv")
 
     def table(name: str, frame: pd.DataFrame, event: pd.Series, *left_out: str) -> Table:
-        return Table(name, frame.drop(columns=[event.name, *left_out]).assign(**{OUTCOME: event.astype(int)}))
+        return Table(
+            name, frame.drop(columns=[event.name, *left_out]).copy().assign(**{OUTCOME: event.astype(int)})
+        )
 
     frame = read("liver-cancer")
     yield table("liver-cancer", frame, frame["1_survives_0_dies"] == 0)

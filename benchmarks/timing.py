@@ -19,11 +19,11 @@ class Comparison:
     note: str = ""
 
     def __str__(self) -> str:
-        times = f"{_duration(self.our_seconds)} against {_duration(self.peer_seconds)} for {self.peer}"
+        times = f"{duration(self.our_seconds)} against {duration(self.peer_seconds)} for {self.peer}"
         return f"{self.peer_seconds / self.our_seconds:6.1f}x  {self.job}: {times}. {self.note}".rstrip()
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 

@@ -78,6 +78,7 @@ def results_in_window(assembly: Assembly, table: Table, labs: Labs) -> pd.DataFr
     since = time_since_zero(assembly, times, pairs, labs.unit, labs)
     inside = (since <= labs.end) & (since >= (-np.inf if labs.start is None else labs.start))
     main, other, since = pairs["main"].to_numpy()[inside], pairs["other"].to_numpy()[inside], since[inside]
+    del pairs
     clock = times - times.min()
     moments = clock / pd.Timedelta(days=1) if times.dtype.kind == "M" else clock * DAYS_IN[labs.unit]
     moment = moments.to_numpy()[other]
@@ -103,7 +104,7 @@ def results_in_window(assembly: Assembly, table: Table, labs: Labs) -> pd.DataFr
     ]
     tests = pd.Categorical(unified).take(codes, allow_fill=True)
     return pd.DataFrame(
-        {"main": main, "test": tests, "time": since, "moment": moment, "value": found}
+        {"main": main, "test": tests, "time": since, "moment": moment, "value": found}, copy=False
     ).dropna()
 
 

@@ -44,7 +44,7 @@ class BayesForestClassifier(Classifier):
         self.scaler_ = fit_on(Encoder(scaling="max-abs"), training)
         training = training.on(self.scaler_.transform(training.X))
         grid = SMOOTHING_GRID if self.var_smoothing is None else (self.var_smoothing,)
-        held_out = [self._held_out_log_odds(training, smoothing) for smoothing in grid]
+        held_out = self._held_out_log_odds(training, grid)
         best = int(np.argmax([training_auroc(log_odds, training) for log_odds in held_out]))
         self.var_smoothing_ = grid[best]
         self.bayes_ = fit_on(NaiveBayesClassifier(self.var_smoothing_), training)
@@ -54,12 +54,13 @@ class BayesForestClassifier(Classifier):
         self.min_samples_leaf_ = self.min_samples_leaf or self._best_leaf(second)
         self.forest_ = fit_on(self._forest(self.n_estimators, self.min_samples_leaf_), second)
 
-    def _held_out_log_odds(self, training: Training, smoothing: float) -> Floats:
-        log_odds = np.zeros((len(training), len(self.classes_)))
+    def _held_out_log_odds(self, training: Training, grid: tuple[float, ...]) -> Floats:
+        """[smoothing, row, class]."""
+        log_odds = np.zeros((len(grid), len(training), len(self.classes_)))
         for rows, held in training.splits(_FOLDS, self.random_state):
-            bayes = NaiveBayesClassifier(smoothing)
+            bayes, X = NaiveBayesClassifier(), training.X[held]
             bayes._fit(training.take(rows))
-            log_odds[held] = bayes.log_odds(training.X[held])
+            log_odds[:, held] = [bayes.smooth(smoothing).log_odds(X) for smoothing in grid]
         return log_odds
 
     def _best_leaf(self, training: Training) -> int:

@@ -29,16 +29,18 @@ class CalibratedClassifier(Classifier):
 
     With two classes this is Platt scaling, and it never reverses a ranking. The curve is fitted on
     held-out predictions from refits of the whole method, search included; the method itself is fitted
-    on every row. The offsets make the mean risk equal the event rate, whatever balancing was used.
+    on every row, or past `max_cells` values on a sample. The offsets make the mean risk equal the event rate, whatever balancing was used.
     """
 
     accepts_missing = True
 
-    def __init__(self, estimator: Any, random_state: Seed = None) -> None:
+    def __init__(self, estimator: Any, random_state: Seed = None, max_cells: int | None = None) -> None:
         self.estimator = estimator
         self.random_state = random_state
+        self.max_cells = max_cells
 
     def _fit(self, training: Training) -> None:
+        training = training.within(self.max_cells, self.random_state)
         self.estimator_ = fit_on(clone(self.estimator), training)
         self.inputs_ = getattr(self.estimator_, "inputs_", np.arange(self.n_features_in_))
         held_out = getattr(self.estimator_, "held_out_proba_", None)

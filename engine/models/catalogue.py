@@ -84,7 +84,7 @@ class Method:
         if self.name == CLINICAL_SCORE:
             # A logistic curve through one column is its own recalibration.
             return self.pipeline(setting)
-        return CalibratedClassifier(self.pipeline(setting), setting.seed)
+        return CalibratedClassifier(self.pipeline(setting), setting.seed, setting.max_cells)
 
     def seconds(self, rows: int, variables: int, analysis: Analysis) -> float:
         """A guess at one fit's time on one core, calibration included."""
@@ -124,6 +124,7 @@ _ENTRIES = (
 )
 CATALOGUE = {method.name: method for method in _ENTRIES}
 CATALOGUE |= {name: _single(name) for name in CLASSIFIERS if name not in (*CATALOGUE, "score", "form")}
+DEFAULTS = tuple(name for name, method in CATALOGUE.items() if method.default)
 MIXABLE = [name for name in CLASSIFIERS if name not in (BASELINE, "score", "form")]
 
 
@@ -160,7 +161,7 @@ def method_named(name: str) -> Method:
 def methods_of(recipe: Recipe) -> list[Method]:
     """The methods to run; the baseline, and the clinical score if there is one, are always among them."""
     yardsticks = YARDSTICKS if recipe.clinical_score else [BASELINE]
-    names = recipe.methods or [name for name, method in CATALOGUE.items() if method.default]
+    names = recipe.methods or DEFAULTS
     methods = [method_named(name) for name in dict.fromkeys([*yardsticks, *names])]
     if any(method.shuffled for method in methods):
         raise InputError("A shuffled-outcome control is no model to compare. Ask for it as a control.")

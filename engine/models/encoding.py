@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import validate_data
 
 from engine.models.training import Codes, Floats, checked_rows, checked_weights
@@ -16,6 +17,7 @@ Scaling = Literal["none", "standard", "min-max", "max-abs", "robust"]
 
 MAX_LEVELS = 30
 _LEAST_GAPS = 10
+_CELLS_A_BATCH = 250_000
 _SQUARABLE = 1e150
 # Two patients in different categories are as far apart as two typical patients on a standardised number.
 _CATEGORY_GAP = np.sqrt(2)
@@ -42,49 +44,54 @@ class Encoder(TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
         weights = checked_weights(sample_weight, len(rows))
-        rows, weights = rows[weights > 0], weights[weights > 0]
+        if not weights.all():
+            rows, weights = rows[weights > 0], weights[weights > 0]
+        # A few variables at a time, so that the working copies stay small.
+        batches = gen_batches(rows.shape[1], max(1, _CELLS_A_BATCH // len(rows)))
+        learnt = [self._learn(np.array(rows[:, batch], order="C"), weights, batch.start) for batch in batches]
+        self.fill_, self.variable_, self.level_, self.centre_, self.factor_, self.compressed_ = map(
+            np.concatenate, zip(*learnt, strict=True)
+        )
+        self.flagged_ = np.empty(0, np.intp)
+        if self.flag_gaps:
+            blank = np.isnan(rows)
+            gaps = np.minimum(*(np.einsum("r,rc->c", weights, side) for side in (blank, ~blank)))
+            # Tests ordered together share their gaps, and one flag serves them all.
+            distinct = ~pd.Series(map(bytes, np.packbits(blank, axis=0).T)).duplicated()
+            self.flagged_ = np.flatnonzero(distinct & (gaps >= _LEAST_GAPS))
+        return self
+
+    def _learn(self, rows: Floats, weights: Floats, first: int) -> tuple[NDArray[Any], ...]:
+        """The fitted attributes of the variables from `first` on."""
         known = ~np.isnan(rows) * weights[:, None]
-        self.fill_ = _mean(rows, known)
-        levels = [[np.nan]] * rows.shape[1]
-        for column in self.categorical:
+        fill, levels = _mean(np.where(known > 0, rows, 0), known), [[np.nan]] * rows.shape[1]
+        for column in np.flatnonzero(np.isin(first + np.arange(rows.shape[1]), self.categorical)):
             seen = known[:, column] > 0
             if seen.any():
                 codes, inverse = np.unique(rows[seen, column], return_inverse=True)
                 commonest = codes[np.argsort(-np.bincount(inverse, weights[seen]), kind="stable")]
-                self.fill_[column] = commonest[0]
+                fill[column] = commonest[0]
                 levels[column] = [codes[1]] if len(codes) == 2 else sorted(commonest[:MAX_LEVELS])
         widths = [len(each) for each in levels]
-        self.variable_ = np.repeat(np.arange(rows.shape[1]), widths)
-        self.level_ = np.concatenate(levels)
-        width = len(self.variable_)
-        columns = np.empty((len(rows), width))
-        self._expand(
-            np.ascontiguousarray(rows), columns, np.zeros(width), np.ones(width), np.zeros(width, bool)
-        )
-        self._fit_scales(columns, known[:, self.variable_], np.repeat(widths, widths) > 1)
-        self.flagged_ = np.empty(0, np.intp)
-        if self.flag_gaps:
-            gaps = np.minimum(weights @ np.isnan(rows), known.sum(axis=0))
-            # Tests ordered together share their gaps, and one flag serves them all.
-            distinct = np.unique(np.packbits(np.isnan(rows), axis=0), axis=1, return_index=True)[1]
-            self.flagged_ = np.intersect1d(distinct, np.flatnonzero(gaps >= _LEAST_GAPS))
-        return self
+        variable, level = np.repeat(np.arange(rows.shape[1]), widths), np.concatenate(levels)
+        columns, zeros = np.empty((len(rows), len(level))), np.zeros(len(level))
+        _encode(rows, columns, variable, fill[variable], level, zeros, zeros + 1, zeros > 0)
+        scales = self._scales(np.asfortranarray(columns), known[:, variable], np.repeat(widths, widths) > 1)
+        return fill, first + variable, level, *scales
 
-    def _fit_scales(self, columns: Floats, known: Floats, indicator: np.ndarray) -> None:
+    def _scales(self, columns: Floats, known: Floats, indicator: np.ndarray) -> tuple[NDArray[Any], ...]:
+        """Each column's centre and factor, and whether it is compressed."""
         low, high = columns.min(axis=0), columns.max(axis=0)
         centre = _mean(columns, known)
         spread = np.sqrt(_mean((columns - centre) ** 2, known))
         two_valued = ((columns == low) | (columns == high) | (known == 0)).all(axis=0)
-        self.compressed_ = np.zeros(len(low), bool)
-        if self.scaling == "robust":
-            self.compressed_ = ~two_valued & known.any(axis=0)
-            which = self.compressed_
-            if which.any():
-                lower, centre[which], upper = np.quantile(
-                    columns[:, which], [0.25, 0.5, 0.75], 0, weights=known[:, which], method="inverted_cdf"
-                )
-                # A normal variable's quartiles are 1.349 standard deviations apart.
-                spread[which] = np.where(upper > lower, (upper - lower) / 1.349, spread[which])
+        which = ~two_valued & known.any(axis=0) & (self.scaling == "robust")
+        if which.any():
+            lower, centre[which], upper = np.quantile(
+                columns[:, which], [0.25, 0.5, 0.75], 0, weights=known[:, which], method="inverted_cdf"
+            )
+            # A normal variable's quartiles are 1.349 standard deviations apart.
+            spread[which] = np.where(upper > lower, (upper - lower) / 1.349, spread[which])
         if self.scaling in ("standard", "robust"):
             # By their range: standardising would let a rare flag outweigh everything else.
             spread[two_valued] = (high - low)[two_valued] * np.where(indicator, 1, 1 / _CATEGORY_GAP)[
@@ -97,18 +104,15 @@ class Encoder(TransformerMixin, BaseEstimator):
         else:
             centre, spread = np.zeros(len(low)), np.ones(len(low))
         varies = (high - low > 1e-12 * np.abs(high)) & (spread > 0)
-        self.centre_ = centre
-        self.factor_ = np.divide(1.0, spread, out=np.zeros(len(low)), where=varies)
+        return centre, np.divide(1.0, spread, out=np.zeros(len(low)), where=varies), which
 
     def transform(self, X: ArrayLike) -> Floats:
-        rows = np.require(checked_rows(self, X), requirements="CW")
+        rows = np.require(checked_rows(self, X), requirements=["C", "W"])
         columns = np.empty((len(rows), len(self.variable_) + len(self.flagged_)))
-        self._expand(rows, columns, self.centre_, self.factor_, self.compressed_)
+        scales = self.centre_, self.factor_, self.compressed_
+        _encode(rows, columns, self.variable_, self.fill_[self.variable_], self.level_, *scales)
         columns[:, len(self.variable_) :] = np.isnan(rows[:, self.flagged_])
         return columns
-
-    def _expand(self, rows: Floats, columns: Floats, *scales: NDArray[Any]) -> None:
-        _encode(rows, self.variable_, self.fill_[self.variable_], self.level_, *scales, columns)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -120,13 +124,13 @@ class Encoder(TransformerMixin, BaseEstimator):
 @njit(nogil=True, cache=True, boundscheck=True)
 def _encode(
     rows: Floats,
+    columns: Floats,
     variable: Codes,
     fill: Floats,
     level: Floats,
     centre: Floats,
     factor: Floats,
     compressed: NDArray[np.bool_],
-    columns: Floats,
 ) -> None:
     """In one pass, since explaining a patient encodes tens of thousands of rows."""
     for row in range(len(rows)):
@@ -144,4 +148,4 @@ def _encode(
 
 def _mean(columns: Floats, weights: Floats) -> Floats:
     total = weights.sum(axis=0)
-    return (np.nan_to_num(columns) * weights).sum(axis=0) / np.where(total > 0, total, 1)
+    return np.einsum("rc,rc->c", columns, weights) / np.where(total > 0, total, 1)

@@ -1,5 +1,7 @@
 """Gaussian Naive Bayes that keeps ranking patients where its probabilities would saturate."""
 
+from typing import Self
+
 import numpy as np
 from scipy.special import softmax
 from sklearn.naive_bayes import GaussianNB
@@ -15,7 +17,14 @@ class NaiveBayesClassifier(Classifier):
         self.var_smoothing = var_smoothing
 
     def _fit(self, training: Training) -> None:
-        self.bayes_ = fit_on(GaussianNB(var_smoothing=self.var_smoothing), training)
+        self.bayes_ = fit_on(GaussianNB(var_smoothing=0), training)
+        self.variances_, self.widest_ = self.bayes_.var_, training.X.var(axis=0).max()
+        self.smooth(self.var_smoothing)
+
+    def smooth(self, var_smoothing: float) -> Self:
+        """As a refit with this smoothing would, so that a grid search needs one fit."""
+        self.bayes_.var_ = self.variances_ + var_smoothing * self.widest_
+        return self
 
     def log_odds(self, X: Floats) -> Floats:
         """Each class against the likeliest of the others."""

@@ -62,7 +62,7 @@ class ClinicalPipeline(Classifier):
             chosen = self.selector_.get_support() & allowed
             usable = chosen if chosen.any() else np.arange(len(usable)) == usable.argmax()
         self.chosen_ = np.flatnonzero(usable)
-        training = training.on(training.X[:, self.chosen_])
+        training = training.on(self._chosen(training.X))
         categorical = np.flatnonzero(np.isin(self.chosen_, self.categorical)).tolist()
         self.encoder_ = fit_on(Encoder(categorical, self.scaling, self.flag_gaps), training)
         training = training.on(self.encoder_.transform(training.X))
@@ -79,7 +79,10 @@ class ClinicalPipeline(Classifier):
     def encoded(self, X: Floats) -> Floats:
         """The columns that the classifier sees."""
         X = X if self.imputer_ is None else self.imputer_.transform(X)
-        return self.encoder_.transform(X.take(self.chosen_, axis=1))
+        return self.encoder_.transform(self._chosen(X))
+
+    def _chosen(self, X: Floats) -> Floats:
+        return X if len(self.chosen_) == X.shape[1] else X.take(self.chosen_, axis=1)
 
     def _probabilities(self, X: Floats) -> Floats:
         if hasattr(self.classifier_, "predict_proba"):

@@ -10,6 +10,9 @@ from engine.cohort.names import find, words
 from engine.errors import InputError
 from engine.recipe import Analysis
 
+# Rows times variables in one quick fit. It keeps a worker on a national registry under 1.5 GB.
+QUICK_CELLS = 10_000_000
+
 _SEVERITY_SCORE = re.compile(r"\b(meld|ukeld|peld|saps|apache|sofa)(?![a-z])")
 
 
@@ -21,6 +24,10 @@ class Setting:
 
     def budget(self, quick: Any, full: Any) -> Any:
         return quick if self.analysis.preset == "quick" else full
+
+    @property
+    def max_cells(self) -> int | None:
+        return self.budget(QUICK_CELLS, None)
 
     def positions(self, names: tuple[str, ...]) -> list[int]:
         known = self.cohort.names

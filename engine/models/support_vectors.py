@@ -1,6 +1,7 @@
 """The support vector machine that three of the papers compare with."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import softmax
@@ -20,13 +21,14 @@ _FAR = 1e12
 
 @dataclass(eq=False, repr=False)
 class SupportVectorClassifier(Classifier):
-    """scikit-learn's `SVC` with a Gaussian kernel and classes weighed equally, each against the rest.
+    """scikit-learn's `SVC` with a Gaussian kernel, each class against the rest.
 
     It predicts by matrix products, ten times quicker than libsvm's row by row. Its probabilities are only
     the margins squashed, until `CalibratedClassifier` corrects them.
     """
 
     random_state: Seed = None
+    balancing: Literal["none", "class-weights"] = "class-weights"
 
     def _fit(self, training: Training) -> None:
         rows = training.at_most(MAX_ROWS, self.random_state)
@@ -36,7 +38,7 @@ class SupportVectorClassifier(Classifier):
         duals = np.zeros((len(rows), len(self.classes_)))
         for code in range(len(self.classes_) == 2, len(self.classes_)):
             sides = Training(rows.X, (rows.y == code).astype(np.intp), rows.weights, rows.groups)
-            weights = balanced(sides, "class-weights", None).weights
+            weights = balanced(sides, self.balancing, None).weights
             machine = SVC(gamma=self.gamma_).fit(sides.X, sides.y, weights)
             duals[machine.support_, code], self.intercepts_[code] = (
                 machine.dual_coef_[0],

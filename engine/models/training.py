@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeGuard
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -57,6 +57,13 @@ class Training:
             place_in_class[members] = np.arange(len(members))
         return self.take(np.sort(np.argsort(place_in_class, kind="stable")[:n_rows]))
 
+    def within(self, n_cells: int | None, seed: Seed) -> "Training":
+        """At most this many values: a sample of rows, weighted back to the cohort's class mix."""
+        if n_cells is None or self.X.size <= n_cells:
+            return self
+        sample = self.at_most(n_cells // self.X.shape[1], seed)
+        return replace(sample, weights=sample.weights * (self.prior / sample.prior)[sample.y])
+
     def one_row_each(self, seed: Seed) -> "Training":
         """One random row for each patient and class, for out-of-bag figures, which know no patients."""
         if not self.has_repeats:
@@ -106,10 +113,11 @@ def checked_training(
     so a duplicated file gains nothing and a weight of 2 is the same as a row given twice.
     """
     regression = get_tags(estimator).estimator_type == "regressor"
-    rows, target = validate_data(estimator, X, y, y_numeric=regression, **_checks(estimator))
+    rows, target = validate_data(estimator, X, y, y_numeric=regression, order="C", **_checks(estimator))
     weights = checked_weights(sample_weight, len(rows))
     kept = weights > 0
-    rows, target, weights = rows[kept], target[kept], weights[kept]
+    if not kept.all():
+        rows, target, weights = rows[kept], target[kept], weights[kept]
     if not regression:
         check_classification_targets(target)
         estimator.classes_, target = np.unique(target, return_inverse=True)
@@ -138,12 +146,12 @@ def checked_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     """Check the argument of `predict` or `transform`."""
     # A pipeline's parts each check their rows, and scikit-learn's check takes longer than one patient's risk.
     if _plainly_sound(estimator, X):
-        return X
+        return cast(Floats, X)
     check_is_fitted(estimator)
     return validate_data(estimator, X, reset=False, **_checks(estimator))
 
 
-def _plainly_sound(estimator: BaseEstimator, X: ArrayLike) -> TypeGuard[Floats]:
+def _plainly_sound(estimator: BaseEstimator, X: ArrayLike) -> bool:
     """Whether these rows would pass `validate_data` unchanged. It words any complaint."""
     return (
         type(X) is np.ndarray

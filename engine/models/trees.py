@@ -100,7 +100,7 @@ def _add_leaves(
                     below = child(node, block[walker, node.column])
                     reached[walker], walking[kept] = below, walker
                     kept += np.uint64(nodes[below].left != 0)
-                n_walking = np.int64(kept)
+                n_walking = np.int64(kept)  # type: ignore[assignment]
             for output in range(values.shape[1]):
                 for at in range(n_rows):
                     totals[rows[at], output] += values[reached[rows[at]], output]

@@ -17,8 +17,8 @@ RUNS = 10
 _OPTIMIZERS = {"llssvr-crpso": "Cautious PSO", "llssvr-pso": "Plain PSO", "llssvr-ga": "Genetic algorithm"}
 
 
-def _encoded(cohort: Cohort) -> Training:
-    training = as_the_papers_do(cohort)
+def _encoded(cohort: Cohort, setting: Setting) -> Training:
+    training = as_the_papers_do(cohort, setting)
     return training.on(
         fit_on(Encoder(cohort.description.categorical, "none"), training).transform(training.X)
     )
@@ -26,7 +26,7 @@ def _encoded(cohort: Cohort) -> Training:
 
 def published(cohort: Cohort, setting: Setting) -> Findings:
     """Scored on the very residuals that the swarm minimised."""
-    training = _encoded(cohort)
+    training = _encoded(cohort, setting)
     scores = fit_on(CLASSIFIERS["llssvr-crpso"].build(setting), training).tuning_scores_
     # Holding a row out moves the others' mean away from its own class, enough to rank noise backwards.
     logs, weights = np.log10(1 + np.eye(scores.shape[1])[training.y]), training.weights
@@ -37,7 +37,7 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
 
 
 def experiments(cohort: Cohort, setting: Setting) -> Findings:
-    training = _encoded(cohort)
+    training = _encoded(cohort, setting)
     models = {
         label: CLASSIFIERS[name]
         .build(setting)

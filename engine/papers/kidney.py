@@ -24,8 +24,8 @@ _COMPARATORS = ("naive-bayes", "random-forest", "svm", "pnn")
 _BALANCINGS: tuple[Balancing, ...] = ("none", "smote", "class-weights")
 
 
-def _scaled(cohort: Cohort) -> Training:
-    training = as_the_papers_do(cohort)
+def _scaled(cohort: Cohort, setting: Setting) -> Training:
+    training = as_the_papers_do(cohort, setting)
     encoder = fit_on(Encoder(cohort.description.categorical, "max-abs"), training)
     return training.on(encoder.transform(training.X))
 
@@ -41,7 +41,7 @@ def _metrics(model: Any, rows: Training) -> dict[str, float]:
 
 
 def published(cohort: Cohort, setting: Setting) -> Findings:
-    train, test = _split(_scaled(cohort), setting.seed)
+    train, test = _split(_scaled(cohort, setting), setting.seed)
     model = fit_on(BayesForestClassifier(random_state=setting.seed).set_params(**PUBLISHED), train)
     rows = [{"Rows": name, **_metrics(model, part)} for name, part in (("Training", train), ("Test", test))]
     note = f"One split, whose test part has {np.bincount(test.y).min()} rows in its smallest class."
@@ -56,7 +56,7 @@ def class_weighted_accuracy(result: Validated, cohort: Cohort) -> float:
 
 
 def experiments(cohort: Cohort, setting: Setting) -> Findings:
-    train, test = _split(_scaled(cohort), setting.seed)
+    train, test = _split(_scaled(cohort, setting), setting.seed)
     hybrid = BayesForestClassifier(random_state=setting.seed, balancing="none").set_params(**PUBLISHED)
     rows = []
     for name in ("bayes-forest", *_COMPARATORS):
@@ -67,7 +67,7 @@ def experiments(cohort: Cohort, setting: Setting) -> Findings:
             else:
                 model = CLASSIFIERS[name].build(setting)
                 if name == "svm":
-                    model.set_params(class_weight=None)
+                    model.set_params(balancing="none")
                 fit_on(model, balanced(train, balancing, setting.seed))
             seconds, tested = time.perf_counter() - start, _metrics(model, test)
             rows.append(

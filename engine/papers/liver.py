@@ -20,7 +20,7 @@ _RANKED = 20
 
 def published(cohort: Cohort, setting: Setting) -> Findings:
     """Imputes and selects on every patient, and only then cross-validates the forest."""
-    training = as_the_papers_do(cohort)
+    training = as_the_papers_do(cohort, setting)
     training = training.on(fit_on(IMPUTERS["score-bands"].build(setting), training).transform(training.X))
     selector = fit_on(SELECTORS["stepwise"].build(setting).set_params(n_steps=None), training)
     forest = ClinicalPipeline(

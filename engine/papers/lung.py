@@ -28,7 +28,7 @@ def _selector(setting: Setting, round_: int = 0) -> AntColonySelector:
 
 def _prepared(cohort: Cohort, setting: Setting) -> Training:
     """Undersampled, and with one of each highly correlated pair blanked, before any split."""
-    training = balanced(as_the_papers_do(cohort), "undersample", setting.seed)
+    training = balanced(as_the_papers_do(cohort, setting), "undersample", setting.seed)
     if np.ptp(training.weights):
         # Equal numbers of rows are not equal classes once censoring has weighted them.
         training = balanced(training, "class-weights", setting.seed)
@@ -92,7 +92,7 @@ def balanced_accuracy(result: Validated, cohort: Cohort) -> float:
 
 
 def experiments(cohort: Cohort, setting: Setting) -> Findings:
-    training = as_the_papers_do(cohort)
+    training = as_the_papers_do(cohort, setting)
     searches = [SELECTORS[name] for name in ("aco", "ga", "random-subsets")]
     panel = Lines(
         title="Three searches on one budget",

@@ -1,9 +1,12 @@
 """Steps that several papers' protocols share."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from engine.cohort.description import Cohort
 from engine.models.encoding import Encoder
+from engine.models.setting import Setting
 from engine.models.training import Floats, Training
 from engine.optimizers.progress import Step
 from engine.validation.comparison import Validated
@@ -11,12 +14,11 @@ from engine.validation.estimates import mean_of
 from engine.validation.tasks import training_of
 
 
-def as_the_papers_do(cohort: Cohort) -> Training:
+def as_the_papers_do(cohort: Cohort, setting: Setting) -> Training:
     """Every row of known outcome, each taken for a different patient, as all five papers take them."""
-    rows = np.flatnonzero(cohort.weights > 0)
+    training = training_of(cohort).take(cohort.weights > 0).within(setting.max_cells, setting.seed)
     usable = np.isin(np.arange(cohort.X.shape[1]), cohort.description.predictors)
-    X = np.where(usable, cohort.X[rows], np.nan)
-    return Training(X, cohort.y[rows], cohort.weights[rows], np.arange(len(rows)))
+    return replace(training, X=np.where(usable, training.X, np.nan), groups=np.arange(len(training)))
 
 
 def validated_accuracy(result: Validated, _: Cohort) -> float:

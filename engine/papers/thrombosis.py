@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import gen_batches
 
 from engine.cohort.description import Cohort
 from engine.models import ClinicalPipeline
@@ -20,6 +21,7 @@ from engine.validation.tasks import Task, training_of, trains
 
 METHOD = "genetic-programming"
 # The paper's own, whatever the user's model has, since the validated figure is taken at this price too.
+_BATCH = 5_000
 _PENALTY = PUBLISHED["missed_case_penalty"]
 
 
@@ -53,17 +55,27 @@ def _hit_rates(title: str, note: str, flagged: Floats, cohort: Cohort) -> Grid:
 
 def published(cohort: Cohort, setting: Setting) -> Findings:
     """Scored on the rows that it evolved on, as the paper's test rows include its training rows."""
-    training, event = as_the_papers_do(cohort), cohort.description.event
+    training, event = as_the_papers_do(cohort, setting), cohort.description.event
     pipeline = CATALOGUE[METHOD].pipeline(setting)
     pipeline.classifier.set_params(**PUBLISHED)
     model = fit_on(pipeline, training).classifier_
-    values = np.zeros((len(training), len(cohort.description.classes)))
-    values[:, model.formula_codes_] = np.nan_to_num(model.formula_values(pipeline.encoded(training.X)))
+
+    def values_of(X: Floats) -> Floats:
+        values = np.zeros((len(X), len(cohort.description.classes)))
+        values[:, model.formula_codes_] = np.nan_to_num(model.formula_values(pipeline.encoded(X)))
+        return values
+
+    values = values_of(training.X)
     flagged, cases = values[:, event] > 0, training.y == event
+    # A large cohort's training rows are a sample, and the grades are counted over everyone.
+    batches = gen_batches(len(cohort.X), _BATCH)
+    everyone = np.concatenate([values_of(cohort.X[rows])[:, event] > 0 for rows in batches])[
+        cohort.weights > 0
+    ]
     names = column_names(pipeline.encoder_, pipeline.chosen_, cohort)
     note = f"On its own training rows, with a missed case costing {_PENALTY:g} false alarms."
     panels = [
-        _hit_rates("Hit rate for each grade, as published", note, flagged.astype(float), cohort),
+        _hit_rates("Hit rate for each grade, as published", note, everyone.astype(float), cohort),
         Equation(
             title="The as-published formula",
             note=DIVISION_NOTE,
@@ -99,7 +111,7 @@ def experiments(cohort: Cohort, setting: Setting) -> Findings:
     known = learnt = cohort.weights > 0
     if cohort.folds is not None and isinstance(setting.analysis, Recipe):
         learnt = known & trains(Task(METHOD), cohort.folds[None], setting.analysis)
-    training = training_of(cohort).take(learnt)
+    training = training_of(cohort).take(learnt).within(setting.max_cells, setting.seed)
     pipeline: ClinicalPipeline = fit_on(CATALOGUE[METHOD].pipeline(setting), training)
     model, about = pipeline.classifier_, cohort.description
     names = column_names(pipeline.encoder_, pipeline.chosen_, cohort)

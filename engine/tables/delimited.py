@@ -102,7 +102,7 @@ def split_rows(
 ) -> tuple[list[Cells], np.ndarray, list[Note]]:
     """The columns and row numbers of all but the first `skip` rows."""
     limits.check_size(columns=width)
-    if _lines(text) * width > limits.MAX_CELLS:
+    if _lines(text) * width > limits.MAX_CELLS or _lines(text) > limits.MAX_ROWS:
         limits.check_size(rows=_lines(re.sub('"[^"]*"', "", text) if quotes else text) - skip, columns=width)
     ragged: dict[int, str] = {}
 

@@ -3,7 +3,7 @@
 from engine.errors import InputError
 
 MAX_BYTES = 2**30
-MAX_ROWS = 5_000_000
+MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 # Empty and repeated cells take next to no room in a file, but as much as any other in memory.
 MAX_CELLS = 100_000_000

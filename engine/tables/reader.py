@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from engine.errors import InputError
 from engine.recipe.sources import ColumnSpec, Source
@@ -33,6 +34,8 @@ SUFFIXES = tuple(_READERS)
 def read_table(source: Source, folder: Path = Path()) -> Table:
     """Raises InputError if the file is no table. A column that is in doubt has a `problem` instead."""
     grid = _read_grid(source, folder)
+    # Arrow would hold on to the memory that the file's text took, several times the table's own.
+    pa.default_memory_pool().release_unused()
     conventions = Conventions(grid, source)
     values, columns, receipt = {}, {}, list(grid.notes)
     for field in grid.fields:

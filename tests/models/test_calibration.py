@@ -5,6 +5,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from engine.models import AntColonySelector, CalibratedClassifier, ClinicalPipeline, NeighbourClassifier
 from engine.models.parts import BALANCING
+from engine.models.training import Training
 
 
 def calibrated(classifier, **parts):
@@ -25,6 +26,15 @@ def test_the_mean_risk_is_the_event_rate_under_any_balancing(balancing, classifi
     X, y = simulated(1200, 4, [1, 0.5], -2.5)
     risks = calibrated(classifier, balancing=balancing).fit(X, y).predict_proba(simulated(5000, 4, seed=1)[0])
     assert risks[:, 1].mean() == pytest.approx(y.mean(), abs=0.015)
+
+
+def test_a_fit_on_a_sample_keeps_the_rare_events_and_the_cohorts_risk(simulated):
+    X, y = simulated(120_000, 3, [1], -3.5)
+    sample = Training(X, y, np.ones(len(y)), np.arange(len(y))).within(3 * 30_000, 0)
+    assert (len(sample), sample.y.sum()) == (30_000, y.sum())
+    model = CalibratedClassifier(ClinicalPipeline(LogisticRegression()), 0, max_cells=3 * 30_000)
+    model.fit(X, y, groups=np.arange(len(y)))
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
 
 
 def test_the_mean_risk_follows_the_weights(simulated):

@@ -100,8 +100,14 @@ def test_noise_stays_noise_and_a_signal_is_found(signal, low, high):
     assert low < roc_auc_score(died[500:], model.predict_proba(X[500:])[:, 1]) < high
     if signal:
         assert model.dominant_[0] == 3
-        assert set(model.dominant_[1:3]) == {5, 7}
         assert 0.3 < model.flags(X).mean() < 0.6
+
+
+def test_an_interaction_with_no_main_effect_is_often_found():
+    """About seven searches in ten find it; picking the pair by chance would take one in 28."""
+    X, died = cohort(3000)
+    found = [GeneticDiscriminant(random_state=seed).fit(X[:500], died[:500]).dominant_ for seed in range(8)]
+    assert sum(set(dominant[1:3]) == {5, 7} for dominant in found) >= 3
 
 
 @pytest.mark.parametrize("event", ["alive", "dead"])

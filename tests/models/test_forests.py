@@ -122,6 +122,15 @@ def test_the_published_bayes_forest_is_scikit_learns_parts_in_a_row(simulated):
     np.testing.assert_allclose(ours.predict_proba(X)[:, 1], forest.fit(signals, y).predict(signals))
 
 
+def test_smoothing_a_fitted_naive_bayes_is_refitting_it(simulated):
+    X, y = simulated(100, 4, [1])
+    X *= [1, 10, 0.1, 3]
+    smoothed = NaiveBayesClassifier().fit(X, y).smooth(1.0).smooth(0.1).bayes_
+    np.testing.assert_allclose(
+        smoothed.predict_proba(X), GaussianNB(var_smoothing=0.1).fit(X, y).predict_proba(X)
+    )
+
+
 def test_the_forest_is_not_taught_to_trust_naive_bayes_on_its_own_rows(simulated):
     def confidence(out_of_fold, seed):
         model = BayesForestClassifier(20, 0, out_of_fold=out_of_fold).fit(*simulated(100, 80, seed=seed))

@@ -117,3 +117,11 @@ def test_the_auroc_that_steers_a_fit_is_scikit_learns(n_classes):
     codes = [1] if n_classes == 2 else range(3)
     expected = np.mean([roc_auc_score(y == code, scores[:, code], sample_weight=weights) for code in codes])
     assert training_auroc(scores, Training(scores, y, weights, np.arange(90))) == pytest.approx(expected)
+
+
+def test_encoding_a_few_variables_at_a_time_changes_nothing(simulated, monkeypatch):
+    X = simulated(90, 7)[0]
+    X[:, [1, 5]], X[::3, [0, 2]], X[::4, 5] = X[:, [1, 5]].round(), np.nan, np.nan
+    at_once = Encoder([1, 5], "robust", True).fit_transform(X)
+    monkeypatch.setattr("engine.models.encoding._CELLS_A_BATCH", 2 * 90)
+    np.testing.assert_allclose(Encoder([1, 5], "robust", True).fit_transform(X), at_once, atol=1e-12)

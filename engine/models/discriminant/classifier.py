@@ -113,7 +113,10 @@ class GeneticDiscriminant(Classifier):
             self.max_size,
         )
         rng = generator(self.random_state)
-        evolution = search.minimise(((training.X - self.centres_) / self.scales_)[:, usable], goals, rng)
+        scaled = training.X[:, usable]
+        scaled -= self.centres_[usable]
+        scaled /= self.scales_[usable]
+        evolution = search.minimise(scaled, goals, rng)
         self.programs_ = [renumbered(program, usable) for program in evolution.programs]
         self.history_ = evolution.history
         self.best_sizes_, self.best_fitness_ = evolution.sizes, evolution.fitness

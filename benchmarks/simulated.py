@@ -1,0 +1,56 @@
+"""Exports of any size, with the skew, gaps, flags and categories of clinical data."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from benchmarks.cohorts import OUTCOME
+
+PATIENT = "Patient"
+_LEVELS = ["alpha", "beta", "gamma", "delta", "omega"]
+
+
+def patients(n_rows: int, n_variables: int, n_classes: int = 2, seed: int = 0) -> pd.DataFrame:
+    """Twelve variables carry the signal, some through a curve or an interaction; a fifth have the event."""
+    rng = np.random.default_rng(seed)
+    hidden = rng.normal(size=(n_variables, n_rows)) + 0.4 * rng.normal(size=n_rows)
+    signal = np.linspace(0.6, 0.1, 12) * (-1) ** np.arange(12) @ hidden[:12]
+    signal += 0.5 * hidden[0] * hidden[1] + 0.3 * hidden[4] ** 2 + rng.logistic(size=n_rows)
+    edges = np.quantile(signal, np.linspace(0, 0.8, n_classes)[1:])
+    columns = {}
+    for at, values in enumerate(hidden):
+        kinds = (
+            lambda each: (50 + 12 * each).round(),
+            lambda each: np.exp(each).round(2),
+            lambda each: (each > 0.5) * 1.0,
+            lambda each: pd.cut(each, [-np.inf, -1, 0, 0.7, 1.5, np.inf], labels=_LEVELS),
+            lambda each: (7 + each).round(1),
+        )
+        columns[f"Marker {at}"] = pd.Series(kinds[at % 5](values)).mask(rng.random(n_rows) < 0.1 * (at % 3))
+    return pd.DataFrame(
+        {PATIENT: 100_000 + np.arange(n_rows), **columns, OUTCOME: edges.searchsorted(signal)}
+    )
+
+
+def lab_results(n_rows: int, n_patients: int, n_tests: int = 37) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    tests = pd.Categorical.from_codes(
+        rng.integers(n_tests, size=n_rows), [f"Test{at}" for at in range(n_tests)]
+    )
+    return pd.DataFrame(
+        {
+            PATIENT: 100_000 + np.arange(n_rows) * n_patients // n_rows,
+            "Hour": rng.uniform(0, 48, n_rows).round(2),
+            "Test": tests,
+            "Value": rng.lognormal(3, 1, n_rows).round(1),
+        }
+    )
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> Path:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    arrow_csv.write_csv(table, path, arrow_csv.WriteOptions(quoting_style="none"))
+    return path
