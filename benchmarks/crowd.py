@@ -7,13 +7,7 @@ A wait runs from sending a patient's values to receiving the risk, and so leaves
 import asyncio
 import os
 import re
-import socket
-import subprocess
-import sys
 import time
-import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +21,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
+from benchmarks.server import serving
 from engine.recipe import Recipe
 from engine.studies import library
 from engine.studies.in_use import freeze
@@ -34,7 +29,6 @@ from engine.studies.run import Run
 from engine.studies.study import Study
 
 PEOPLE, TARGET_SECONDS = 20, 2.0
-_OFFLINE = Path(__file__).parents[1] / "tests" / "browser" / "offline"
 _RISK = re.compile(r"\d+ in 100")
 
 
@@ -123,25 +117,6 @@ def crowd(url: str, study: Study, people: int, patients: int, pause: float = 0) 
     return [screen for screens in asyncio.run(everyone()) for screen in screens]
 
 
-@contextmanager
-def _server(home: Path) -> Iterator[str]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    offline = {"PYTHONPATH": str(_OFFLINE), "OUTBOUND_LOG": str(home / "outbound.txt")}
-    environment = os.environ | offline | {"STREAMLIT_SERVER_HEADLESS": "true"}
-    command, url = [sys.executable, "-m", "engine.cli", f"--port={port}"], f"http://127.0.0.1:{port}"
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with suppress(OSError), urllib.request.urlopen(f"{url}/_stcore/health"):
-                    break
-                time.sleep(0.1)
-            yield url
-        finally:
-            server.kill()
-
-
 def _report(name: str, screens: list[Screen]) -> None:
     risks, wholes = [screen.risk_seconds for screen in screens], [screen.seconds for screen in screens]
     failed = sum(bool(screen.errors) or screen.risk is None for screen in screens)
@@ -157,7 +132,7 @@ def main() -> None:
     with (
         TemporaryDirectory() as home,
         mock.patch.dict(os.environ, GRAFTWISE_HOME=home),
-        _server(Path(home)) as url,
+        serving(Path(home)) as url,
     ):
         study = synthetic_study(2_000, 12, methods=["random-forest"], validation={"repeats": 1})
         (first := study.prepare()).start()

@@ -86,14 +86,17 @@ if name in frozen:
     source, threshold = loaded.run_at(folder_of(study, version)), version.threshold
     with top:
         question(study, version.question)
-    with beside.popover("About this model", icon=":material/info:"):
+    with beside.popover("About this model", icon=":material/info:", key=f"about-{name}"):
         st.markdown(frozen_line(version))
     recheck = partial(recheck_panel, study, version, bedside, made)
 else:
     with top:
         source = running.shown_run(study)
     threshold, bedside = loaded.evidence(study, source).threshold, loaded.bedside(study, source, name)
-    with beside.popover("Freeze this model", icon=":material/ac_unit:"), st.form("freeze", border=False):
+    with (
+        beside.popover("Freeze this model", icon=":material/ac_unit:", key="freezing"),
+        st.form("freeze", border=False),
+    ):
         st.markdown("A frozen model keeps its risks, whatever is later done to the study.")
         title = st.text_input("Name", placeholder="For example, Committee model 2027", max_chars=120)
         if st.form_submit_button("Freeze", type="primary"):

@@ -19,7 +19,7 @@ from joblib import cpu_count
 
 from engine.cohort.description import Cohort, Description
 from engine.explain.overview import Overview
-from engine.models.catalogue import Method, methods_of
+from engine.models.catalogue import DEFAULTS, Method, methods_of
 from engine.models.setting import Setting
 from engine.models.training import Codes
 from engine.optimizers.progress import Step
@@ -89,6 +89,8 @@ class Run:
             private_folder(private_folder(folder) / "tasks")
             stored_cohort.write_cohort(folder, cohort, make_splits(cohort, recipe))
             manifest = {"created": datetime.now(UTC).isoformat(), "versions": _versions(), "extras": []}
+        # By name, so that a later release's defaults do not leave this run unfinished.
+        recipe = recipe.changed(methods=recipe.methods or DEFAULTS)
         write_json(folder / "run.json", manifest | {"recipe": recipe.model_dump(mode="json")})
         return cls(folder)
 

@@ -4,16 +4,20 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from engine import models
+from sklearn.base import BaseEstimator
+
+# For its imports, which define every estimator that a method can hold.
+import engine.models.catalogue  # noqa: F401
 from engine.studies.files import replacing
 
-_ESTIMATORS = [getattr(models, name) for name in models.__all__]
-TRUSTED = [
-    *(f"{estimator.__module__}.{estimator.__name__}" for estimator in _ESTIMATORS),
-    "sklearn.tree._tree.Tree",
-    "xgboost.core.Booster",
-    "xgboost.sklearn.XGBClassifier",
-]
+
+def _own_estimators(base: type) -> set[str]:
+    names = {f"{each.__module__}.{each.__name__}" for each in base.__subclasses__()}
+    deeper = (name for each in base.__subclasses__() for name in _own_estimators(each))
+    return {name for name in (*names, *deeper) if name.startswith("engine.models.")}
+
+
+TRUSTED = [*sorted(_own_estimators(BaseEstimator)), "sklearn.tree._tree.Tree"]
 
 
 def write_fitted(path: Path, fitted: Any) -> None:

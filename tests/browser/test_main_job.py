@@ -48,10 +48,10 @@ def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(
 
     clinician.go_to("Patient")
     clinician.choose("Model", "Ant colony")
-    assert clinician.page.get_by_role("spinbutton", name="Age").input_value() == ""
+    assert clinician.page.get_by_role("textbox", name="Age").input_value() == ""
     assert "in 100" not in clinician.text
-    clinician.enter("Age", 77)
-    clinician.enter("Creatinine", 2.1)
+    clinician.enter("Age", 77, "textbox")
+    clinician.enter("Creatinine", 2.1, "textbox")
     clinician.sees("Cohort:")
     shown = int(re.search(r"About (\d+) in 100", clinician.text)[1])
     start, *steps, end = map(float, clinician.chart("SHAP waterfall")[0]["text"])
@@ -61,7 +61,7 @@ def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(
 
     clinician.go_to("Methods")
     clinician.sees("Why they differ")
-    assert len(clinician.chart("as published and as validated")[1]["x"]) == 5
+    assert len(clinician.chart("own protocol beside validation")[1]["x"]) == 5
 
     clinician.go_to("Data")
     clinician.choose("Event", "Survived")
