@@ -14,6 +14,8 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
+# Now, and not when skops first does: SciPy fails in any thread that finds it half imported.
+import dask.array  # noqa: F401
 from distributed import Client, Future, KilledWorker, get_worker, wait
 from threadpoolctl import threadpool_limits
 
@@ -52,7 +54,7 @@ def _hand_out(run: Run, client: Client) -> None:
     client.subscribe_topic(topic, lambda event: steps.put(event[1]))
     files = [*run.folder.glob("*.parquet"), run.folder / "cohort.json"]
     # As a task's result, and not scattered, so that the scheduler can replace it when a worker dies.
-    inputs = client.submit(list, [(file.name, file.read_bytes()) for file in files], key=topic)
+    inputs: Future = client.submit(list, [(file.name, file.read_bytes()) for file in files], key=topic)
     while pending := [task for task in run.pending() if method_of(task.method) == task.method]:
         for place, task in enumerate(pending):
             if task not in sent:

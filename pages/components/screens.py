@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from pages.components import session, sign_in
+from pages.components import session, sign_in, startup
 
 SCREENS = {
     "studies": ("Studies", "folder_open"),
@@ -38,6 +38,8 @@ def show() -> None:
             st.caption("Open study")
             st.text(study.recipe.name)
     sign_in.account()
+    if page.title != pages[0].title:
+        startup.await_dask()
     with session.showing(study) if study else nullcontext():
         page.run()
 

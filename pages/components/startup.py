@@ -5,6 +5,7 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+from importlib.util import find_spec
 
 import streamlit as st
 from pydantic import ValidationError
@@ -17,9 +18,17 @@ from pages.components.text import literal
 
 # The first screen needs none of these, so they load while the user is choosing a study.
 _LIBRARIES = ("engine.studies.run", "engine.cohort.build", "plotly.graph_objects", "skops.io", "shap")
+_HAS_DASK = find_spec("dask") is not None
+
+
+def await_dask() -> None:
+    """skops imports Dask if it is installed, and SciPy fails in any thread that finds it half imported."""
+    if _HAS_DASK:
+        import_module("dask.array")
 
 
 def _warm_up() -> None:
+    await_dask()
     for library in _LIBRARIES:
         import_module(library)
     import_module("engine.models.warm_up").compile_kernels()
