@@ -106,7 +106,9 @@ def proposals(study: Study, sources: list[Source], tables: list[Table | None]) -
         for at, each in corrections.items():
             correct(study, at, each)
 
-    found = "; ".join(f"{codes} in {listed(names, 12)}" for codes, names in places.items())
+    found = "; ".join(
+        f"{codes} in {listed(list(dict.fromkeys(names)), 12)}" for codes, names in places.items()
+    )
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.info(literal(f"These look like codes for a missing value: {found}."))
         st.button("Treat them as missing", on_click=accept)
