@@ -36,7 +36,7 @@ def _thrombosis() -> Recipe:
 
 
 def _figures(method: str, name: str, recipe: Recipe, folder: Path) -> str:
-    run = timed_run(recipe.changed(methods=[method, "logistic"], preset="full"), folder)[0]
+    run = timed_run(recipe.changed(methods=[method, "logistic"]), folder)[0]
     _, ours, logistic = results = run.results()
     (gap,) = run.gaps(results)
     lead = (ours.discrimination - logistic.discrimination).interval()

@@ -29,7 +29,8 @@ class CalibratedClassifier(Classifier):
 
     With two classes this is Platt scaling, and it never reverses a ranking. The curve is fitted on
     held-out predictions from refits of the whole method, search included; the method itself is fitted
-    on every row, or past `max_cells` values on a sample. The offsets make the mean risk equal the event rate, whatever balancing was used.
+    on every row, or past `max_cells` values on a sample. The offsets make the mean risk equal the
+    event rate, whatever balancing was used.
     """
 
     accepts_missing = True

@@ -13,7 +13,7 @@ from engine.models.balancing import Balancing
 from engine.models.calibration import INNER_FOLDS, CalibratedClassifier
 from engine.models.parts import BALANCING, CLASSIFIERS, FORM_SIZES, IMPUTERS, SELECTORS, Part
 from engine.models.pipeline import ClinicalPipeline
-from engine.models.setting import Setting
+from engine.models.setting import QUICK_CELLS, Setting
 from engine.recipe import Analysis, Recipe
 
 BASELINE = "baseline"
@@ -28,6 +28,8 @@ _KINDS: dict[str, Any] = {
     "balancing": BALANCING,
 }
 SHUFFLED = "+shuffled"
+# Past this, one inner fold usually holds enough events to calibrate on.
+_ROWS_FOR_ONE_REFIT = 4_000
 _ONLY = re.compile(r"only-([0-9a-f]+)")
 
 
@@ -89,6 +91,8 @@ class Method:
     def seconds(self, rows: int, variables: int, analysis: Analysis) -> float:
         """A guess at one fit's time on one core, calibration included."""
         one_fit = 0.0
+        if analysis.preset == "quick":
+            rows = min(rows, QUICK_CELLS // max(variables, 1))
         for part in self.parts:
             one_fit += part.seconds(rows / 1000, variables / 100) * (
                 part.full if analysis.preset == "full" else 1
@@ -96,7 +100,7 @@ class Method:
             if part.selects:
                 variables = min(variables, analysis.selection.max_variables)
         refits = self.selector or self.balancing != "none" or not CLASSIFIERS[self.classifier].own_held_out
-        return one_fit * (1 + 0.6 * INNER_FOLDS * bool(refits))
+        return one_fit * (1 + 0.6 * bool(refits) * (1 if rows > _ROWS_FOR_ONE_REFIT else INNER_FOLDS))
 
 
 def _single(classifier: str, default: bool = False) -> Method:

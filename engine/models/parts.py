@@ -52,7 +52,9 @@ def _wrapper(selector: type, setting: Setting, fixed_size: bool = False) -> Any:
 
 def _wrapper_part(label: str, selector: type, **options: Any) -> Part:
     build = partial(_wrapper, selector, **options)
-    return Part(label, build, lambda n, p: 0.08 + 0.3 * min(n, 5) ** 1.5, full=12, selects=True)
+    return Part(
+        label, build, lambda n, p: 0.08 + 0.42 * min(n, 5) ** 2 * min(5 * p, 1), full=12, selects=True
+    )
 
 
 def _stepwise(setting: Setting) -> Any:
@@ -127,7 +129,7 @@ SELECTORS = {
     "ga": _wrapper_part("Genetic algorithm", models.GeneticSelector),
     "random-subsets": _wrapper_part("Random subsets", models.RandomSelector),
     "stepwise": Part(
-        "Stepwise forest", _stepwise, lambda n, p: 0.2 + 0.3 * min(n, 1.5), full=16, selects=True
+        "Stepwise forest", _stepwise, lambda n, p: 0.15 + 0.2 * min(n, 1.5), full=16, selects=True
     ),
 }
 FORM_SIZES = (3, 5, 8, 12, 20)
@@ -146,14 +148,14 @@ CLASSIFIERS = {
     "logistic": Part(
         "Logistic regression",
         lambda setting: models.TunedLogisticClassifier(setting.seed),
-        lambda n, p: 0.06 + 0.12 * n * p,
+        lambda n, p: 0.03 + 0.1 * n * p,
         complexity=2,
         own_held_out=True,
     ),
     "penalised-logistic": Part(
         "Penalised logistic",
         lambda setting: models.TunedLogisticClassifier(setting.seed),
-        lambda n, p: 0.06 + 0.12 * n * p,
+        lambda n, p: 0.03 + 0.1 * n * p,
         scaling="robust",
         flag_gaps=True,
         complexity=1,
@@ -165,7 +167,7 @@ CLASSIFIERS = {
     "blend": Part(
         "Blend of three models",
         lambda setting: models.BlendClassifier(random_state=setting.seed),
-        lambda n, p: 0.35 + 0.35 * min(n, 10) * p**0.5 + 0.45 * n * p,
+        lambda n, p: 0.25 + 0.25 * min(n, 10) * p**0.5 + 0.3 * n * p,
         scaling="robust",
         flag_gaps=True,
         complexity=3,
@@ -174,7 +176,7 @@ CLASSIFIERS = {
     "random-forest": Part(
         "Random forest",
         lambda setting: models.ForestClassifier(setting.budget(150, 500), random_state=setting.seed),
-        lambda n, p: 0.12 + 0.35 * min(n, 10) * p**0.5,
+        lambda n, p: 0.06 + 0.22 * min(n, 10) * p**0.5,
         full=3.3,
         complexity=4,
         own_held_out=True,
@@ -188,7 +190,7 @@ CLASSIFIERS = {
     "bayes-forest": Part(
         "Naive Bayes into a forest",
         lambda setting: models.BayesForestClassifier(random_state=setting.seed),
-        lambda n, p: 0.15 + 0.1 * n,
+        lambda n, p: 0.09 + 0.04 * n + 0.04 * n * p,
         scaling="none",
     ),
     "llssvr-crpso": _lssvr("LLS-SVR + cautious PSO", "cautious-pso"),
@@ -197,7 +199,7 @@ CLASSIFIERS = {
     "genetic-programming": Part(
         "Genetic programming",
         _discriminant,
-        lambda n, p: 0.03 + 0.08 * n,
+        lambda n, p: 0.04 + 0.15 * n,
         full=8,
         scaling="none",
         selects=True,
@@ -205,12 +207,12 @@ CLASSIFIERS = {
     "xgboost": Part(
         "XGBoost",
         lambda setting: models.BoostedClassifier(random_state=setting.seed),
-        lambda n, p: 0.05 + 0.12 * n * p,
+        lambda n, p: 0.07 + 0.08 * n * p,
     ),
     "svm": Part(
         "Support vector machine",
         lambda setting: models.SupportVectorClassifier(setting.seed),
-        lambda n, p: 0.01 + 0.06 * n**2,
+        lambda n, p: 0.01 + 0.045 * min(n, 5) ** 2,
     ),
     "neural-network": Part(
         "Neural network",
