@@ -4,10 +4,10 @@ Each person is a WebSocket that speaks Streamlit's protocol, since twenty browse
 A wait runs from sending a patient's values to receiving the risk, and so leaves out the browser's drawing.
 """
 
-import asyncio
 import os
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ import pandas as pd
 from streamlit.proto.Alert_pb2 import Alert
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from websockets.asyncio.client import ClientConnection, connect
+from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.server import serving
 from engine.recipe import Recipe
@@ -69,15 +69,15 @@ def long_run(study: Study) -> Run:
     return run
 
 
-async def _draw(socket: ClientConnection, study: Study, values: dict[str, str]) -> Screen:
+def _draw(socket: ClientConnection, study: Study, values: dict[str, str]) -> Screen:
     request, screen = BackMsg(), Screen()
     request.rerun_script.page_name, request.rerun_script.query_string = "patient", f"study={study.id}"
     for widget, value in values.items():
         request.rerun_script.widget_states.widgets.add(id=widget, string_value=value)
     start = time.perf_counter()
-    await socket.send(request.SerializeToString())
+    socket.send(request.SerializeToString())
     while True:
-        message = ForwardMsg.FromString(await socket.recv(decode=False))
+        message = ForwardMsg.FromString(socket.recv(120, decode=False))
         element, kind = message.delta.new_element, message.delta.new_element.WhichOneof("type")
         if kind == "text_input" and element.text_input.label.startswith("Marker"):
             screen.fields.append(element.text_input.id)
@@ -93,28 +93,28 @@ async def _draw(socket: ClientConnection, study: Study, values: dict[str, str]) 
             return screen
 
 
-async def _person(url: str, study: Study, seed: int, patients: int, pause: float) -> list[Screen]:
+def _person(url: str, study: Study, seed: int, patients: int, pause: float) -> list[Screen]:
     rng, screens = np.random.default_rng(seed), []
-    async with connect(
-        f"ws{url.removeprefix('http')}/_stcore/stream", proxy=None, max_size=None, open_timeout=120
+    with connect(
+        f"ws{url.removeprefix('http')}/_stcore/stream",
+        proxy=None,
+        max_size=None,
+        open_timeout=120,
+        ping_interval=None,
     ) as socket:
-        form = await _draw(socket, study, {})
+        form = _draw(socket, study, {})
         for _ in range(patients):
-            await asyncio.sleep(rng.uniform(0, 2 * pause))
-            screens.append(
-                await _draw(socket, study, {each: f"{rng.uniform(40, 65):.1f}" for each in form.fields})
-            )
+            time.sleep(rng.uniform(0, 2 * pause))
+            screens.append(_draw(socket, study, {each: f"{rng.uniform(40, 65):.1f}" for each in form.fields}))
             screens[-1].errors += form.errors
     return screens
 
 
 def crowd(url: str, study: Study, people: int, patients: int, pause: float = 0) -> list[Screen]:
     """Everyone opens the form together, then enters patients with a mean `pause` in seconds before each."""
-
-    async def everyone() -> list[list[Screen]]:
-        return await asyncio.gather(*(_person(url, study, seed, patients, pause) for seed in range(people)))
-
-    return [screen for screens in asyncio.run(everyone()) for screen in screens]
+    with ThreadPoolExecutor(people) as pool:
+        seen = pool.map(lambda seed: _person(url, study, seed, patients, pause), range(people))
+        return [screen for screens in seen for screen in screens]
 
 
 def _report(name: str, screens: list[Screen]) -> None:
