@@ -135,7 +135,7 @@ def _why(panel: Panel, answer: Answer) -> None:
     )
     st.caption(f"SHAP values, in patients per 100, which add up to the risk. {NOT_CAUSES}{ranged}")
     if not panel.restricted:
-        page = summary_page(answer, panel.study.recipe.name, panel.study.about.synthetic)
+        page = partial(summary_page, answer, panel.study.recipe.name, panel.study.about.synthetic)
         download("Printable summary", page, "risk-summary.html")
 
 
