@@ -17,6 +17,7 @@ NAMES = (
     "width",
     "runs",
     "browser",
+    "crowd",
     "papers",
     "row_caps",
     "coverage",

@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,10 +25,18 @@ _WATERFALL = (
     "bar.textContent).join()"
 )
 _FRESH_RISK = "document.querySelector('.st-key-answer [data-stale=false] h2')"
+_ANSWERED = (f"!{_IDLE}", _FRESH_RISK, _WATERFALL, _IDLE)
+_CLICK = "element => element.click()"
 
 
 def _wait(page: Page, condition: str, since: float) -> float:
-    page.wait_for_function(condition, polling=10, timeout=600_000)
+    # Not wait_for_function, which needs an eval that the app's Content-Security-Policy forbids.
+    page.evaluate(
+        f"""async () => {{
+            for (const start = Date.now(); !({condition}); await new Promise(next => setTimeout(next, 5)))
+                if (Date.now() - start > 60_000) throw new Error("The screen never came.");
+        }}"""
+    )
     return time.perf_counter() - since
 
 
@@ -49,7 +58,7 @@ def _line(job: str, seconds: list[float], target: float) -> str:
 def _switch(page: Page, screen: str, drawn: bool = True) -> float:
     link = page.get_by_test_id("stSidebarNav").get_by_role("link", name=screen).element_handle()
     titled = f"document.querySelector('[data-stale=false] h1')?.textContent === '{screen}'"
-    seconds = _after(page, lambda: link.evaluate("link => link.click()"), titled, *[_IDLE] * drawn)[-1]
+    seconds = _after(page, partial(link.evaluate, _CLICK), titled, *[_IDLE] * drawn)[-1]
     page.wait_for_timeout(400)
     return seconds
 
@@ -72,16 +81,7 @@ def _patients(page: Page, run: Run, names: list[str]) -> tuple[list[float], list
                 run.folder.parent.parent / run.recipe.sources[0].path
             )
         load = page.get_by_role("button", name="Put in the form").element_handle()
-        waits = [
-            _after(
-                page,
-                lambda: load.evaluate("button => button.click()"),
-                f"!{_IDLE}",
-                _FRESH_RISK,
-                _WATERFALL,
-                _IDLE,
-            )
-        ]  # noqa: B023
+        waits = [_after(page, partial(load.evaluate, _CLICK), *_ANSWERED)]
         page.keyboard.press("Escape")
         field = next(
             (field for field in bedside.fields[:12] if not form.options(field) and field.usual), None
@@ -89,11 +89,7 @@ def _patients(page: Page, run: Run, names: list[str]) -> tuple[list[float], list
         for value in field.usual if field and field.usual else ():
             entry = page.get_by_role("textbox", name=form.title(field), exact=True)  # type: ignore[arg-type]
             entry.fill(f"{value:.4f}")
-            waits.append(
-                _after(
-                    page, lambda: page.keyboard.press("Enter"), f"!{_IDLE}", _FRESH_RISK, _WATERFALL, _IDLE
-                )
-            )
+            waits.append(_after(page, partial(page.keyboard.press, "Enter"), *_ANSWERED))
             page.wait_for_timeout(400)
         risks += [each[1] for each in waits]
         explained += [each[3] for each in waits]
@@ -107,7 +103,7 @@ def _demo(page: Page, url: str, demo: str) -> Iterator[str]:
     _wait(page, _IDLE, 0)
     page.wait_for_timeout(3_000)
     start = time.perf_counter()
-    button.evaluate("button => button.click()")
+    button.evaluate(_CLICK)
     point = _wait(page, "document.querySelector('.scatterlayer .trace path')", start)
     yield f"{duration(point):>9}  {demo}: first convergence point after Run, target 3 s"
     _switch(page, "Compare models", drawn=False)

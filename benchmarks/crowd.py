@@ -7,6 +7,7 @@ A wait runs from sending a patient's values to receiving the risk, and so leaves
 import os
 import re
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -117,18 +118,18 @@ def crowd(url: str, study: Study, people: int, patients: int, pause: float = 0) 
         return [screen for screens in seen for screen in screens]
 
 
-def _report(name: str, screens: list[Screen]) -> None:
+def _report(name: str, screens: list[Screen]) -> str:
     risks, wholes = [screen.risk_seconds for screen in screens], [screen.seconds for screen in screens]
     failed = sum(bool(screen.errors) or screen.risk is None for screen in screens)
     median, high, longest = np.nanpercentile(risks, [50, 95, 100])
-    print(
+    return (
         f"{name}: risk in {median:.2f} s (median), {high:.2f} s (95th percentile), {longest:.2f} s (longest), "
         f"against {TARGET_SECONDS:g} s; with SHAP {np.percentile(wholes, 95):.2f} s (95th percentile); "
         f"{failed} of {len(screens)} failed"
     )
 
 
-def main() -> None:
+def compare() -> Iterator[str]:
     with (
         TemporaryDirectory() as home,
         mock.patch.dict(os.environ, GRAFTWISE_HOME=home),
@@ -141,12 +142,8 @@ def main() -> None:
         crowd(url, study, 1, 1)
         run = long_run(study)
         try:
-            _report(f"{PEOPLE} people, a patient every 5 s each", crowd(url, study, PEOPLE, 6, pause=5))
-            _report(f"{PEOPLE} people, all without a pause", crowd(url, study, PEOPLE, 3))
-            print(f"The run was {run.progress().state} at the end.")
+            yield _report(f"{PEOPLE} people, a patient every 5 s each", crowd(url, study, PEOPLE, 6, pause=5))
+            yield _report(f"{PEOPLE} people, all without a pause", crowd(url, study, PEOPLE, 3))
+            yield f"The run was {run.progress().state} at the end."
         finally:
             run.cancel()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,9 @@
 """Frozen models that others have shared. They are used here on the server, and cannot be taken away."""
 
 import streamlit as st
-from engine.studies.versions import versions
 
 from engine.studies import access
+from engine.studies.versions import versions
 from pages.components import session, sign_in
 from pages.components.bedside_panel import frozen_panel
 

@@ -12,9 +12,9 @@ from engine.studies.files import replacing
 
 
 def _own_estimators(base: type) -> set[str]:
-    names = {f"{each.__module__}.{each.__name__}" for each in base.__subclasses__()}
-    deeper = (name for each in base.__subclasses__() for name in _own_estimators(each))
-    return {name for name in (*names, *deeper) if name.startswith("engine.models.")}
+    children: list[type] = base.__subclasses__()
+    own = {f"{base.__module__}.{base.__name__}"} if base.__module__.startswith("engine.models.") else set()
+    return own.union(*map(_own_estimators, children))
 
 
 TRUSTED = [*sorted(_own_estimators(BaseEstimator)), "sklearn.tree._tree.Tree"]
