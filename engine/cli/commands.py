@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import engine
 from engine.errors import InputError
-from engine.recipe import Recipe, Source, read_recipe
+from engine.recipe import Outcome, Recipe, Source, read_recipe
 from engine.studies import archive, audit
 from engine.studies.files import replacing
 from engine.studies.library import copy_in, library
@@ -121,7 +121,10 @@ def report(args: Namespace) -> dict[str, Any]:
         raise InputError(f"The run in {args.study} has not finished. Run it again to resume.")
     evidence = evidence_of(latest)
     pack = make_pack(evidence)
-    written = {args.output.with_suffix(".xlsx"): pack.workbook, args.output: pack.html}
+    written = {
+        args.output.with_name(f"{args.output.stem}-tables.xlsx"): pack.workbook,
+        args.output: pack.html,
+    }
     if args.predictions:
         written[args.predictions] = handover(evidence)
     return _write(written)
@@ -227,10 +230,12 @@ def _source(args: Namespace, source: Source) -> Source:
 
 def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     """Options on the command line override the recipe's."""
-    outcome = dict(recipe.outcome or {})
-    outcome |= _given(column=args.outcome, event=args.event, time=args.time, horizon=args.horizon)
-    if "column" not in outcome:
+    outcome = recipe.outcome
+    if args.outcome and not (outcome and outcome.column == args.outcome):
+        outcome = Outcome(column=args.outcome)
+    if outcome is None:
         raise InputError("Name the column to predict, with --outcome.")
+    outcome = outcome.changed(**_given(event=args.event, time=args.time, horizon=args.horizon))
     splits = _given(temporal=args.temporal, centre=args.centre)
     split = next(({"kind": kind, "column": column} for kind, column in splits.items()), recipe.split)
     if args.external:

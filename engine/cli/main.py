@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -73,7 +74,7 @@ def parser() -> argparse.ArgumentParser:
 
     papers = command("papers", "Run the papers' experiments and comparators on a study that has been run.")
     papers.add_argument("study", type=Path, metavar="DIR")
-    papers.add_argument("--only", metavar="a,b", help="among lung, kidney, liver, icu and thrombosis")
+    papers.add_argument("--only", metavar="a,b", help="some of the papers, such as lung,liver")
 
     report = command("report", "Write the committee pack, and beside it a workbook of its tables.")
     report.add_argument("study", type=Path, metavar="DIR")
@@ -130,13 +131,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return commands.dashboard(args)
         document = getattr(commands, args.command)(args)
     except (InputError, ValidationError) as error:
-        print(plainly(error) if isinstance(error, ValidationError) else error, file=sys.stderr)
+        print(plainly(error), file=sys.stderr)
         return 2
     except OSError as error:
         print(f"{error.filename or 'The study'}: {error.strerror}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        # Its type and place only, since a library's message can quote a patient's values.
+        traceback.print_tb(error.__traceback__)
+        print(f"Graftwise met a fault ({type(error).__name__}). Your study is safe.", file=sys.stderr)
+        return 1
     # A reader such as `head` may stop early. Closing leaves nothing for Python to flush at exit.
     try:
         print(

@@ -15,7 +15,7 @@ from engine.tables import Column, as_categories, level_key
 
 YES_NO = ("no", "yes")
 Meaning = dict[str, tuple[str, ...]]
-_USUAL_MEANING: Meaning = {"no": ("0", "no", "n", "false"), "yes": ("1", "yes", "y", "true")}
+_USUAL_MEANING: Meaning = {"no": ("0", "no", "n", "false", "f"), "yes": ("1", "yes", "y", "true", "t")}
 # For sex, 0 and 1 could be either way round.
 _USUAL_SEX: Meaning = {"no": ("m", "male"), "yes": ("f", "female")}
 
@@ -88,6 +88,8 @@ def _options(assembly: Assembly, item: Input, name: str, given: ScoreInput) -> N
     for code, option in enumerate(options):
         codes[is_among(column, meaning.get(level_key(option), ()))] = code
     unexplained = as_categories(column)[np.isnan(codes) & column.notna().to_numpy()].unique()
-    if len(unexplained) and not given.meaning:
+    # Left blank, an optional part would count as its default: haemodialysis as no dialysis.
+    half_said = item.optional or not given.meaning or not (item.options or all(meaning.values()))
+    if len(unexplained) and half_said:
         raise InputError(f'{item.label}: say what the values {listed(list(unexplained))} of "{name}" mean.')
     return codes

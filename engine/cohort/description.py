@@ -161,6 +161,13 @@ class Cohort:
         arrays["groups"] = pd.factorize(self.groups[rows])[0]
         return replace(self, context=self.context[rows].reset_index(drop=True), **arrays)  # type: ignore[arg-type]
 
+    @property
+    def scored_rows(self) -> NDArray[np.bool_] | None:
+        """The rows that have the clinical score, or None if none lacks it."""
+        about = self.description
+        gaps = np.isnan(self.X[:, about.names.index(about.score)]) if about.score else None
+        return ~gaps if gaps is not None and gaps.any() else None
+
     def variables_frame(self, names: list[str] | None = None) -> pd.DataFrame:
         """The variables as a table, with categories spelt out."""
         return pd.DataFrame(

@@ -120,8 +120,9 @@ def _classes(later: Description, first: Description) -> NDArray[np.intp]:
 
 def _already_in(seen: Export, later: Export) -> NDArray[np.bool_]:
     """Which later rows are about a patient who was seen before, by identifier or by equal values."""
-    both, named = {}, seen.assembly.patient
+    both = {}
     for name in patient_columns(seen.assembly):
+        named = name == seen.assembly.patient
         if named or name in later.frame:
             theirs = find(name, later.assembly.columns, "the patient")
             # Two exports that each number their rows from 1 share numbers, and not patients.

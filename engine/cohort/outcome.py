@@ -20,7 +20,7 @@ MAX_CLASSES = 12
 
 _YES = {"1": "0", "yes": "no", "y": "n", "true": "false", "t": "f"}
 # Under such a name, "yes" may well be the good outcome.
-_YES_MAY_BE_GOOD = re.compile(r"\b(alive|living|survive[sd]?|survivors?|censored|functioning)\b")
+_YES_MAY_BE_GOOD = re.compile(r"\b(alive|living|surviv(e[sd]?|ors?|al(?! status))|censored|functioning)\b")
 
 
 @dataclass(frozen=True)

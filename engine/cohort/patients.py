@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from engine.cohort.linking import Assembly, patient_codes
 from engine.cohort.names import words
@@ -26,12 +28,17 @@ _DOUBLED_SHARE = 0.1
 
 
 def patient_columns(assembly: Assembly) -> list[str]:
-    """The column that the user named, or else every identifier that could be a patient's."""
-    if assembly.patient:
-        return [assembly.patient]
+    """Every identifier that could be a patient's, the one that the user named first."""
     identifiers = [name for name, column in assembly.columns.items() if column.type == "identifier"]
     possible = [name for name in identifiers if _could_name_patients(words(name), assembly.frame[name])]
-    return [name for name in possible if not _SHARED.search(words(name))] or possible
+    own = [name for name in possible if not _SHARED.search(words(name))]
+    if not assembly.patient:
+        return own or possible
+    # The column that links tables may number stays or transplants, of which one patient can have several.
+    linked = len(assembly.readings) > 1
+    return list(
+        dict.fromkeys([assembly.patient, *(name for name in own if linked or _PERSON.search(words(name)))])
+    )
 
 
 def _could_name_patients(spelt: str, column: pd.Series) -> bool:
@@ -53,14 +60,15 @@ def with_twins(patients: NDArray[np.intp], X: NDArray[np.float64]) -> NDArray[np
 
 
 def _connected(n_rows: int, links: list[NDArray[np.intp]]) -> NDArray[np.intp]:
-    patients, rows = np.arange(n_rows), np.arange(n_rows)
-    while True:
-        before = patients
-        for link in links:
-            key = np.where(link < 0, -1 - rows, link)
-            patients = pd.Series(patients).groupby(key).transform("min").to_numpy()
-        if np.array_equal(before, patients):
-            return pd.factorize(patients)[0]
+    """Each link is a code for each row, or -1; a row is joined to the first row with its code."""
+    edges = [np.empty((2, 0), np.intp)]
+    for link in links:
+        rows = np.flatnonzero(link >= 0)
+        _, first, same = np.unique(link[rows], return_index=True, return_inverse=True)
+        edges.append(np.array([rows, rows[first][same]]))
+    ends = np.hstack(edges)
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (n_rows, n_rows))
+    return pd.factorize(connected_components(graph, directed=False)[1])[0]
 
 
 def _twins(X: NDArray[np.float64]) -> NDArray[np.intp]:

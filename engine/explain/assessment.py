@@ -63,6 +63,10 @@ def assess(predictor: Predictor, patients: Patients) -> Assessment:
         result.warn(missing.all(axis=1) & ~result.refused, "None of the model's variables has a value.")
         result.refused[missing.all(axis=1)] = True
     _note_gaps(result, missing, [variable.label for variable in variables])
+    result.warn(
+        missing[:, predictor.telling_gaps].any(axis=1) & ~result.refused,
+        "To this model, a test's not having been done is itself a sign. Enter every value that you have.",
+    )
     result.thin[:] = predictor.coverage(result.rows) < predictor.least_coverage
     result.warn(
         result.thin & ~result.refused,

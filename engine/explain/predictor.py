@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import softmax
 
@@ -45,6 +46,12 @@ class Predictor:
         X = np.full((len(rows), len(self.cohort.variables)), np.nan)
         X[:, self.inputs] = rows
         return self.model.predict_proba(X)
+
+    @cached_property
+    def telling_gaps(self) -> NDArray[np.bool_]:
+        """The inputs whose being blank is itself a predictor."""
+        pipeline = getattr(getattr(self.model, "model", self.model), "estimator_", None)
+        return np.isin(self.inputs, pipeline.chosen_[pipeline.encoder_.flagged_] if pipeline else ())
 
     def coverage(self, rows: Floats) -> Floats:
         """The share of each row's inputs that was measured, weighted by their influence."""

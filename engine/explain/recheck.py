@@ -131,13 +131,12 @@ class Recheck:
             return Verdict("Too few events to tell", [size])
         ranking = f"AUROC is {self.auroc}, against {self.bedside.auroc.value:.2f} in validation."
         sentences = [size, ranking, self.calibration.in_words]
-        slope, ratio = self.calibration.slope, self.calibration.observed_over_expected
         if self.change.high < 0:
             return Verdict(
                 "It tells patients apart less well than it did",
                 [*sentences, "Recalibrating cannot mend that."],
             )
-        if not (slope.low <= 1 <= slope.high and ratio.low <= 1 <= ratio.high):
+        if self.calibration.faults:
             return Verdict("Its risks have drifted", sentences)
         if self.held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
             wanted = (

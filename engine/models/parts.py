@@ -83,7 +83,7 @@ def _plain_imputer(statistic: Statistic) -> Part:
     def build(setting: Setting) -> Any:
         return models.ScoreBandImputer(statistic=statistic, categorical=setting.cohort.categorical)
 
-    return Part(f"{statistic.capitalize()} imputation", build, complexity=0)
+    return Part(f"{statistic.capitalize()} imputation", build)
 
 
 def _lssvr(label: str, optimizer: lssvr.estimators.Optimizer) -> Part:
@@ -114,7 +114,7 @@ def _top(size: int) -> Part:
 
 
 IMPUTERS = {
-    "score-bands": Part("Score-band imputation", _score_bands, complexity=0),
+    "score-bands": Part("Score-band imputation", _score_bands),
     **{name: _plain_imputer(name) for name in ("mean", "median", "minimum", "maximum")},
     "cart": Part(
         "Tree imputation",

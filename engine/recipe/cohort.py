@@ -54,6 +54,12 @@ class Outcome(Spec):
             raise ValueError("a time-to-event outcome needs both the time column and the horizon")
         return self
 
+    def changed(self, **changes: Any) -> Self:
+        """The label goes with the event that it named, or a chance of survival could be called death."""
+        new = super().changed(**changes)
+        same = self.event in (None, new.event) and (self.column, self.groups) == (new.column, new.groups)
+        return new if same or "label" in changes else new.changed(label=None)
+
 
 class LinkedTable(Spec):
     """`patient` is this table's column of patients; by default it is named as in the main table."""

@@ -103,6 +103,9 @@ class Recipe(Analysis, CohortRecipe):
         settings = self.model_dump(
             mode="json", exclude={"methods", "subset", "windows", *self.PRESENTATION}, exclude_defaults=True
         )
+        if self.outcome and self.outcome.groups:
+            # Sorting the keys would hide the classes' order.
+            settings["outcome"]["groups"] = list(self.outcome.groups.items())
         return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -117,8 +120,10 @@ def read_recipe(path: Path) -> Recipe:
         raise InputError(f"{path.name}: {plainly(error)}") from error
 
 
-def plainly(error: ValidationError) -> str:
+def plainly(error: InputError | ValidationError) -> str:
     """Each setting that was refused and why, without pydantic's links and type codes."""
+    if isinstance(error, InputError):
+        return str(error)
     faults = []
     for fault in error.errors():
         reason = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]

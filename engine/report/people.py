@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.cohort.description import Cohort, Description
 from engine.figures.flow import flow_diagram
@@ -66,20 +67,29 @@ def characteristics(evidence: Evidence, everything: bool = False) -> Exhibit:
 
 def _discreet(lines: list[Line], cohort: Cohort, smallest: int) -> list[Line]:
     """One variable's lines, without its small cells or anything that they could be worked out from."""
-    first, counts = lines[0], np.array([line.counts for line in lines])
-    variable = cohort.description.variables[first.variable]
-    if variable.kind == "category" or variable.two_valued:
-        recorded = ~np.isnan(cohort.X[:, first.variable]) & (cohort.weights > 0)
-        unlisted = np.bincount(cohort.y[recorded], minlength=counts.shape[1]) - counts.sum(axis=0)
-        hide = np.array([hidden(each, smallest)[:-1] for each in np.vstack([counts, unlisted]).T]).T
-    else:
+    first, values = lines[0], cohort.X[:, lines[0].variable]
+    recorded, n_classes = ~np.isnan(values) & (cohort.weights > 0), len(cohort.description.classes)
+
+    def patients(rows: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """In each class. One patient's many rows are no crowd to hide in."""
+        return np.bincount(
+            np.unique((cohort.groups * n_classes + cohort.y)[rows & recorded]) % n_classes,
+            minlength=n_classes,
+        )
+
+    if first.level is None:
+        counts = patients(recorded)[None]
         # The quartiles of a handful are patients' own values.
         hide = (counts > 0) & (counts < 2 * smallest)
+    else:
+        counts = np.array([patients(values == line.level) for line in lines])
+        unlisted = patients(~np.isin(values, np.array([line.level for line in lines])))
+        hide = np.array([hidden(each, smallest)[:-1] for each in np.vstack([counts, unlisted]).T]).T
     # A rare category's very name can point to a patient.
     kept = [
-        Line(line.variable, line.label, np.where(cells, HIDDEN, line.cells).tolist(), line.counts)
-        for line, cells in zip(lines, hide, strict=True)
-        if sum(line.counts) >= smallest
+        Line(line.variable, line.label, np.where(cells, HIDDEN, line.cells).tolist(), line.level)
+        for line, cells, behind in zip(lines, hide, counts, strict=True)
+        if behind.sum() >= smallest
     ]
     if kept:
         tested = {} if hide.any() else {"p": first.p, "test": first.test, "difference": first.difference}

@@ -12,7 +12,7 @@ from engine.validation.calibration import UNKNOWN_SLOPE, Calibration, calibratio
 from engine.validation.comparison import Pick, Validated
 from engine.validation.confusion import label_metrics
 from engine.validation.decisions import decisions, net_benefit
-from engine.validation.verdict import judge
+from engine.validation.verdict import lead_in_words
 
 
 def models_table(
@@ -38,7 +38,7 @@ def league(evidence: Evidence) -> Exhibit:
     note = (
         f"AUROC is the chance that a patient with the event is ranked above one without{averaged}: 0.5 is a coin "
         f"toss. Log loss is the error in the risks: lower is better. {evidence.design} The rule recommends the "
-        f"simplest model whose log loss is within one standard error of the lowest.{_picked(evidence)}"
+        f"simplest model whose log loss is within one standard error of the lowest.{_cautions(evidence)}"
     )
     return replace(table, note=note)
 
@@ -48,15 +48,17 @@ def headline(evidence: Evidence) -> Exhibit:
     table = models_table(beside(evidence, evidence.focus), evidence.focus if evidence.pick else None)
     note = (
         "AUROC is the chance that a patient with the event is ranked above one without: 0.5 is a coin toss, and "
-        f"1 is perfect. Log loss is the error in the risks: lower is better.{_picked(evidence)}"
+        f"1 is perfect. Log loss is the error in the risks: lower is better.{_cautions(evidence)}"
     )
     rows = [{name: cell for name, cell in row.items() if name != "Time"} for row in table.rows or []]
     return Exhibit("The model beside its yardsticks", note, rows, lead=table.lead)
 
 
-def _picked(evidence: Evidence) -> str:
-    caution = " The table's AUROC does not allow for a model's having been picked; the verdict's does."
-    return caution if evidence.pick and len(evidence.models) > 1 else ""
+def _cautions(evidence: Evidence) -> str:
+    picked = " The table's AUROC does not allow for a model's having been picked; the verdict's does."
+    gaps = " Here the score's gaps are filled in, which handicaps it; leads over it leave those rows out."
+    has_gaps = evidence.score is not None and evidence.score.recorded is not None
+    return picked * bool(evidence.pick and len(evidence.models) > 1) + gaps * has_gaps
 
 
 def beside(evidence: Evidence, model: Validated) -> list[Validated]:
@@ -196,9 +198,7 @@ def head_to_head(evidence: Evidence) -> list[Exhibit]:
         for name, rival in rivals.items():
             lead = Pick(result).lead_over(rival)
             row[f"AUROC against {name}"] = (
-                ""
-                if result is rival
-                else f"{lead:+z.3f}. {judge(lead) if evidence.pick else 'Too few events to tell'}"
+                "" if result is rival else lead_in_words(lead) if evidence.pick else "Too few events to tell"
             )
         rows.append(row)
     paired = "Differences on the same patients, with 95% intervals. Among many models, one may look better by chance."

@@ -1,8 +1,7 @@
 """The pack's paragraphs: limits, methods, and the TRIPOD+AI table."""
 
-import numpy as np
-
 from engine.models.calibration import INNER_FOLDS
+from engine.models.setting import QUICK_CELLS
 from engine.report.evidence import Evidence, Exhibit
 from engine.review.sample_size import sample_size
 
@@ -34,15 +33,21 @@ def limits(evidence: Evidence) -> list[str]:
         found.append(
             "The final model is refitted on all the patients, so it is not exactly the one that was tested."
         )
+    if evidence.recipe.preset == "quick" and about.rows * len(about.variables) > QUICK_CELLS:
+        sample = QUICK_CELLS // len(about.variables)
+        found.append(
+            f"Each model learnt from a sample of at most {sample:,} rows. The full preset lifts that cap."
+        )
     if about.unknown:
         found.append("Patients lost before the horizon are assumed to be like those who stayed in follow-up.")
     if about.overridden:
         found.append(
             f"The user overrode the leak guard for: {', '.join(each.column for each in about.overridden)}."
         )
-    if about.score and (gaps := np.isnan(evidence.cohort.X[:, about.names.index(about.score)]).sum()):
+    if (scored := evidence.cohort.scored_rows) is not None:
         found.append(
-            f"The clinical score was missing in {evidence.count(gaps)} rows and was filled in, which handicaps it."
+            f"The clinical score was missing in {evidence.count(int((~scored).sum()))} rows. Leads over it "
+            "leave those out; its other figures fill them in, which handicaps it."
         )
     return [
         *found,
@@ -109,7 +114,13 @@ def tripod(evidence: Evidence) -> Exhibit:
         ),
         ("9c", "Predictor assessors", author, ""),
         ("10", "Sample size", drafted, size.verdict[1]),
-        ("11", "Missing data", filled, "Filled in within each training set; Table 1 counts the gaps."),
+        (
+            "11",
+            "Missing data",
+            filled,
+            "Filled in within each training set; Table 1 counts the gaps. Penalised logistic regression and the "
+            "blend also use a gap itself as a predictor.",
+        ),
         ("12a", "Use of the data", filled, evidence.design),
         (
             "12b",

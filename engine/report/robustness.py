@@ -1,5 +1,7 @@
 """Exhibits of whether the result holds up: subgroups, shorter forms, stability, controls and optimism."""
 
+import numpy as np
+
 from engine.figures import overview as overviews
 from engine.figures.panels import optimism
 from engine.figures.performance import by_length
@@ -8,14 +10,15 @@ from engine.report.evidence import Evidence, Exhibit
 from engine.report.small_cells import HIDDEN, hidden
 from engine.validation.comparison import Pick, Validated
 from engine.validation.subgroups import groups_by, subgroups
-from engine.validation.verdict import judge
+from engine.validation.verdict import lead_in_words
 
 
 def by_subgroup(evidence: Evidence, model: Validated, column: str) -> Exhibit:
     label = evidence.about.label_of(column)
     groups = subgroups(model.held_out, evidence.about.event, groups_by(evidence.cohort, column))
-    hide = hidden([group.events for group in groups], evidence.smallest) | hidden(
-        [group.rows - group.events for group in groups], evidence.smallest
+    hide = np.any(
+        [hidden(side, evidence.smallest) for side in zip(*(each.patients for each in groups), strict=True)],
+        axis=0,
     )
     rows = [
         {
@@ -28,7 +31,7 @@ def by_subgroup(evidence: Evidence, model: Validated, column: str) -> Exhibit:
             "Observed / expected": str(group.observed_over_expected or ""),
         }
         for group, small in zip(groups, hide, strict=True)
-        if group.rows >= evidence.smallest
+        if sum(group.patients) >= evidence.smallest
     ]
     note = (
         "Observed / expected above 1 means that the group's risks are too low. Within a group, AUROC is "
@@ -57,7 +60,7 @@ def _short_form(evidence: Evidence, short: Pick) -> Exhibit:
     note = "Its figures allow for this length's having been picked."
     if evidence.score:
         lead, score = short.lead_over(evidence.score), about.label_of(about.score or "")
-        row[f"Against {score}"] = f"{lead:+z.3f}. {judge(lead)}"
+        row[f"Against {score}"] = lead_in_words(lead)
         if about.score in variables:
             note += f" It needs {score} itself; for a form that replaces the score, leave that out of the variables."
     return Exhibit(f"A form of {len(variables)} variables is not clearly worse", note, [row])

@@ -14,7 +14,7 @@ _FISHER_BELOW = 5
 
 @dataclass(frozen=True)
 class Line:
-    """`cells` holds one summary for each class, and `counts` the rows behind each.
+    """`cells` holds one summary for each class, of the rows with the value `level` if it has one.
 
     The test, difference and blanks stand on a variable's first line only.
     """
@@ -22,7 +22,7 @@ class Line:
     variable: int
     label: str
     cells: list[str]
-    counts: list[int]
+    level: float | None
     p: float | None = None
     test: str | None = None
     difference: float | None = None
@@ -38,7 +38,7 @@ def table_one(tallies: Tallies, rows: Rows) -> list[Line]:
         if variable.kind == "number" and not variable.two_valued:
             cells = [_quartiles(values, each) for each in counts]
             evidence = (*_rank_test(counts), _difference_in_means(values, counts), int(blanks.sum()))
-            lines.append(Line(at, variable.title, cells, totals.astype(int).tolist(), *evidence))
+            lines.append(Line(at, variable.title, cells, None, *evidence))
             continue
         evidence = (*_count_test(counts), _difference_in_shares(counts), int(blanks.sum()))
         commonest = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:_MOST_LEVELS])
@@ -48,9 +48,7 @@ def table_one(tallies: Tallies, rows: Rows) -> list[Line]:
                 for n, total in zip(counts[:, level], totals, strict=True)
             ]
             label = f"{variable.label}: {variable.spell(values[level])}"
-            lines.append(
-                Line(at, label, cells, counts[:, level].astype(int).tolist(), *(() if place else evidence))
-            )
+            lines.append(Line(at, label, cells, float(values[level]), *(() if place else evidence)))
     return lines
 
 

@@ -10,4 +10,5 @@ BMI = Score(
     clamps="Nothing is clamped.",
     inputs=(WEIGHT, HEIGHT),
     formula=lambda weight, height: weight / (height / 100) ** 2,
+    forecast=False,
 )

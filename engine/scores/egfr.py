@@ -19,4 +19,5 @@ EGFR = Score(
     clamps="Nothing is clamped. The equation is for adults, so a patient under 18 gets no value.",
     inputs=(CREATININE, AGE, FEMALE),
     formula=_egfr,
+    forecast=False,
 )

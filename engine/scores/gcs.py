@@ -13,4 +13,5 @@ GCS = Score(
         Input("motor", "Motor response (1-6)", possible=(1, 6)),
     ),
     formula=lambda eye, verbal, motor: eye + verbal + motor,
+    forecast=False,
 )

@@ -45,7 +45,10 @@ class Input:
 
 @dataclass(frozen=True)
 class Score:
-    """`formula` takes one keyword array for each input; `clamps` tells the user what it does to them."""
+    """`formula` takes one keyword array for each input; `clamps` tells the user what it does to them.
+
+    A `forecast` is a yardstick for models. Others, such as BMI, are only inputs.
+    """
 
     name: str
     label: str
@@ -53,6 +56,7 @@ class Score:
     clamps: str
     inputs: tuple[Input, ...]
     formula: Callable[..., np.ndarray]
+    forecast: bool = True
 
     def compute(self, values: Mapping[str, ArrayLike], units: Mapping[str, str]) -> np.ndarray:
         """The score of each row; NaN where a required input is missing. An unnamed unit is the first."""

@@ -82,7 +82,7 @@ def freeze(run: Run, method: str, name: str) -> Version:
     if method == BASELINE:
         raise InputError("The baseline is no model to freeze.")
     model, evidence = final.final_model(run, method), evidence_of(run)
-    result, about = _result(run, method, evidence), run.description
+    result, about, learnt = _result(run, method, evidence), run.description, final.trained_on(run)
     version = Version(
         id="",
         name=name,
@@ -90,8 +90,8 @@ def freeze(run: Run, method: str, name: str) -> Version:
         method=method,
         label=result.method.label,
         question=about.question,
-        rows=about.rows,
-        events=about.events,
+        rows=len(learnt.y),
+        events=int((learnt.y[learnt.weights > 0] == about.event).sum()),
         auroc=_auroc(result, evidence),
         evidence=f"{evidence.design} {calibration(result.held_out, about.event).in_words}",
         threshold=evidence.threshold,

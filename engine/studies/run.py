@@ -19,7 +19,7 @@ from joblib import cpu_count
 
 from engine.cohort.description import Cohort, Description
 from engine.explain.overview import Overview
-from engine.models.catalogue import DEFAULTS, Method, methods_of
+from engine.models.catalogue import CLINICAL_SCORE, DEFAULTS, SHORT_FORMS, Method, methods_of
 from engine.models.setting import Setting
 from engine.models.training import Codes
 from engine.optimizers.progress import Step
@@ -121,8 +121,9 @@ class Run:
 
     @property
     def validated(self) -> bool:
-        """Whether each of the recipe's methods has finished or failed; extras may still be running."""
-        return {task.method for task in self.pending()}.isdisjoint(method.name for method in self.methods)
+        """Whether each of the recipe's methods and short forms has finished or failed; extras may be running."""
+        pending = {task.method for task in self.pending()}
+        return pending.isdisjoint([*SHORT_FORMS, *(method.name for method in self.methods)])
 
     def ask_for(self, *jobs: str, recipe: Recipe | None = None) -> None:
         """Add extras to the run; `start` carries them out. `recipe` may bring a newer chosen subset."""
@@ -258,6 +259,7 @@ class Run:
             outcomes[final]["variables"],
             [outcomes[task]["variables"] for task in folds],
             sum(outcome["seconds"] for outcome in outcomes.values()),
+            cohort.scored_rows if method.name == CLINICAL_SCORE else None,
         )
 
 

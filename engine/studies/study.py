@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -94,6 +95,15 @@ class Study:
             edited = change(stored := self.recipe)
             if self.permits(stored, edited):
                 write_json(self.folder / "recipe.json", edited.model_dump(mode="json"))
+                self._forget(_files_of(stored) - _files_of(edited))
+
+    def _forget(self, paths: set[str]) -> None:
+        """A file uploaded by mistake must not live on in exports. One that a run or frozen model needs stays."""
+        for path in filter(stays_inside, paths):
+            holders = chain(self.folder.glob("runs/*/run.json"), self.folder.glob("versions/*/*.json"))
+            folder = f"{path.rpartition('/')[0]}/"
+            if folder.startswith("files/") and not any(folder in each.read_text("utf-8") for each in holders):
+                (self.folder / path).unlink(missing_ok=True)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -193,6 +203,10 @@ class Study:
             # From here on it is no study. If a crash leaves the rest, the library's next sweep removes it.
             (self.folder / "study.json").rename(self.folder / DELETED)
         clear_away(self.folder)
+
+
+def _files_of(recipe: Recipe) -> set[str]:
+    return {path for source in recipe.sources for path in (source.path, source.names_file) if path}
 
 
 def clear_away(folder: Path) -> None:

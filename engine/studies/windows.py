@@ -26,7 +26,7 @@ class Window:
 
     @property
     def result(self) -> Validated | None:
-        finished = self.run.finished_methods() if self.run else []
+        finished = self.run.finished_methods(comparators=True) if self.run else []
         return next(
             (self.run.result(method) for method in finished if self.run and method.name == METHOD), None
         )
@@ -51,9 +51,9 @@ def prepare_windows(study: Study, recipe: Recipe, read: Reader | None = None) ->
         read = lambda source: table(source.path)  # noqa: E731
     runs = []
     for window in windows(study, recipe):
-        # The study's own window keeps the methods that it has.
-        have = [method.name for method in window.run.methods] if window.run else []
-        variant = window.recipe.changed(methods=list(dict.fromkeys([*have, METHOD])))
-        cohort = window.run.cohort if window.run else study_cohort(variant, read)
-        runs.append(study.prepare(variant, cohort, latest=False))
+        variant = window.recipe.changed(methods=[METHOD])
+        run = window.run or study.prepare(variant, study_cohort(variant, read), latest=False)
+        # As an extra, so that the study's own window keeps its candidates and its recommendation.
+        run.ask_for(METHOD)
+        runs.append(run)
     return runs

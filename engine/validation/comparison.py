@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.cohort.description import FEW_PATIENTS
 from engine.models.catalogue import BASELINE, Method
@@ -18,13 +19,22 @@ NEGLIGIBLE_AUROC = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Validated:
-    """One method's finished validation. `variables` are the final model's, most influential first."""
+    """One method's finished validation. `variables` are the final model's, most influential first.
+
+    A clinical score with gaps is compared with others only on the rows where it was `recorded`.
+    """
 
     method: Method
     held_out: HeldOut
     variables: list[str]
     fold_variables: list[list[str]]
     seconds: float
+    recorded: NDArray[np.bool_] | None = None
+
+    def among(self, rows: NDArray[np.bool_] | None) -> "Validated":
+        if rows is None:
+            return self
+        return replace(self, held_out=replace(self.held_out, weights=self.held_out.weights * rows))
 
     @cached_property
     def discrimination(self) -> Estimate:
@@ -59,8 +69,12 @@ class Pick:
         return self.auroc.low > 0.5
 
     def lead_over(self, other: Validated) -> Interval:
-        """The paired difference in AUROC."""
-        return (self.result.discrimination - other.discrimination).interval().less(self.optimism)
+        """The paired difference in AUROC; NaN if too few patients have the score."""
+        rows = self.result.recorded if other.recorded is None else other.recorded
+        ours, theirs = self.result.among(rows), other.among(rows)
+        if rows is not None and theirs.held_out.rarest < FEW_PATIENTS:
+            return Interval(np.nan, np.nan, np.nan)
+        return (ours.discrimination - theirs.discrimination).interval().less(self.optimism)
 
 
 Rule = Callable[[Floats, Floats], Codes]

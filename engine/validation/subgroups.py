@@ -19,11 +19,12 @@ _MOST_GROUPS = 12
 
 @dataclass(frozen=True)
 class Subgroup:
-    """With too few patients in a class there are no figures."""
+    """With too few patients in a class there are no figures. `patients` are those without the event, and with."""
 
     name: str
     rows: int
     events: int
+    patients: tuple[int, int]
     auroc: Interval | None
     observed_over_expected: Interval | None
 
@@ -68,11 +69,15 @@ def subgroups(held_out: HeldOut, code: int, groups: pd.Categorical) -> list[Subg
     for at, name in [*((at, str(groups.categories[at])) for at in largest), (-1, "not recorded")]:
         part = replace(held_out, weights=held_out.weights * (groups.codes == at), even_folds=False)
         if rows := np.count_nonzero(part.scored[0]):
-            events = np.count_nonzero(part.scored[0] & (part.y == code))
+            cases = part.scored[0] & (part.y == code)
+            patients = (
+                len(np.unique(part.groups[part.scored[0] & ~cases])),
+                len(np.unique(part.groups[cases])),
+            )
             figures = (
                 (auroc(part).proportion_interval(), observed_over_expected(part, code))
                 if part.rarest >= FEW_PATIENTS
                 else (None, None)
             )
-            found.append(Subgroup(name, int(rows), int(events), *figures))
+            found.append(Subgroup(name, int(rows), int(cases.sum()), patients, *figures))
     return found

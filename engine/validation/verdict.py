@@ -1,6 +1,7 @@
 """The comparison's answer in plain words."""
 
 from dataclasses import dataclass
+from math import isnan
 
 from engine.cohort.description import Description
 from engine.cohort.names import listed
@@ -27,6 +28,19 @@ def judge(difference: Interval) -> str:
     return "Better" if difference.low > 0 else "Worse" if difference.high < 0 else "No clear difference"
 
 
+def lead_in_words(lead: Interval) -> str:
+    return "Too few patients have the score" if isnan(lead.value) else f"{lead:+z.3f}. {judge(lead)}"
+
+
+def _against(score: Validated, name: str, lead: Interval) -> str:
+    if isnan(lead.value):
+        return f"{name} is recorded for too few patients with each outcome."
+    where, auroc = "Its", score.among(score.recorded).auroc.value
+    if score.recorded is not None:
+        where = f"{name} has gaps. Where it was recorded, the model's"
+    return f"{where} lead over {name}, which has {auroc:.2f}, is {lead:+z.3f}."
+
+
 def verdict(results: list[Validated], pick: Pick | None, cohort: Description) -> Verdict:
     models = [result for result in results if result.method.name != BASELINE]
     if not models:
@@ -47,11 +61,7 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
         f"seen{allowing}"
     )
     lead = pick.lead_over(score) if score and pick.result is not score else None
-    against = (
-        [f"Its lead over {score_name}, which has {score.auroc.value:.2f}, is {lead:+z.3f}."]
-        if score and lead
-        else []
-    )
+    against = [_against(score, score_name, lead)] if score and lead else []
     if not pick.beats_chance:
         coin = "0.50 is a coin toss, so these data do not show that it can tell patients apart."
         headline, sentences = "No better than chance", [f"The rule picks {name}, with {figure}.", coin]
@@ -61,6 +71,11 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
             f"Recommended: {name} itself, recalibrated to your patients, with {figure}.",
             "No model's risks were clearly more accurate.",
         ]
+    elif lead and isnan(lead.value):
+        headline, sentences = (
+            f"Cannot be compared with {score_name}",
+            [f"Recommended: {name}, with {figure}."],
+        )
     elif lead:
         headline = f"{judge(lead)} {'from' if judge(lead).startswith('No') else 'than'} {score_name}"
         sentences = [f"Recommended: {name}, with {figure}."]

@@ -18,9 +18,7 @@ def edit(study: Study, change: Callable[[Recipe], Recipe]) -> None:
     try:
         study.edit(change)
     except (InputError, ValidationError) as error:
-        st.error(
-            literal(plainly(error) if isinstance(error, ValidationError) else str(error)), title="Not changed"
-        )
+        st.error(literal(plainly(error)), title="Not changed")
 
 
 def bound(

@@ -59,6 +59,17 @@ def reading_options(study: Study, at: int, source: Source) -> None:
             option("Text encoding", "encoding", ENCODINGS)
         option("Dates are written", "date_order", _DATE_ORDERS)
         option("Decimal mark", "decimal", {".": "Point, as in 1.5", ",": "Comma, as in 1,5"})
+        bound(
+            st.number_input,
+            "Column names are in row",
+            study,
+            source.header_row,
+            lambda recipe, row: with_source(recipe, at, header_row=row),
+            1,
+            scope=str(at),
+            value=None,
+            placeholder="Automatic",
+        )
 
 
 def doubts(study: Study, at: int, source: Source, table: Table) -> None:

@@ -135,7 +135,7 @@ def _bedside(study: Study, run: Run, name: str, finished: list[str], has_refits:
 
 
 def bedside(study: Study, run: Run, name: str) -> Bedside:
-    finished = [method.name for method in run.finished_methods()]
+    finished = [method.name for method in run.finished_methods(comparators=True)]
     return _bedside(study, run, name, finished, run.has(name + REFITS))
 
 

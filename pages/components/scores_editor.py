@@ -15,8 +15,6 @@ from engine.tables import as_categories, level_key
 from pages.components.text import literal
 
 _MOST_LEVELS = 30
-# These are parts of other scores, or inputs to models, and not a forecast to compare with.
-_NOT_YARDSTICKS = ("bmi", "egfr", "gcs")
 
 
 def scores_editor(study: Study, recipe: Recipe, assembly: Assembly | None) -> None:
@@ -64,7 +62,7 @@ def _add(study: Study, assembly: Assembly, score: Score, inputs: dict[str, Score
     derived = DerivedScore(score=score.name, column=column, inputs=inputs)
     # Tried on a copy first, so that a score that cannot be computed never enters the recipe.
     add_score(replace(assembly, columns=dict(assembly.columns), parts={}, notes=[]), derived)
-    yardstick = None if score.name in _NOT_YARDSTICKS else column
+    yardstick = column if score.forecast else None
     study.edit(
         lambda recipe: recipe.changed(
             scores=[*recipe.scores, derived], clinical_score=recipe.clinical_score or yardstick

@@ -44,7 +44,7 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
 
 def on_error(error: Exception) -> bool:
     if isinstance(error, InputError | ValidationError):
-        st.error(literal(plainly(error) if isinstance(error, ValidationError) else str(error)))
+        st.error(literal(plainly(error)))
     elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         st.error(
             "The disk is full, so that was not saved. Earlier work is intact. Free some space, and reload."

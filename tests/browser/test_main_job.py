@@ -91,7 +91,11 @@ def test_a_bad_file_gets_a_plain_message_and_can_be_replaced(clinician, tmp_path
     assert not clinician.page.get_by_role("button", name="Run").count()
 
     clinician.choose("Change the type of", "Marker A")
+    clinician.choose("Change the type of", "Marker B")
     clinician.page.keyboard.press("Escape")
     clinician.choose("To", "text", nth=0)
     clinician.click("Change", exact=True)
-    assert studies()[0].recipe.source.columns["Marker A"].type == "text"
+    assert {name: column.type for name, column in studies()[0].recipe.source.columns.items()} == {
+        "Marker A": "text",
+        "Marker B": "text",
+    }

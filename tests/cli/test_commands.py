@@ -89,7 +89,7 @@ def test_from_a_file_to_a_pack_a_risk_and_a_recheck(graftwise, refusal, patients
 
     graftwise("report", out, "-o", tmp_path / "pack.html")
     assert f"{models['logistic']['auroc']:.2f}" in (tmp_path / "pack.html").read_text("utf-8")
-    assert (tmp_path / "pack.xlsx").exists()
+    assert (tmp_path / "pack-tables.xlsx").exists()
 
     assert graftwise("freeze", out, "First")["method"] == "logistic"
     assert graftwise("predict", out, new, "--model", "First")["predictions"][0]["risk"] == answers[0]["risk"]
@@ -112,7 +112,7 @@ def test_from_a_file_to_a_pack_a_risk_and_a_recheck(graftwise, refusal, patients
 
 def test_three_classes_from_a_recipe(graftwise, patients, export, tmp_path):
     frame = patients(240)
-    frame.loc[frame["Marker A"] > 0.8, "Result"] = "Moved"
+    frame.loc[frame["Marker A"] + frame.pop("Marker B") / 2 > 0.8, "Result"] = "Moved"
     recipe = 'methods = ["logistic"]\n[source]\npath = "export.csv"\n[outcome]\ncolumn = "Result"\nevent = "Moved"\n'
     export(frame).with_name("recipe.toml").write_text(recipe)
     ran = graftwise("run", tmp_path / "recipe.toml", "--out", tmp_path / "study")

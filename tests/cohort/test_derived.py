@@ -42,3 +42,11 @@ def test_a_score_is_as_suspect_as_its_parts(patients):
         kinds(built(frame, scores=score("bmi", weight="Discharge weight (kg)", height="h (cm)")))["S"]
         == "question"
     )
+
+
+@pytest.mark.parametrize("meaning", [{"no": ["No"], "yes": []}, {"no": ["No"], "yes": ["CVVH"]}])
+def test_an_unexplained_kind_of_dialysis_is_not_taken_for_none(meaning):
+    parts = {"bilirubin": "b (mg/dL)", "inr": "i", "creatinine": "c (mg/dL)"}
+    meld = score("meld", **parts, dialysis={"column": "d", "meaning": meaning})
+    with pytest.raises(InputError, match='"HD"'):
+        assembled("b (mg/dL),i,c (mg/dL),d\n2,2,1,No\n2,2,1,HD\n2,2,1,CVVH\n", scores=meld)

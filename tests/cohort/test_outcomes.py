@@ -163,3 +163,8 @@ def test_an_outcome_that_would_mislead_is_refused(patients, columns, outcome, me
 def test_a_doubtful_cohort_comes_with_a_warning(patients, columns, recipe, warning):
     (given,) = built(patients.assign(**columns), **recipe).description.warnings
     assert warning in given
+
+
+def test_a_one_under_survival_is_not_taken_for_the_event(patients):
+    with pytest.raises(InputError, match="Say which value"):
+        built(patients.rename(columns={"y": "30-day survival"}), outcome={"column": "30-day survival"})

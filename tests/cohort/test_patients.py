@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.cohort.exports import built
+from tests.cohort.exports import OTHER, built
 
 
 @pytest.mark.parametrize("respell", [str, str.lower])
@@ -38,4 +38,19 @@ def test_one_much_repeated_patient_does_not_hide_the_others(patients):
 def test_blank_identifiers_are_different_patients(patients):
     assert (
         built(patients.assign(id=patients["id"].mask(patients.index < 9)), patient="id").groups.max() == 199
+    )
+
+
+@pytest.mark.parametrize("person", ["subject_id", "Hospital number"])
+def test_linking_a_table_by_stay_does_not_split_a_patient(patients, person):
+    stays = patients.drop(columns="id").assign(
+        stay_id=[f"S{row}" for row in range(200)], **{person: [f"H{row // 2:06}" for row in range(200)]}
+    )
+    source = {"path": "main.csv", "columns": {person: {"type": "identifier"}}}
+    other = stays[["stay_id"]].assign(pulse=60 + np.arange(200) % 37)
+    linked = built(stays, other, source=source, patient="stay_id", joins=[OTHER])
+    assert (
+        linked.groups.tolist()
+        == built(stays, source=source).groups.tolist()
+        == [row // 2 for row in range(200)]
     )

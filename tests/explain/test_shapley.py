@@ -49,6 +49,7 @@ def run(studied, table):
 @pytest.mark.parametrize("name", MODELS)
 def test_each_models_risk_is_the_same_by_form_and_file_and_is_explained_exactly(run, table, export, name):
     bedside = bedside_of(run, name)
+    assert not list(run.folder.glob(f"tasks/{name}.*rebuilt*")), "the stored model did not load"
     shuffled = table.head(3)[list(reversed(table.columns))]
     filed = predictions(bedside, bedside.from_file(export(shuffled)), explained=True)["predictions"]
     for (_, patient), from_file in zip(shuffled.iterrows(), filed, strict=True):

@@ -49,7 +49,7 @@ def test_categories_in_table_one_agree_with_scipy(frame):
     lines = lines_of(built(frame))
     kind, rare = (pd.crosstab(frame["y"], frame[name]) for name in ("kind", "rare"))
     assert lines["kind: a"].p == pytest.approx(stats.chi2_contingency(kind).pvalue)
-    assert lines["kind: b"].counts == kind["b"].tolist()
+    assert [int(cell.split()[0]) for cell in lines["kind: b"].cells] == kind["b"].tolist()
     assert (lines["rare: 1"].test, lines["rare: 1"].p) == (
         "Fisher",
         pytest.approx(stats.fisher_exact(rare).pvalue),

@@ -118,3 +118,12 @@ def test_an_imported_recipe_cannot_read_beyond_its_study(field, patients, export
         study = archive.import_study(tampered({"recipe.json": recipe.model_dump_json()}))
         with pytest.raises(InputError, match="outside its own folder"):
             study.read(study.recipe.source)
+
+
+def test_a_replaced_file_is_removed_unless_a_run_needs_it(studied, patients):
+    study = Study(studied(patients()).folder.parent.parent)
+    used = study.recipe.source.path
+    mistake, wanted = (study.keep_file("new.csv", io.BytesIO(text)) for text in (b"Name\nA", b"Age\n1"))
+    for path in (mistake, wanted):
+        study.edit(lambda recipe, path=path: recipe.changed(source={"path": path}))
+    assert [(study.folder / path).exists() for path in (used, mistake, wanted)] == [True, False, True]
