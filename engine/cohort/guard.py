@@ -77,9 +77,10 @@ def screen(
             elif doubt:
                 overridden.append(doubt)
             elif auroc >= STRIKING_AUROC and name not in known:
+                among = f" in the {table.sum():,.0f} rows that have it" * bool(table.sum() < len(y))
                 warnings.append(
-                    f'"{name}" alone reaches an AUROC of {auroc:.2f}. It is kept, but check that it is known '
-                    "at the moment of prediction."
+                    f'"{name}" alone reaches an AUROC of {auroc:.2f}{among}. It is kept, but check that it '
+                    "is known at the moment of prediction."
                 )
     return excluded, overridden, warnings
 

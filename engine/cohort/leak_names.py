@@ -37,7 +37,7 @@ DATE = re.compile(r"^(?!age\b).*(\bdate\b|((?<!candi)(?<!vali)(?<!se)(?<!man)(?<
 NOT_TIME_ZERO = re.compile(r"birth|dob|death|died|dth|discharge|follow|last|fail")
 _AFTERWARDS = re.compile(r"\b(discharged?|follow ?up|post ?(op\w*|tx|transplant\w*)|pod \d+)\b")
 _AFTERMATH = re.compile(
-    r"""^(status|event|t?cens(or(ed|ing)?)?|deceased)$
+    r"""^(status|event|t?cens(or(ed|ing)?)?|deceased|recur|relap|reject|[a-z]{1,2}time|t\ [12]|t?stop|exit)$
     | \b(outcome|relapsed?|recurrence|recovery|engraftment|rejection|complications?|disposition
     | readmi\w+|re\ ?transplant\w*|re\ ?operat\w+|graft\ (failure|failed|loss|lost|status)|dgf|delayed\ graft
     | time\ to|(icu|hospital|ventilator|vent)\ (free\ )?(days|stay)|days\ in\ (icu|hospital))\b | gv\ ?hd""",

@@ -7,6 +7,9 @@ from collections.abc import Collection
 from engine.errors import InputError
 from engine.tables import level_key
 
+# After a single small letter, only after a word: "TimeToDeath" parts there, and "PaO2" and "eGFR" do not.
+_HUMP = re.compile(r"(?<=[a-z]{2}|To|Of|In|At|On|By|Is|Pt|Tx|Op)(?=[A-Z])")
+
 
 def find(name: str, among: Collection[str], role: str) -> str:
     """The column that the user means, whatever its letter case and spacing."""
@@ -22,7 +25,7 @@ def find(name: str, among: Collection[str], role: str) -> str:
 
 def words(name: str) -> str:
     """ "PtAge_years" becomes "pt age years"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()))
+    return " ".join(re.findall(r"[^\W_]+", _HUMP.sub(" ", name).lower()))
 
 
 def amount(number: float, unit: str) -> str:

@@ -73,7 +73,7 @@ def waterfall(why: Explanation, variables: list[Variable], row: Floats) -> go.Fi
     reach = max(*levels, 1)
     return figure(
         [trace],
-        height=70 + 42 * len(steps),
+        height=70 + 46 * len(steps),
         xaxis=axis("Risk, in 100", range=[min(0, min(levels) - 0.17 * reach), 1.17 * reach]),
         yaxis=rows_axis([*labels[:-1], f"<b>{labels[-1]}</b>"]),
         showlegend=False,

@@ -10,13 +10,14 @@ NAMES = {
     "leak": """PTIME; grf_stat; Grf Stat; GSTATUS_KI; FUNC_STAT_TRF; COD2; TRTREJ1Y; Follow-up (months); FollowUpDays;
         futime; fu_days; OS_MONTHS; OS_STATUS; survtime; SurvivalTime; survivaltime; ICU LOS; iculos; lengthofstay;
         death30; DEATH_90D; mort30; 28-day mortality; hospital_expire_flag; Cause of death; days to graft loss;
-        Days followed; dschdte; Survivor; VitalStatus""",
+        Days followed; dschdte; Survivor; VitalStatus; DaysToDeath; CauseOfDeath""",
     "question": """Acute rejection; aGVHD; Discharge GCS score; Post-op pain score; POD3 bilirubin; ICU days; DGF;
-        Readmitted; Hospital outcome; Deceased; status; ventilator-free days""",
+        Readmitted; Hospital outcome; Deceased; status; ventilator-free days; TimeToRecurrence; dtime; recur; t1""",
     None: """cold ischaemia time; prothrombin time; candidate; donor cause of death; Weight; Lipid; COD_CAD_DON;
         DEATH_MECH_DON; ISCHTIME; Donation after cardiac death; Deceased donor; Predicted mortality; Dead space;
         Expired tidal volume; Last known weight; Age at transplant date; Prior rejection; Performance status;
-        Time on dialysis; Los Angeles grade; sedate; Posterior infarct; INFECT; Blood loss; Mortality risk score""",
+        Time on dialysis; Los Angeles grade; sedate; Posterior infarct; INFECT; Blood loss; Mortality risk score;
+        T4; PaO2; CI time""",
 }
 
 
