@@ -51,7 +51,30 @@ def shorter_forms(evidence: Evidence) -> list[Exhibit]:
     if short is None:
         note = f"No shorter form keeps up with the recommended model. {note}"
     plot = Exhibit(title, note, figure=by_length(forms, full.result, score))
-    return [_short_form(evidence, short), plot] if short else [plot]
+    return [
+        *([_short_form(evidence, short)] if short else []),
+        plot,
+        _each_form(evidence, forms, full.result),
+    ]
+
+
+def _each_form(evidence: Evidence, forms: list[Validated], full: Validated) -> Exhibit:
+    """A form that trails the best model may still be far ahead of the score in use."""
+    about, rows = evidence.about, []
+    rivals = {"the recommended model": full}
+    if evidence.score:
+        rivals[about.label_of(about.score or "")] = evidence.score
+    for form in forms:
+        asks = "; ".join(map(about.label_of, form.variables))
+        rows.append(
+            {"Variables": len(form.variables), "It asks for": asks, "AUROC": f"{form.auroc.value:.2f}"}
+            | {
+                f"Against {name}": lead_in_words(Pick(form).lead_over(rival))
+                for name, rival in rivals.items()
+            }
+        )
+    note = "Differences in AUROC, with 95% intervals. Any of these forms can be chosen on the Patient screen."
+    return Exhibit("Each shorter form", note, rows)
 
 
 def _short_form(evidence: Evidence, short: Pick) -> Exhibit:
