@@ -12,16 +12,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+import tomli_w
 
 from benchmarks.cohorts import OUTCOME, tables
 from benchmarks.timing import Comparison, Unavailable
 from engine.models.warm_up import compile_kernels
 from engine.recipe import Recipe
+from engine.studies import spares
 from engine.studies.run import Run
 from engine.studies.start import prepare_study
 from engine.validation.comparison import recommend
 
 NO_SEARCH = ("logistic", "penalised-logistic", "random-forest", "blend")
+_SECONDS_TO_IMPORT = 4
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,34 @@ def pycaret(training: pd.DataFrame, new: pd.DataFrame) -> PeerRun:
 
 
 def timed_run(recipe: Recipe, folder: Path) -> tuple[Run, float]:
-    """From reading the files to the recommendation, the workers' start included."""
-    start = time.perf_counter()
-    run = prepare_study(recipe, folder, folder / "study")
-    try:
-        run.start()
-        finished = run.wait().state == "finished"
-    finally:
-        run.cancel()
+    """From reading the files to the recommendation. As on the dashboard, the workers have done their imports."""
+    with spares.ready():
+        time.sleep(_SECONDS_TO_IMPORT)
+        start = time.perf_counter()
+        run = prepare_study(recipe, folder, folder / "study")
+        try:
+            run.start()
+            finished = run.wait().state == "finished"
+        finally:
+            run.cancel()
     if not finished or run.failures():
         sys.exit(f"The run did not finish: {run.failures()}")
     recommend(run.results())
     return run, time.perf_counter() - start
+
+
+def _command_seconds(recipe: Recipe, folder: Path) -> float:
+    """The whole process of `graftwise run`, with its imports and its workers'."""
+    (path := folder / "recipe.toml").write_text(
+        tomli_w.dumps(recipe.model_dump(mode="json", exclude_defaults=True)), "utf-8"
+    )
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "engine.cli", "run", path, "--out", folder / "cold"],
+        check=True,
+        capture_output=True,
+    )
+    return time.perf_counter() - start
 
 
 def where_the_time_went(run: Run) -> str:
@@ -74,10 +93,13 @@ def where_the_time_went(run: Run) -> str:
 def compare() -> Iterator[Comparison]:
     compile_kernels()
     jobs = {"Models that need no search": NO_SEARCH, "Default run": ()}
-    totals, peer_total, peer_cold = dict.fromkeys(jobs, 0.0), 0.0, 0.0
+    totals, peer_total = dict.fromkeys(jobs, 0.0), 0.0
     for table in tables():
         peer = pycaret(table.frame, table.frame.head())
-        peer_total, peer_cold = peer_total + peer.seconds, peer_cold + peer.cold_seconds
+        peer_total += peer.seconds
+        with TemporaryDirectory() as folder:
+            cold = _command_seconds(table.recipe(Path(folder)).changed(methods=NO_SEARCH), Path(folder))
+        yield Comparison(f"No search, from a cold command, {table.name}", "PyCaret", peer.cold_seconds, cold)
         for job, methods in jobs.items():
             with TemporaryDirectory() as folder:
                 run, seconds = timed_run(table.recipe(Path(folder)).changed(methods=methods), Path(folder))
@@ -86,5 +108,4 @@ def compare() -> Iterator[Comparison]:
                     f"{job}, {table.name}", "PyCaret", peer.seconds, seconds, where_the_time_went(run)
                 )
     for job, seconds in totals.items():
-        note = f"With its imports, PyCaret took {peer_cold:.3g} s."
-        yield Comparison(f"{job}, all six cohorts", "PyCaret", peer_total, seconds, note)
+        yield Comparison(f"{job}, all six cohorts", "PyCaret", peer_total, seconds)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import engine
 from engine.errors import InputError
 from engine.recipe import Outcome, Recipe, Source, read_recipe
-from engine.studies import archive, audit
+from engine.studies import archive, audit, spares
 from engine.studies.files import replacing
 from engine.studies.library import copy_in, library
 from engine.studies.study import Study, local_account
@@ -49,6 +49,7 @@ def inspect(args: Namespace) -> dict[str, Any]:
     }
 
 
+@spares.ready()
 def run(args: Namespace) -> dict[str, Any]:
     from engine.models.catalogue import SHUFFLED
     from engine.studies.answers import figures, summary

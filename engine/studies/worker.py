@@ -1,6 +1,7 @@
 """One worker process. Workers share out a run's tasks by locking each before they start it.
 
-Heavy libraries are imported only once a core is free, so a run that waits its turn takes little memory.
+Unless it is a spare, it imports heavy libraries only once a core is free, so a run that waits its turn
+takes little memory.
 """
 
 import errno
@@ -9,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +19,7 @@ from filelock import FileLock, Timeout
 from joblib import cpu_count
 
 from engine.errors import InputError
-from engine.studies import workers
+from engine.studies import spares, workers
 from engine.studies.files import private_folder, write_json
 from engine.studies.library import home
 
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from engine.studies.run import Run
 
 _POLL_SECONDS = 0.05
+_LIBRARIES = ("engine.studies.jobs", "skops.io", "xgboost")
 
 
 def work(run: "Run") -> None:
@@ -110,4 +113,7 @@ def main(run_folder: Path) -> None:
 if __name__ == "__main__":
     # Behind the dashboard, so that its pages stay quick during a run.
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(5, psutil.Process().nice())))
-    main(Path(sys.argv[1]))
+    for library in _LIBRARIES if spares.AHEAD in sys.argv else ():
+        import_module(library)
+    if folder := sys.stdin.buffer.read():
+        main(Path(os.fsdecode(folder)))

@@ -1,9 +1,7 @@
 """Starting and stopping a run's worker processes. They outlive the page and the server."""
 
 import os
-import subprocess
-import sys
-import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,17 +9,13 @@ from typing import Any
 
 import psutil
 
-import engine
 from engine.errors import InputError
+from engine.studies import spares
 from engine.studies.files import read_json, write_json
 
 # Each worker holds the cohort and the libraries in memory.
 MAX_WORKERS = 8
 _REASON = ".stopped"
-# The workers fill the cores between them, so none may start threads of its own.
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
 
 
 def cluster() -> str | None:
@@ -37,30 +31,18 @@ def start_workers(run_folder: Path, count: int) -> None:
         count = 1
     # Written now, so that its space is already taken if the disk fills.
     say_why_stopped(run_folder, "")
-    # The engine's own folder, since `streamlit run app.py` works without installing it.
-    search_path = [str(Path(engine.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
-    environment = {**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(filter(None, search_path))}
-    detached: dict[str, Any] = {"start_new_session": True}
-    if sys.platform == "win32":
-        detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    started = living_workers(run_folder)
-    for _ in range(count - len(started)):
-        child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "engine.studies.worker", str(run_folder)],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            **detached,
-        )
-        started.append(psutil.Process(child.pid))
-        threading.Thread(target=child.wait, daemon=True).start()
+    listed = [entry for entry, _ in _living(run_folder)]
+    new = [spares.take() for _ in range(count - len(listed))]
+    listed += [[each.process.pid, each.token, str(run_folder.absolute())] for each in new]
     try:
-        write_json(run_folder / "workers.json", [each.pid for each in started])
+        write_json(run_folder / "workers.json", listed)
     except OSError:
         # Unlisted, they could never be cancelled.
-        _kill(started)
+        for each in new:
+            each.dismiss()
         raise
+    for each in new:
+        each.give(run_folder)
 
 
 def waiting_sign(run_folder: Path, pid: int) -> Path:
@@ -90,16 +72,17 @@ def why_stopped(run_folder: Path) -> str:
 
 
 def living_workers(run_folder: Path) -> list[psutil.Process]:
-    """The command line tells a worker from a later process that was given the same number."""
-    living = []
+    return [process for _, process in _living(run_folder)]
+
+
+def _living(run_folder: Path) -> Iterator[tuple[list[Any], psutil.Process]]:
+    """A copy of a running study lists the original's workers, which are not its own."""
     with suppress(FileNotFoundError):
-        for pid in read_json(run_folder / "workers.json"):
+        for pid, token, folder in read_json(run_folder / "workers.json"):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                module, folder = ["", "", *process.cmdline()][-2:]
-                if module == "engine.studies.worker" and run_folder.samefile(folder):
-                    living.append(process)
-    return living
+                if process.cmdline()[-1:] == [token] and run_folder.samefile(folder):
+                    yield [pid, token, folder], process
 
 
 def stop_workers(run_folder: Path) -> None:

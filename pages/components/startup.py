@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from engine.errors import InputError
 from engine.recipe.study import plainly
+from engine.studies import spares
 from engine.studies.library import sweep
 from pages.components import logs
 from pages.components.text import literal
@@ -32,6 +33,7 @@ def _warm_up() -> None:
     for library in _LIBRARIES:
         import_module(library)
     import_module("engine.models.warm_up").compile_kernels()
+    spares.keep_ready()
 
 
 @asynccontextmanager

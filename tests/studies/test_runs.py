@@ -14,7 +14,7 @@ from joblib import cpu_count
 
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
-from engine.studies import jobs, library, worker, workers
+from engine.studies import jobs, library, spares, worker, workers
 from engine.studies.files import private_folder
 from engine.studies.run import Run
 from engine.studies.study import DELETED
@@ -201,3 +201,21 @@ def test_a_deletion_cut_short_is_finished_later_and_a_damaged_study_hides_no_oth
     library.sweep()
     assert set(library.library().iterdir()) == {damaged.folder, whole.folder}
     assert Run(run.folder).description.rows == 120
+
+
+def test_spare_workers_take_a_run_and_any_left_over_end(prepare, tmp_path):
+    run = prepare()[1]
+    with spares.ready():
+        first, second = (spare.process for spare in spares._ready)
+        run.start(1)
+        assert [each.pid for each in workers.living_workers(run.folder)] == [first.pid]
+        assert not workers.living_workers(shutil.copytree(run.folder, tmp_path / "copy"))
+        assert run.wait().state == "finished"
+        assert second.poll() is None
+    until(lambda: first.poll() is not None and second.poll() is not None)
+
+
+def test_a_spare_ends_when_its_parent_goes():
+    spare = spares.Spare(ahead=False)
+    spare.process.stdin.close()
+    until(lambda: spare.process.poll() == 0)
