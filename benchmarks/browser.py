@@ -126,9 +126,9 @@ def _demo(page: Page, url: str, demo: str) -> Iterator[str]:
             risks, explained = _patients(page, run, names)
             yield _line(f"{demo}, {state}: risk", risks, 0.3)
             yield _line(f"{demo}, {state}: risk with SHAP", explained, 1)
-            run.wait()
         finally:
             other.cancel()
+            run.cancel()
 
 
 def compare() -> Iterator[str]:
@@ -137,12 +137,15 @@ def compare() -> Iterator[str]:
     home, launches = Path(os.environ["GRAFTWISE_HOME"]), []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium, args=_QUIET).new_page()
-        for _ in range(4):
+        for _ in range(6):
             start = time.perf_counter()
             with serving(home) as url:
                 page.goto(url)
                 launches.append(_wait(page, "document.body.innerText.includes('Try a demo')", start))
         yield _line("first page after a warm launch", launches[1:], 3)
         with serving(home) as url:
+            # As long as a user takes to choose a demo.
+            page.goto(url)
+            page.wait_for_timeout(5_000)
             for demo in ("icu-paper", "lung"):
                 yield from _demo(page, url, demo)

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import Comparison, median_seconds
+from benchmarks.timing import Comparison, duration, median_seconds
 from engine.models.discriminant import GeneticDiscriminant
 from engine.models.training import Codes, Floats
 from engine.optimizers.genetic_programming.search import Evolution, GeneticProgramming, Goal
@@ -16,11 +16,12 @@ from engine.optimizers.genetic_programming.search import Evolution, GeneticProgr
 _ROWS, _POPULATION, _MAX_SIZE = 262, 100, 63
 _PROGRAMS = 100_000
 _COHORTS = 5
+_PAPERS_GENERATIONS = 136_538
 
 
 @threadpool_limits.wrap(limits=1)
-def compare() -> list[Comparison]:
-    return [_against_operon(), _against_gplearn()]
+def compare() -> list[Comparison | str]:
+    return [_against_operon(), _against_gplearn(), _the_papers_budget()]
 
 
 def _cohort(seed: int) -> tuple[Floats, Codes]:
@@ -61,6 +62,13 @@ def _against_operon() -> Comparison:
     )
     job = f"Breed and run {_PROGRAMS:,} programs, {_ROWS} x 50"
     return Comparison(job, "pyoperon", peer * _PROGRAMS, ours * _PROGRAMS, note)
+
+
+def _the_papers_budget() -> str:
+    X, y = _cohort(0)
+    model = GeneticDiscriminant(_POPULATION, _PAPERS_GENERATIONS, 0)
+    seconds = median_seconds(lambda: model.fit(X[:_ROWS], y[:_ROWS]), 1)
+    return f"The paper's {_PAPERS_GENERATIONS:,} generations: {duration(seconds)}."
 
 
 def _against_gplearn() -> Comparison:

@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+from engine.report.handover import handover
+from engine.report.pack import make_pack
 from pages.components import loaded, running
 from pages.components.downloads import download
 from pages.components.heading import first, heading
@@ -25,9 +27,8 @@ with left:
         "One page of answers, then the cohort, the plots, limits, methods and the TRIPOD+AI table. It opens in any "
         "browser with no network, prints to PDF, and holds no patient's own data. Its charts can be saved for slides."
     )
-    pack = loaded.pack(evidence)
-    download("Download the pack", pack.html, "committee-pack.html", type="primary")
-    download("Download its tables for Excel", pack.workbook, "committee-tables.xlsx")
+    download("Download the pack", lambda: make_pack(evidence).html, "committee-pack.html", type="primary")
+    download("Download its tables for Excel", lambda: make_pack(evidence).workbook, "committee-tables.xlsx")
     st.caption(
         "It includes the threshold, subgroups, drivers and control that you chose under Compare models."
     )
@@ -36,5 +37,5 @@ with right:
     st.write(
         "Every held-out prediction with its fold, and the recipe that reproduces these figures from your files."
     )
-    download("Download predictions and recipe", loaded.handover(evidence), "statistician.zip")
+    download("Download predictions and recipe", lambda: handover(evidence), "statistician.zip")
     st.caption("This one is patient-level data, without identifiers. Share it as you would the export.")

@@ -18,7 +18,7 @@ from engine.cohort.patients import patient_columns, patients_of, with_twins
 from engine.cohort.rereading import read_like
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, Source
-from engine.tables import Table, as_categories, level_key
+from engine.tables import Table, level_key
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,8 @@ def coded(variable: Variable, column: pd.Series) -> NDArray[np.float64]:
     if variable.kind == "number":
         return column.to_numpy(float, na_value=np.nan)
     known = {level_key(level): code for code, level in enumerate(variable.levels)}
-    given = as_categories(column).array
-    codes = [known.get(level_key(level), np.nan) for level in given.categories]
-    return np.array([*codes, np.nan])[given.codes]
+    places, given = pd.factorize(column)
+    return np.array([*(known.get(level_key(str(level)), np.nan) for level in given), np.nan])[places]
 
 
 def later_cohort(

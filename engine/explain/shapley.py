@@ -58,7 +58,8 @@ def explain(predictor: Predictor, row: Floats, code: int | None = None, effort: 
     # Handing shap the coalitions' game keeps its regression, and spares it copying the background.
     explainer = shap.KernelExplainer(mean_risks, np.zeros((1, n_variables)))
     budget = 2**n_variables if exact else round(effort * (_COALITIONS + _COALITIONS_A_VARIABLE * n_variables))
-    with _GLOBAL_GENERATOR:
+    # shap formats its arrays for a debug log that is switched off.
+    with _GLOBAL_GENERATOR, np.printoptions(threshold=0, edgeitems=1):
         state = np.random.get_state()  # noqa: NPY002
         np.random.seed(0)  # noqa: NPY002
         try:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-from uuid import UUID, uuid4
 
 import numpy as np
 import plotly.graph_objects as go
@@ -49,8 +48,6 @@ class Evidence:
     credit: str | None = None
     synthetic: bool = False
     smallest: int = 0
-    # Tells this object from every other, for caches.
-    token: UUID = field(default_factory=uuid4, init=False)
 
     @property
     def about(self) -> Description:

@@ -34,7 +34,8 @@ class Spare:
     def __init__(self, ahead: bool) -> None:
         # The engine's own folder, since `streamlit run app.py` works without installing it.
         search_path = [str(Path(engine.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
-        detached: dict[str, Any] = {"start_new_session": True}
+        # Not a session of its own, to which Linux would give an equal share however nice it is.
+        detached: dict[str, Any] = {"process_group": 0}
         if sys.platform == "win32":
             detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
         self.token, self._given = secrets.token_hex(8), False

@@ -112,7 +112,7 @@ def main(run_folder: Path) -> None:
 
 if __name__ == "__main__":
     # Behind the dashboard, so that its pages stay quick during a run.
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(5, psutil.Process().nice())))
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(10, psutil.Process().nice())))
     for library in _LIBRARIES if spares.AHEAD in sys.argv else ():
         import_module(library)
     if folder := sys.stdin.buffer.read():

@@ -17,9 +17,7 @@ from engine.explain.predictor import Predictor
 from engine.explain.recheck import Recheck
 from engine.models.catalogue import method_named
 from engine.recipe import CohortRecipe, Recipe, Source
-from engine.report import handover as statistician
 from engine.report.evidence import Evidence
-from engine.report.pack import Pack, make_pack
 from engine.studies import in_use
 from engine.studies.evidence import evidence_of
 from engine.studies.final_model import final_model
@@ -104,18 +102,6 @@ def evidence(study: Study, run: Run) -> Evidence:
         [method.name for method in run.methods],
         study.recipe.model_dump_json(include=Recipe.PRESENTATION),
     )
-
-
-@st.cache_resource(
-    max_entries=2, hash_funcs={Evidence: lambda evidence: evidence.token}, show_spinner="Making the pack"
-)
-def pack(evidence: Evidence) -> Pack:
-    return make_pack(evidence)
-
-
-@st.cache_resource(max_entries=2, hash_funcs={Evidence: lambda evidence: evidence.token}, show_spinner=False)
-def handover(evidence: Evidence) -> bytes:
-    return statistician.handover(evidence)
 
 
 def results(run: Run) -> list[Validated]:

@@ -32,8 +32,10 @@ def _warm_up() -> None:
     await_dask()
     for library in _LIBRARIES:
         import_module(library)
-    import_module("engine.models.warm_up").compile_kernels()
+    # Users and workers share the cores, and BLAS threads that wait for one are many times slower than none.
+    import_module("threadpoolctl").threadpool_limits(1)
     spares.keep_ready()
+    import_module("engine.models.warm_up").compile_kernels()
 
 
 @asynccontextmanager
