@@ -14,34 +14,23 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.cohorts import OUTCOME, Table, tables
 from benchmarks.runs import pycaret
+from benchmarks.validating import validate
 from engine.cohort.description import Cohort
-from engine.models.catalogue import Method, methods_of
-from engine.models.training import Codes, Floats
+from engine.models.catalogue import methods_of
+from engine.models.training import Codes
 from engine.recipe import Recipe
-from engine.validation.comparison import Validated, recommend
-from engine.validation.estimates import HeldOut
-from engine.validation.splits import make_splits
-from engine.validation.tasks import fit_task, tasks_of
+from engine.validation.comparison import recommend
 
 GOAL_AUROC, LOG_LOSS_MARGIN = 0.735, 0.01
 RECOMMENDED, PEER = "recommended", "PyCaret"
 
 
-def validate(method: Method, cohort: Cohort, new: Floats) -> tuple[Validated, Floats]:
-    """The tasks of a default run, without its store; and the final model's risks for the new patients."""
-    recipe = Recipe()
-    splits = make_splits(cohort, recipe)
-    final, *folds = (fit_task(task, cohort, splits, recipe) for task in tasks_of(method.name, splits))
-    probabilities = np.zeros((*splits.shape, 2))
-    for task, fitted in zip(tasks_of(method.name, splits)[1:], folds, strict=True):
-        probabilities[task.repeat, fitted.held_out] = fitted.probabilities
-    held_out = HeldOut(probabilities, splits, cohort.y, cohort.weights, cohort.groups)
-    return Validated(method, held_out, [], [], 0.0), final.model.predict_proba(new)[:, 1]
-
-
 def one_fold(table: Table, cohort: Cohort, held: Codes) -> list[dict[str, object]]:
     learnt = ~np.isin(np.arange(len(cohort.y)), held)
-    jobs = (delayed(validate)(method, cohort.take(learnt), cohort.X[held]) for method in methods_of(Recipe()))
+    jobs = (
+        delayed(validate)(method.name, cohort.take(learnt), Recipe(), cohort.X[held])
+        for method in methods_of(Recipe())
+    )
     fitted = Parallel(-1)(jobs)
     risks = {result.method.name: each for result, each in fitted}
     pick = recommend([result for result, _ in fitted])

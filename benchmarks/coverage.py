@@ -12,17 +12,14 @@ from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
+from benchmarks.validating import validate
 from engine.cohort.build import build_cohort
-from engine.cohort.description import Cohort
 from engine.cohort.linking import Assembly
-from engine.models.catalogue import method_named
 from engine.models.training import Codes, Floats
 from engine.recipe import Outcome, Recipe
 from engine.tables import Column
-from engine.validation.comparison import Validated, recommend
-from engine.validation.estimates import HeldOut, Interval
-from engine.validation.splits import make_splits
-from engine.validation.tasks import fit_task, tasks_of
+from engine.validation.comparison import recommend
+from engine.validation.estimates import Interval
 
 TARGET = 0.92
 SIZES = (150, 1_000)
@@ -57,20 +54,6 @@ def _patients(n_rows: int, signal: float, rng: np.random.Generator) -> tuple[Flo
     return X, (log_odds + rng.logistic(size=n_rows) > 0).astype(np.intp)
 
 
-def _validate(
-    name: str, cohort: Cohort, splits: Codes, recipe: Recipe, new: Floats
-) -> tuple[Validated, Floats]:
-    """The method's validation, and its final model's risks for the new patients."""
-    final, *folds = tasks_of(name, splits)
-    probabilities = np.zeros((*splits.shape, 2))
-    for task in folds:
-        fitted = fit_task(task, cohort, splits, recipe)
-        probabilities[task.repeat, fitted.held_out] = fitted.probabilities
-    held_out = HeldOut(probabilities, splits, cohort.y, cohort.weights, cohort.groups)
-    risks = fit_task(final, cohort, splits, recipe).model.predict_proba(new)[:, 1]
-    return Validated(method_named(name), held_out, [], [], 0.0), risks
-
-
 def one_run(n_rows: int, signal: float, seed: int) -> dict[str, tuple[Interval, float]]:
     """The reported interval and the truth, for each method and for the one that the rule recommends."""
     rng = np.random.default_rng([seed, n_rows, round(10 * signal)])
@@ -79,9 +62,9 @@ def one_run(n_rows: int, signal: float, seed: int) -> dict[str, tuple[Interval, 
     columns = {name: Column(name=name, label=name, type="number") for name in frame}
     recipe = Recipe(outcome=Outcome(column="y", event="1"), known=list(frame)[:-1], seed=seed)
     cohort = build_cohort(recipe, Assembly(frame, columns, None, None))
-    splits, results, found = make_splits(cohort, recipe), [], {}
+    results, found = [], {}
     for name in METHODS:
-        result, risks = _validate(name, cohort, splits, recipe, new)
+        result, risks = validate(name, cohort, recipe, new)
         results.append(result)
         found[name] = result.auroc, float(roc_auc_score(new_y, risks))
     if pick := recommend(results):

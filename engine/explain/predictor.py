@@ -14,7 +14,7 @@ from engine.models.training import Codes, Floats
 
 BACKGROUND_ROWS = 48
 _SAMPLED_ROWS = 2_000
-_IMPORTANCE_ROWS = 150
+_IMPORTANCE_ROWS, _VARIABLES_A_BATCH = 150, 32
 # Whatever the cohort's gaps, a patient with this share of the model's inputs is complete enough.
 _AMPLE_COVERAGE = 0.5
 
@@ -72,11 +72,14 @@ def make_predictor(model: Any, inputs: list[int], cohort: Cohort, seed: int) -> 
 
     # Influence: how far the probabilities move when a variable is swapped for another patient's.
     few = X[:_IMPORTANCE_ROWS]
-    swapped = np.tile(few, (len(inputs) + 1, 1, 1))
-    for at, variable in enumerate(inputs):
-        swapped[at + 1, :, variable] = np.roll(few[:, variable], 1)
-    moved = model.predict_proba(swapped.reshape(-1, X.shape[1])).reshape(len(swapped), len(few), -1)
-    influence = np.abs(moved[1:] - moved[0]).sum(axis=2).mean(axis=1) + 1e-9
+    before, influence = model.predict_proba(few), np.empty(len(inputs))
+    for start in range(0, len(inputs), _VARIABLES_A_BATCH):
+        batch = slice(start, start + _VARIABLES_A_BATCH)
+        swapped = np.tile(few, (len(inputs[batch]), 1, 1))
+        for at, variable in enumerate(inputs[batch]):
+            swapped[at, :, variable] = np.roll(few[:, variable], 1)
+        moved = model.predict_proba(swapped.reshape(-1, X.shape[1])).reshape(-1, *before.shape)
+        influence[batch] = np.abs(moved - before).sum(axis=2).mean(axis=1) + 1e-9
     order = np.argsort(-influence, kind="stable")
     ranked, importance = np.array(inputs, np.intp)[order], influence[order] / influence.sum()
     coverage = 1 - np.isnan(X[:, ranked]) @ importance

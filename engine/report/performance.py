@@ -132,7 +132,7 @@ def risks(evidence: Evidence, model: Validated, code: int) -> list[Exhibit]:
     )
     spread = "The less the two groups overlap, the more the model tells you."
     if evidence.smallest:
-        spread += f" Bars of under {evidence.smallest} patients are left out."
+        spread += f" Bars of under {evidence.smallest} rows are left out."
     return [
         Exhibit(
             "If it says 20%, do 20% have the event?",

@@ -117,6 +117,7 @@ class GeneticDiscriminant(Classifier):
         scaled -= self.centres_[usable]
         scaled /= self.scales_[usable]
         evolution = search.minimise(scaled, goals, rng)
+        del scaled
         self.programs_ = [renumbered(program, usable) for program in evolution.programs]
         self.history_ = evolution.history
         self.best_sizes_, self.best_fitness_ = evolution.sizes, evolution.fitness

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.models.training import Floats
-from engine.optimizers.genetic_programming.program import LEAST_DIVISOR, Program, evaluate, fold
+from engine.optimizers.genetic_programming.program import (
+    LEAST_DIVISOR,
+    Program,
+    evaluate,
+    fold,
+    renumbered,
+    variables,
+)
 
 DIVISION_NOTE = f"pdiv(a, b), or a fraction in angle brackets, is a / b, or 1 when |b| <= {LEAST_DIVISOR}."
 SPREADSHEET_LIMIT = 8192
@@ -25,8 +32,10 @@ class Formula:
     scales: Floats
 
     def values(self, X: Floats) -> Floats:
+        read = variables(self.program)
+        program = renumbered(self.program, read.searchsorted(np.arange(X.shape[1])))
         with np.errstate(over="ignore"):
-            return evaluate(self.program, (X - self.centres) / self.scales)
+            return evaluate(program, (X[:, read] - self.centres[read]) / self.scales[read])
 
     def text(self, names: Sequence[str]) -> str:
         """Plain text that gives exactly the model's values. A name that is not one word is in brackets."""

@@ -52,10 +52,12 @@ def tiled(X: Matrix, max_size: int) -> Table:
     n_rows, n_columns = X.shape
     n_tiles = -(-n_rows // _TILE)
     width = -(-n_rows // (n_tiles * _LANES)) * _LANES
-    columns = np.pad(X, [(0, n_tiles * width - n_rows), (0, 0)]).reshape(n_tiles, width, n_columns).mT
-    cells = np.zeros(columns.size + (max_size + 1) * width + _CACHE_LINE)
+    size = n_tiles * n_columns * width
+    cells = np.zeros(size + (max_size + 1) * width + _CACHE_LINE)
     cells = cells[-cells.ctypes.data % _CACHE_LINE // cells.itemsize :]
-    cells[: columns.size] = columns.ravel()
+    for at, tile in enumerate(cells[:size].reshape(n_tiles, n_columns, width)):
+        rows = X[at * width : (at + 1) * width]
+        tile[:, : len(rows)] = rows.T
     return Table(cells, np.zeros(max_size, np.int64), n_columns, n_tiles, width)
 
 

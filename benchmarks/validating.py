@@ -1,0 +1,25 @@
+"""A run's tasks without its store, for benchmarks that need hundreds of runs."""
+
+import numpy as np
+
+from engine.cohort.description import Cohort
+from engine.models.catalogue import method_named
+from engine.models.training import Floats
+from engine.recipe import Recipe
+from engine.validation.comparison import Validated
+from engine.validation.estimates import HeldOut
+from engine.validation.splits import make_splits
+from engine.validation.tasks import fit_task, tasks_of
+
+
+def validate(name: str, cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[Validated, Floats]:
+    """The method's validation, and its final model's risks for the new patients."""
+    splits = make_splits(cohort, recipe)
+    final, *folds = tasks_of(name, splits)
+    probabilities = np.zeros((*splits.shape, 2))
+    for task in folds:
+        fitted = fit_task(task, cohort, splits, recipe)
+        probabilities[task.repeat, fitted.held_out] = fitted.probabilities
+    held_out = HeldOut(probabilities, splits, cohort.y, cohort.weights, cohort.groups)
+    risks = fit_task(final, cohort, splits, recipe).model.predict_proba(new)[:, 1]
+    return Validated(method_named(name), held_out, [], [], 0.0), risks
