@@ -64,6 +64,19 @@ def await_refits(run: Run, name: str) -> None:
     st.caption("Working out the range")
 
 
+def obtain_range(run: Run, name: str) -> None:
+    """A run that was cancelled is not resumed unasked."""
+    job = name + REFITS
+    if job not in run.extras and run.progress().state != "stopped":
+        session.start(run, asking=job)
+    if run.has(job) or run.progress().state == "running":
+        await_refits(run, name)
+    elif job not in run.failures():
+        st.button(
+            "Resume the run, for the range", on_click=session.start, args=[run, None, job], type="tertiary"
+        )
+
+
 top = st.container()
 if f"next-{key}" in st.session_state:
     st.session_state[key] = st.session_state.pop(f"next-{key}")
@@ -102,13 +115,9 @@ else:
         if st.form_submit_button("Freeze", type="primary"):
             with st.spinner("Saving the model"):
                 made(in_use.freeze(source, name, title))
-    if not bedside.refits and source.progress().state != "stopped":
-        if name + REFITS not in source.extras:
-            source.ask_for(name + REFITS)
-            session.start(source)
-        if source.progress().state == "running":
-            with beside:
-                await_refits(source, name)
+    if not bedside.refits:
+        with beside:
+            obtain_range(source, name)
     recheck = partial(st.info, "A re-check tries a frozen model on a newer export. Freeze this one first.")
 
 if not bedside.fields:

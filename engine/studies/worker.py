@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import psutil
 from filelock import FileLock, Timeout
@@ -91,7 +91,8 @@ def _opened(run_folder: Path) -> "Run":
     return Run(run_folder)
 
 
-def main(run_folder: Path) -> None:
+def main(run_folder: Path) -> bool:
+    """Whether it got to the end of the work."""
     try:
         if address := workers.cluster():
             from engine.studies.cluster import drive
@@ -101,6 +102,7 @@ def main(run_folder: Path) -> None:
             with _core(run_folder):
                 _do_free_tasks(run := _opened(run_folder))
         work(run)
+        return True
     except InputError as error:
         workers.say_why_stopped(run_folder, str(error))
     except OSError as error:
@@ -108,6 +110,16 @@ def main(run_folder: Path) -> None:
     except Exception as error:
         # Its type only, since a library's message can quote a patient's values.
         workers.say_why_stopped(run_folder, f"A worker stopped with {type(error).__name__}.")
+    return False
+
+
+def serve(run_folder: Path) -> NoReturn:
+    """Ends at once, under the lock that starts workers, or work added as it wound down would wait in vain."""
+    while main(run_folder):
+        with FileLock(run_folder / "start.lock"):
+            if not _opened(run_folder).pending():
+                os._exit(0)
+    os._exit(1)
 
 
 if __name__ == "__main__":
@@ -116,4 +128,4 @@ if __name__ == "__main__":
     for library in _LIBRARIES if spares.AHEAD in sys.argv else ():
         import_module(library)
     if folder := sys.stdin.buffer.read():
-        main(Path(os.fsdecode(folder)))
+        serve(Path(os.fsdecode(folder)))

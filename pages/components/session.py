@@ -98,11 +98,13 @@ def require(study_id: str) -> None:
         raise InputError(GONE)
 
 
-def start(run: "Run", workers: int | None = None) -> None:
-    """Start or resume a run of the open study."""
+def start(run: "Run", workers: int | None = None, asking: str | None = None) -> None:
+    """Start or resume a run of the open study, first `asking` it for an extra."""
     study_id = address().get("study", "")
     require(study_id)
     audit.record(sign_in.person(), "ran", study_id, run.folder.name)
+    if asking:
+        run.ask_for(asking)
     run.start(workers)
 
 

@@ -219,3 +219,13 @@ def test_a_spare_ends_when_its_parent_goes():
     spare = spares.Spare(ahead=False)
     spare.process.stdin.close()
     until(lambda: spare.process.poll() == 0)
+
+
+def test_work_asked_for_just_as_a_run_ends_is_done(prepare):
+    run = prepare(repeats=1)[1]
+    run.start(1)
+    for job in ("naive-bayes", "logistic+refits"):
+        until(lambda: not run.pending())
+        run.ask_for(job)
+        run.start(1)
+        assert run.wait().state == "finished"
