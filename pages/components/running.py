@@ -95,8 +95,10 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
                 )
         live()
 
-    _failures(run)
-    (live if shown[0] == "finished" else panel)()
+    # One element whatever the state, or the end of a run would move, and so close, whatever is open below.
+    with st.container():
+        _failures(run)
+        (live if shown[0] == "finished" else panel)()
 
 
 def _failures(run: Run) -> None:

@@ -13,8 +13,11 @@ def test_a_demo_shows_where_searches_agree_a_papers_experiments_and_a_mixed_meth
     clinician.click("Run")
     clinician.sees("Synthetic data")
     clinician.sees("Where the searches agree")
-    study.latest_run.wait()
+    # Opened while the run may still be going, and its end must not close it.
     clinician.tick("Where the searches agree")
+    study.latest_run.wait()
+    clinician.page.get_by_text("fits done").wait_for(state="detached")
+    clinician.settle()
     assert clinician.chart("in which each search chose")[0]["type"] == "heatmap"
 
     clinician.go_to("Methods")
