@@ -47,7 +47,7 @@ def _one_subset(n_rows: int, k: int) -> Comparison:
     problem, columns = _selector().problem(_training(n_rows)), np.arange(20) * 5
     peer = partial(_peer_errors(problem, k), columns)
     _check_errors(problem, k, columns, peer())
-    times = median_seconds(peer, 15), median_seconds(partial(problem.score, k, columns), 101)
+    times = median_seconds(peer, 75), median_seconds(partial(problem.score, k, columns), 1001)
     return Comparison(f"Score one subset, {n_rows:,} x 20, k {k}, 10 folds", PEER, *times, "The same errors.")
 
 
