@@ -27,7 +27,9 @@ def start_workers(run_folder: Path, count: int) -> None:
     """With a cluster, one process here hands it the tasks."""
     if cluster():
         if find_spec("distributed") is None:
-            raise InputError('Running on a cluster needs Dask: pip install "graftwise[cluster]"')
+            raise InputError(
+                'Running on a cluster needs Dask. In the Graftwise folder: pip install ".[cluster]"'
+            )
         count = 1
     # Written now, so that its space is already taken if the disk fills.
     say_why_stopped(run_folder, "")

@@ -56,7 +56,7 @@ def study(patients, export, tmp_path):
 def sign_in(clinician, email):
     clinician.page.get_by_role("button", name="Sign in").click()
     clinician.page.get_by_placeholder("sub").fill(email)
-    clinician.page.get_by_role("button", name="Authorize").click()
+    clinician.page.get_by_role("button", name="Authorize", exact=True).click()
     clinician.sees("Sign out")
     clinician.settle()
     return clinician
