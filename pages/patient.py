@@ -73,7 +73,10 @@ def obtain_range(run: Run, name: str) -> None:
         await_refits(run, name)
     elif job not in run.failures():
         st.button(
-            "Resume the run, for the range", on_click=session.start, args=[run, None, job], type="tertiary"
+            "Resume the run, for the range",
+            on_click=session.start,
+            args=[run, None, job],
+            icon=":material/play_arrow:",
         )
 
 

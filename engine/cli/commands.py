@@ -231,12 +231,10 @@ def _source(args: Namespace, source: Source) -> Source:
 
 def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     """Options on the command line override the recipe's."""
-    outcome = recipe.outcome
-    if args.outcome and not (outcome and outcome.column == args.outcome):
-        outcome = Outcome(column=args.outcome)
-    if outcome is None:
+    if not (recipe.outcome or args.outcome):
         raise InputError("Name the column to predict, with --outcome.")
-    outcome = outcome.changed(**_given(event=args.event, time=args.time, horizon=args.horizon))
+    given = _given(column=args.outcome, event=args.event, time=args.time, horizon=args.horizon)
+    outcome = (recipe.outcome or Outcome(column=args.outcome)).changed(**given)
     splits = _given(temporal=args.temporal, centre=args.centre)
     split = next(({"kind": kind, "column": column} for kind, column in splits.items()), recipe.split)
     if args.external:

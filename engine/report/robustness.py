@@ -73,7 +73,10 @@ def _each_form(evidence: Evidence, forms: list[Validated], full: Validated) -> E
                 for name, rival in rivals.items()
             }
         )
-    note = "Differences in AUROC, with 95% intervals. Any of these forms can be chosen on the Patient screen."
+    note = (
+        "Differences in AUROC, with 95% intervals, which do not allow for picking the best row. Any of these "
+        "forms can be chosen on the Patient screen."
+    )
     return Exhibit("Each shorter form", note, rows)
 
 

@@ -172,3 +172,12 @@ def test_real_cohorts_run_and_the_risk_is_of_the_named_event(
     had = pd.read_csv(cohorts / file)[outcome] == event
     assert risks.mean() == pytest.approx(events / rows, abs=0.02)
     assert risks[had].mean() > risks[~had].mean()
+
+
+def test_naming_the_outcome_again_keeps_the_recipes_horizon(graftwise, patients, export, tmp_path):
+    frame = patients(240).assign(Days=[10, 50] * 120)
+    outcome = 'column = "Result"\nevent = "Died"\ntime = "Days"\nhorizon = 30\n'
+    recipe = export(frame).with_name("recipe.toml")
+    recipe.write_text(f'methods = ["logistic"]\n[source]\npath = "export.csv"\n[outcome]\n{outcome}')
+    ran = graftwise("run", recipe, "--outcome", "result", "--out", tmp_path / "study")
+    assert ran["events"] == ((frame["Result"] == "Died") & (frame["Days"] == 10)).sum()
