@@ -12,7 +12,7 @@ from engine.studies import audit, in_use
 from engine.studies.plan import REFITS
 from engine.studies.run import Run
 from engine.studies.versions import Version, folder_of, versions
-from pages.components import loaded, running, session, sign_in
+from pages.components import door, loaded, running, session, sign_in
 from pages.components.bedside_panel import Panel, frozen_line, one_patient
 from pages.components.exhibits import tabs
 from pages.components.heading import first, heading, question
@@ -57,7 +57,7 @@ def others(run: Run) -> Iterator[tuple[str, Predictor]]:
             yield method.label, loaded.predictor(run, method.name)
 
 
-@st.fragment(run_every=1)
+@door.fragment(run_every=1)
 def await_refits(run: Run, name: str) -> None:
     if run.has(name + REFITS) or run.progress().state != "running":
         st.rerun()

@@ -9,7 +9,7 @@ import streamlit as st
 from engine.demos import DEMOS
 from engine.studies import access, archive, audit, library
 from engine.studies.study import Study
-from pages.components import screens, session, sign_in
+from pages.components import door, screens, session, sign_in
 from pages.components.downloads import download
 from pages.components.sharing import sharing
 from pages.components.text import literal
@@ -39,7 +39,7 @@ def packed(study: Study) -> bytes:
     return content.getvalue()
 
 
-@st.dialog("Delete this study?")
+@door.dialog("Delete this study?")
 def confirm_deletion(study: Study) -> None:
     st.text(name_of(study) or DAMAGED)
     st.write("Its copy of the data, its results and its models will be removed. This cannot be undone.")

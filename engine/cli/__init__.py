@@ -1,4 +1,4 @@
-"""The `graftwise` command."""
+"""The `graftwise` command. Each subcommand imports its own heavy libraries, so that none waits for another's."""
 
 from engine.cli.main import main
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.cohort.questions import Question, open_questions
 from engine.recipe import ColumnSpec
 from engine.recipe.base import Spec
 
@@ -58,6 +59,14 @@ class Exclusion(Spec):
     kind: Literal["unusable", "chosen", "leak", "question"] = "unusable"
 
 
+class Blanked(Spec):
+    """Values of one column that were treated as missing, because they are impossible or a likely code."""
+
+    column: str
+    count: int
+    reason: str
+
+
 class Stage(Spec):
     """Who is left after one step of building the cohort."""
 
@@ -94,10 +103,17 @@ class Description(Spec):
     flow: tuple[Stage, ...]
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+    blanked: tuple[Blanked, ...] = ()
     score: str | None = None
     score_reserved: bool = False
     readings: dict[str, dict[str, ColumnSpec]] = {}
     origins: dict[str, str] = {}
+
+    @property
+    def cautions(self) -> list[str]:
+        """The warnings and open questions, as sentences that go beside every verdict and risk."""
+        return [*self.warnings, *open_questions(self.questions)]
 
     @property
     def rows(self) -> int:

@@ -13,6 +13,11 @@ TimeUnit = Literal["hours", "days", "months", "years"]
 DAYS_IN: dict[TimeUnit, float] = {"hours": 1 / 24, "days": 1.0, "months": 365.25 / 12, "years": 365.25}
 
 
+def converted(time: float, given: TimeUnit, wanted: TimeUnit) -> float:
+    """A length of time in another unit, rounded so that 24 hours is exactly one day."""
+    return time if given == wanted else round(time * DAYS_IN[given] / DAYS_IN[wanted], 9)
+
+
 def _functional_status(assistance: int, lowest: int, highest: int) -> tuple[str, ...]:
     """The registry mixes levels of assistance with Karnofsky (2000 +) and Lansky (4000 +) percentages."""
     percentages = range(lowest, highest + 1, 10)
@@ -30,7 +35,8 @@ class Outcome(Spec):
     """`event` is the class whose risk is reported, and `label` names it in plain words.
 
     `groups` merges the column's values into named classes. With `time` and `horizon`, the column is a
-    status: the event, a `competing` event, or else censored.
+    status: the event, a `competing` event, or `censored`. At most one status may go unnamed, and is censoring.
+    `unit` is the follow-up's, and the horizon's too unless `horizon_unit` is given.
     """
 
     column: str
@@ -41,7 +47,14 @@ class Outcome(Spec):
     time: str | None = None
     horizon: float | None = Field(None, gt=0, allow_inf_nan=False)
     unit: TimeUnit = "days"
+    horizon_unit: TimeUnit | None = None
     competing: tuple[str, ...] = ()
+    censored: tuple[str, ...] = ()
+
+    @property
+    def horizon_time(self) -> float | None:
+        """The horizon in the unit of the follow-up."""
+        return self.horizon and converted(self.horizon, self.horizon_unit or self.unit, self.unit)
 
     @field_validator("groups", mode="before")
     @classmethod

@@ -18,7 +18,7 @@ from engine.report.summary import summary_page
 from engine.studies.study import Study
 from engine.studies.versions import Version
 from engine.validation.estimates import Interval
-from pages.components import loaded
+from pages.components import door, loaded
 from pages.components.charts import chart
 from pages.components.downloads import download
 from pages.components.exhibits import tabs
@@ -114,7 +114,7 @@ def _risk(answer: Answer) -> None:
         st.warning(literal("\n".join(answer.warnings)))
 
 
-@st.fragment
+@door.fragment
 def _details(panel: Panel, answer: Answer) -> None:
     views = {"Why": partial(_why, panel, answer), "What if": partial(_what_if, answer)}
     if not panel.restricted:

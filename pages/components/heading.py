@@ -5,7 +5,7 @@ from typing import NoReturn
 import streamlit as st
 
 from engine.studies.study import Study
-from pages.components import screens, session
+from pages.components import editing, screens, session
 from pages.components.text import literal
 
 
@@ -15,7 +15,7 @@ def heading(title: str, purpose: str) -> Study:
     study = session.current_study()
     if study is None:
         first("No study is open.", "studies", "Start or open a study")
-    return study
+    return editing.watched(study)
 
 
 def question(study: Study, sentence: str) -> None:

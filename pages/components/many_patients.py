@@ -16,6 +16,7 @@ from engine.report.scored import scored_table
 from engine.report.workbook import workbook
 from engine.studies.study import Study
 from engine.tables.table import counted
+from pages.components import door
 from pages.components.bound import bound
 from pages.components.charts import chart
 from pages.components.downloads import download
@@ -115,7 +116,7 @@ def _table(bedside: Bedside, assessed: Assessment, rows: list[dict]) -> None:
     )
 
 
-@st.fragment
+@door.fragment
 def _one_of_them(bedside: Bedside, assessed: Assessment, rows: list[dict]) -> None:
     def named(at: int) -> str:
         row, patient = rows[at]["Row"], rows[at].get("Patient")

@@ -15,7 +15,7 @@ from engine.studies.run import Run, expected_seconds
 from engine.studies.study import Study
 from engine.studies.workers import queued, why_stopped
 from engine.tables.table import counted
-from pages.components import loaded, screens, session
+from pages.components import door, loaded, screens, session
 from pages.components.heading import first, question
 from pages.components.text import duration, literal
 
@@ -76,7 +76,7 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
     """
     shown = (run.progress().state, _unfinished(run))
 
-    @st.fragment(run_every=_REFRESH_SECONDS if shown[0] == "running" else None)
+    @door.fragment(run_every=_REFRESH_SECONDS if shown[0] == "running" else None)
     def panel() -> None:
         now = run.progress()
         if (now.state, _unfinished(run)) != shown:

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from pages.components import session, sign_in, startup
+from pages.components import editing, session, sign_in, startup
 
 SCREENS = {
     "studies": ("Studies", "folder_open"),
@@ -40,7 +40,7 @@ def show() -> None:
     sign_in.account()
     if page.title != pages[0].title:
         startup.await_dask()
-    with session.showing(study) if study else nullcontext():
+    with editing.showing(study) if study else nullcontext():
         page.run()
 
 

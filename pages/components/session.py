@@ -1,15 +1,10 @@
 """Which study this browser tab has open. Only its opaque id is in the URL; all else is in the store."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
 from engine.errors import InputError
-from engine.recipe import Recipe
 from engine.studies import access, audit
 from engine.studies.study import Study
 from pages.components import sign_in
@@ -35,53 +30,10 @@ def current_study() -> Study | None:
     study = access.study_for(sign_in.person(), study_id)
     st.session_state.study = study and study.id
     if study:
-        study.permits = partial(_permits, study.id)
         note_opening(study)
     if st.query_params.to_dict() != address():
         st.query_params.from_dict(address())
     return study
-
-
-@dataclass
-class _View:
-    """The recipe that this tab last showed, and the one that it is drawing now."""
-
-    seen: Recipe
-    drawing: Recipe | None = None
-    clashed: bool = False
-
-
-@contextmanager
-def showing(study: Study) -> Iterator[None]:
-    """Around the drawing of a screen, so that an edit can be checked against what its author saw."""
-    recipe = study.recipe
-    view = st.session_state.setdefault("views", {}).setdefault(study.id, _View(recipe))
-    # Always there, since a new element would move, and so reset, those below it.
-    notice = st.empty()
-    if view.clashed:
-        notice.warning(
-            "This was changed in another tab, or by someone else, and is shown as it now stands. "
-            "Make your change again if you still want it.",
-            title="Your change was not saved",
-        )
-    view.drawing, view.clashed = recipe, False
-    try:
-        yield
-    finally:
-        # An interrupted drawing can end after the next has begun.
-        view.seen, view.drawing = view.drawing or recipe, None
-
-
-def _permits(study_id: str, stored: Recipe, edited: Recipe) -> bool:
-    """Edits to different parts of a recipe are both kept. Of two to one part, the later is refused."""
-    require(study_id)
-    view = st.session_state.views[study_id]
-    view.clashed = any(getattr(view.seen, part) != value != getattr(edited, part) for part, value in stored)
-    if not view.clashed:
-        view.seen, view.drawing = edited, view.drawing and edited
-    elif view.drawing:
-        st.rerun()
-    return not view.clashed
 
 
 def note_opening(study: Study, detail: str | None = None) -> None:

@@ -5,10 +5,10 @@ import streamlit as st
 from engine.studies import access
 from engine.studies.access import Grant
 from engine.studies.study import Study
-from pages.components import sign_in
+from pages.components import door, sign_in
 
 
-@st.dialog("Share this study", width="medium")
+@door.dialog("Share this study", width="medium")
 def sharing(study: Study) -> None:
     # Imported here to keep the models' libraries off the first screen.
     from engine.studies.versions import versions

@@ -8,7 +8,7 @@ import streamlit as st
 from engine.recipe import Recipe
 from engine.studies.study import Study
 from engine.studies.windows import prepare_windows, windows, with_window
-from pages.components import loaded, session
+from pages.components import door, loaded, session
 from pages.components.bound import edit
 from pages.components.tables import table
 
@@ -39,7 +39,7 @@ def windows_panel(study: Study, recipe: Recipe) -> None:
 
     was_running = running()
 
-    @st.fragment(run_every=1 if was_running else None)
+    @door.fragment(run_every=1 if was_running else None)
     def results() -> None:
         if was_running and not running():
             st.rerun()

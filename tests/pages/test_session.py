@@ -11,15 +11,15 @@ from pages.components import startup
 def screen():
     import streamlit as st
 
-    from pages.components import session
+    from pages.components import editing, session
 
-    study = session.current_study()
+    study = editing.watched(session.current_study())
 
     def leave_out():
         # As a multiselect does: the whole list, worked out from what the tab showed.
         study.edit(lambda recipe: recipe.changed(exclude=[st.session_state.column]))
 
-    with session.showing(study):
+    with editing.showing(study):
         st.button("In a callback", on_click=leave_out)
         if st.button("In the script"):
             leave_out()

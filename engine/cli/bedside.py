@@ -1,0 +1,153 @@
+"""`predict`, `freeze` and `recheck`, which put a model to use."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engine.cli.options import Commands, add_command, names_in
+from engine.cli.outputs import write_files
+from engine.cli.terminal import Document, lines_of, table_of
+from engine.errors import InputError
+from engine.recipe import Source
+from engine.studies.study import Study
+
+if TYPE_CHECKING:
+    from engine.tables import Table
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands, "predict", "Give the risk of each patient in a file.", predict, predict_text
+    )
+    parser.add_argument("study", type=Path, metavar="DIR")
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--model", metavar="NAME", help="a method or a frozen model; by default the recommended one"
+    )
+    parser.add_argument("--explain", action="store_true", help="add each variable's SHAP contribution")
+    parser.add_argument("--range", action="store_true", help="add each risk's range from refits")
+    parser.add_argument("-o", "--output", type=Path, metavar="risks.xlsx", help="also write a workbook")
+    _add_tables(parser)
+
+    parser = add_command(
+        commands,
+        "freeze",
+        "Save a validated model under a name, safe from later changes to the study.",
+        freeze,
+        freeze_text,
+    )
+    parser.add_argument("study", type=Path, metavar="DIR")
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--model", metavar="METHOD", help="by default the recommended one")
+
+    parser = add_command(
+        commands,
+        "recheck",
+        "Try a frozen model on a newer export, without refitting it.",
+        recheck,
+        recheck_text,
+    )
+    parser.add_argument("study", type=Path, metavar="DIR")
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--model", required=True, metavar="NAME", help="the frozen model")
+    parser.add_argument("--lift", metavar="A,B", help="columns whose filters only set the period")
+    parser.add_argument("--recalibrate", metavar="NAME", help="also save a recalibrated version")
+    _add_tables(parser)
+
+
+def _add_tables(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--table", action="append", default=[], metavar="NAME=FILE", help="the new patients' linked table"
+    )
+
+
+def _tables(args: Namespace) -> dict[str, Path]:
+    return {name: Path(file) for name, _, file in (each.partition("=") for each in args.table)}
+
+
+def predict(args: Namespace) -> Document:
+    from engine.studies.answers import model_named, predictions
+
+    study = Study(args.study)
+    name, bedside = model_named(study, args.model, args.range)
+    assessed = bedside.from_file(args.file, _tables(args))
+    if args.output:
+        from engine.report.scored import scored_table
+        from engine.report.workbook import workbook
+
+        write_files({args.output: workbook([scored_table(bedside, assessed)], study.about.synthetic)})
+    return {"model": name} | predictions(bedside, assessed, args.explain)
+
+
+def freeze(args: Namespace) -> Document:
+    from engine.studies import in_use
+    from engine.studies.answers import latest_run, recommended
+    from engine.studies.evidence import evidence_of
+
+    latest = latest_run(Study(args.study))
+    return in_use.freeze(latest, args.model or recommended(evidence_of(latest)), args.name).model_dump(
+        mode="json"
+    )
+
+
+def recheck(args: Namespace) -> Document:
+    from engine.cohort.linking import MAIN
+    from engine.cohort.names import find, listed
+    from engine.studies import in_use
+    from engine.studies.answers import rechecked
+    from engine.studies.versions import Newer, version_named, versions
+    from engine.tables import read_table
+
+    study = Study(args.study)
+    if (version := version_named(study, args.model)) is None:
+        frozen = listed([each.name for each in versions(study)]) or "none; make one with graftwise freeze"
+        raise InputError(f'There is no frozen model "{args.model}". This study has {frozen}.')
+    version, bedside = in_use.open_version(study, version)
+    links = [link.name for link in bedside.recipe.linked]
+    files = {MAIN: args.file} | {find(name, links, "a table"): file for name, file in _tables(args).items()}
+    sources = {name: Source(path=str(file.absolute())) for name, file in files.items()}
+    newer = Newer(sources=sources, lifted=[*in_use.period_filters(bedside), *(names_in(args.lift) or ())])
+
+    def read(source: Source) -> "Table":
+        return read_table(source) if Path(source.path).is_absolute() else study.read(source)
+
+    checked, made = in_use.recheck(study, version, bedside, newer, read), None
+    if args.recalibrate:
+        kept = {name: study.keep_source(source, Path()) for name, source in sources.items()}
+        made = in_use.recalibrate(study, version, checked, newer.changed(sources=kept), args.recalibrate).name
+    return rechecked(checked) | {"recalibrated": made}
+
+
+def predict_text(document: Document) -> str:
+    from engine.explain.wording import in_hundred, range_in_hundred
+
+    lines = [
+        f"Risk of {document['event']}, from {document['model']}; cohort {in_hundred(document['cohort_risk'], False)}"
+    ]
+    lines += document["cautions"]
+    for number, answer in enumerate(document["predictions"], 1):
+        risk = "no risk given" if answer["risk"] is None else in_hundred(answer["risk"])
+        span = f" (range {range_in_hundred(*answer['range'])})" if answer.get("range") else ""
+        lines.append(f"Patient {number}: {risk}{span}")
+        drivers = sorted((answer.get("contributions") or {}).items(), key=lambda item: -abs(item[1]))
+        lines += [f"  {100 * change:+.1f} points  {name}" for name, change in drivers[:5]]
+        lines += [f"  {warning}" for warning in answer["warnings"]]
+    return lines_of(*lines)
+
+
+def freeze_text(document: Document) -> str:
+    return lines_of(
+        f'Froze {document["label"]} as "{document["name"]}".', document["question"], document["evidence"]
+    )
+
+
+def recheck_text(document: Document) -> str:
+    shifts = document["shifts"]
+    return lines_of(
+        table_of(list(shifts[0]), [list(shift.values()) for shift in shifts]) if shifts else "",
+        *document["conversions"],
+        f"Left out {document['already_seen']:,} rows of patients whom the model had already seen.",
+        "",
+        document["verdict"],
+        *([f'Saved "{document["recalibrated"]}".'] if document["recalibrated"] else []),
+    )

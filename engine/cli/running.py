@@ -1,0 +1,197 @@
+"""`run` and `papers`, which fit and validate models."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine.cli.options import Commands, add_command, given, names_in
+from engine.cli.reading import add_reading_options, with_reading_options
+from engine.cli.terminal import Document, lines_of, table_of
+from engine.errors import InputError
+from engine.recipe import Outcome, Recipe, Source, read_recipe
+from engine.studies import spares
+from engine.studies.study import Study
+from engine.studies.workers import why_stopped
+
+if TYPE_CHECKING:
+    from engine.studies.run import Run
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands, "run", "Validate models on a file or a TOML recipe. Running again resumes.", run, run_text
+    )
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the study folder to write")
+    parser.add_argument("--outcome", metavar="COL")
+    parser.add_argument("--event", metavar="VALUE", help="the outcome whose risk is reported")
+    parser.add_argument("--time", metavar="COL", help="follow-up in days, which makes the outcome a status")
+    parser.add_argument("--horizon", type=float, metavar="DAYS")
+    parser.add_argument("--id", metavar="COL", help="the column that identifies a patient")
+    parser.add_argument("--exclude", metavar="A,B", help="columns to leave out")
+    parser.add_argument("--known", metavar="A,B", help="columns known at prediction, despite the leak guard")
+    parser.add_argument("--score", metavar="COL", help="the clinical score to compare with")
+    parser.add_argument("--methods", metavar="a,b")
+    parser.add_argument("--preset", choices=["quick", "full"])
+    parser.add_argument("--folds", type=int, metavar="N")
+    design = parser.add_mutually_exclusive_group()
+    design.add_argument(
+        "--temporal", metavar="COL", help="test on the latest quarter of patients by this date"
+    )
+    design.add_argument("--centre", metavar="COL", help="test on each centre in turn")
+    design.add_argument("--external", type=Path, metavar="FILE", help="test on a second file")
+    parser.add_argument(
+        "--control", action="store_true", help="validate the recommended model on shuffled outcomes too"
+    )
+    parser.add_argument("--seed", type=int, metavar="N")
+    parser.add_argument("--workers", type=int, metavar="N", help="by default one for each core")
+    add_reading_options(parser)
+
+    parser = add_command(
+        commands,
+        "papers",
+        "Run the papers' experiments and comparators on a study that has been run.",
+        papers,
+        papers_text,
+    )
+    parser.add_argument("study", type=Path, metavar="DIR")
+    parser.add_argument("--only", metavar="a,b", help="some of the papers, such as lung,liver")
+
+
+@spares.ready()
+def run(args: Namespace) -> Document:
+    from engine.models.catalogue import SHUFFLED
+    from engine.studies.answers import figures, summary
+    from engine.studies.start import prepare_study
+    from engine.studies.windows import prepare_windows, windows
+    from engine.validation.comparison import recommend
+
+    is_recipe = args.file.suffix.lower() == ".toml"
+    base = (
+        read_recipe(args.file)
+        if is_recipe
+        else Recipe(name=args.file.stem, source=Source(path=args.file.name))
+    )
+    prepared = prepare_study(_amended(base, args), args.file.parent, args.out)
+    print(prepared.description.question, *prepared.description.warnings, sep="\n", file=sys.stderr)
+    carry_out(prepared, args.workers)
+    if args.control and (pick := recommend(prepared.results())):
+        prepared.ask_for(pick.result.method.name + SHUFFLED)
+        carry_out(prepared, args.workers)
+    study = Study(args.out)
+    for window in prepare_windows(study, prepared.recipe):
+        carry_out(window, args.workers)
+    compared = [(window, window.result) for window in windows(study, prepared.recipe)]
+    return summary(prepared) | {
+        "windows": [{"window": window.label, **figures(result)} for window, result in compared if result]
+    }
+
+
+def _amended(recipe: Recipe, args: Namespace) -> Recipe:
+    """Options on the command line override the recipe's."""
+    if not (recipe.outcome or args.outcome):
+        raise InputError("Name the column to predict, with --outcome.")
+    changes = given(column=args.outcome, event=args.event, time=args.time, horizon=args.horizon)
+    outcome = (recipe.outcome or Outcome(column=args.outcome)).changed(**changes)
+    splits = given(temporal=args.temporal, centre=args.centre)
+    split = next(({"kind": kind, "column": column} for kind, column in splits.items()), recipe.split)
+    if args.external:
+        split = {"kind": "external", "source": Source(path=str(args.external.absolute()))}
+    return recipe.changed(
+        split=split,
+        outcome=outcome,
+        source=recipe.source and with_reading_options(args, recipe.source),
+        validation=recipe.validation.changed(**given(folds=args.folds)),
+        **given(patient=args.id, clinical_score=args.score, preset=args.preset, seed=args.seed),
+        **given(exclude=names_in(args.exclude), known=names_in(args.known), methods=names_in(args.methods)),
+    )
+
+
+def carry_out(prepared: "Run", workers: int | None = None) -> None:
+    reported = -1
+
+    def report(progress: Any) -> None:
+        nonlocal reported
+        if int(progress.share * 10) > reported:
+            reported = int(progress.share * 10)
+            print(
+                f"{progress.done} of {progress.total} fits, about {progress.seconds_left:.0f} s left",
+                file=sys.stderr,
+            )
+
+    try:
+        prepared.start(workers)
+        finished = prepared.wait(report).state == "finished"
+    finally:
+        prepared.cancel()
+    if not finished:
+        reason = why_stopped(prepared.folder) or "Memory or disk space may have run out."
+        raise InputError(f"The run stopped early. {reason} Run it again to resume.")
+
+
+def papers(args: Namespace) -> Document:
+    from engine.papers import PAPERS, experiments_job
+    from engine.studies.answers import experiments, latest_run
+
+    names, latest = names_in(args.only) or list(PAPERS), latest_run(Study(args.study))
+    if unknown := set(names) - set(PAPERS):
+        raise InputError(f'There is no paper "{min(unknown)}". The papers are {", ".join(PAPERS)}.')
+    latest.ask_for(*(experiments_job(PAPERS[name]) for name in names))
+    carry_out(latest)
+    return experiments(latest)
+
+
+def run_text(document: Document) -> str:
+    gaps = [
+        [gap["name"], f"{gap['auroc']:.3f}", f"{gap['validated_auroc']:.3f}"]
+        for gap in document["as_published"]
+    ]
+    return lines_of(
+        f"{document['rows']:,} rows, {document['events']:,} events",
+        *document["notes"],
+        *(f"Left out {found['column']}: {found['reason']}" for found in document["excluded"]),
+        "",
+        document["design"],
+        _models([*document["models"], *document["short_forms"], *document["controls"]]),
+        *_failures(document),
+        *(["", table_of(["AUROC", "As published", "Validated"], gaps)] if gaps else []),
+        *(f"{each['window']}: AUROC {each['auroc']:.3f} with {each['name']}" for each in document["windows"]),
+        "",
+        document["verdict"],
+    )
+
+
+def papers_text(document: Document) -> str:
+    lines = []
+    for name, paper in document["papers"].items():
+        for title, models in paper["comparisons"].items():
+            lines += [f"{name}: {title}", _models(models), ""]
+        for panel in paper["panels"]:
+            if panel["kind"] == "table":
+                cells = [
+                    [f"{cell:.3g}" if isinstance(cell, float) else cell for cell in row.values()]
+                    for row in panel["rows"]
+                ]
+                lines += [f"{name}: {panel['title']}", table_of(list(panel["rows"][0]), cells), ""]
+            elif panel["kind"] == "formula":
+                lines += [f"{name}: {panel['title']}", panel["text"], ""]
+    return lines_of(*lines, *_failures(document), "The charts are on the dashboard's Methods screen.")
+
+
+def _models(models: list[Document]) -> str:
+    rows = [
+        [
+            model["name"],
+            f"{model['auroc']:.3f} ({model['auroc_low']:.3f} to {model['auroc_high']:.3f})",
+            f"{model['log_loss']:.3f}",
+            len(model["features"]),
+            f"{model['seconds']:.1f}",
+        ]
+        for model in models
+    ]
+    return table_of(["Model", "AUROC (95% interval)", "Log loss", "Variables", "Seconds"], rows)
+
+
+def _failures(document: Document) -> list[str]:
+    return [f"{failed['name']} failed. {failed['reason']}" for failed in document["failed"]]

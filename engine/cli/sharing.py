@@ -1,0 +1,75 @@
+"""`report`, `export` and `import`, which take a study or its results elsewhere."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from engine.cli.options import Commands, add_command
+from engine.cli.outputs import write_files, written_text
+from engine.cli.terminal import Document
+from engine.errors import InputError
+from engine.studies import archive, audit
+from engine.studies.files import replacing
+from engine.studies.library import library
+from engine.studies.study import Study, local_account
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "report",
+        "Write the committee pack, and beside it a workbook of its tables.",
+        report,
+        written_text,
+    )
+    parser.add_argument("study", type=Path, metavar="DIR")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="pack.html")
+    parser.add_argument(
+        "--predictions", type=Path, metavar="FILE.zip", help="also held-out predictions and the recipe"
+    )
+
+    parser = add_command(
+        commands, "export", "Write a study as one archive, patient data included.", export, written_text
+    )
+    parser.add_argument("study", type=Path, metavar="DIR")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="study.zip")
+
+    parser = add_command(
+        commands, "import", "Add an exported study to the dashboard's studies.", import_, written_text
+    )
+    parser.add_argument("file", type=Path, metavar="study.zip")
+    parser.add_argument("--owner", type=str.lower, metavar="EMAIL", help="its owner on a shared server")
+
+
+def report(args: Namespace) -> Document:
+    from engine.report.handover import handover
+    from engine.report.pack import make_pack
+    from engine.studies.answers import latest_run
+    from engine.studies.evidence import evidence_of
+
+    latest = latest_run(Study(args.study))
+    if not latest.validated:
+        raise InputError(f"The run in {args.study} has not finished. Run it again to resume.")
+    evidence = evidence_of(latest)
+    pack = make_pack(evidence)
+    written = {
+        args.output.with_name(f"{args.output.stem}-tables.xlsx"): pack.workbook,
+        args.output: pack.html,
+    }
+    if args.predictions:
+        written[args.predictions] = handover(evidence)
+    return write_files(written)
+
+
+def export(args: Namespace) -> Document:
+    study = Study(args.study)
+    with replacing(args.output) as scratch:
+        archive.export_study(study, scratch)
+    if study.folder.resolve().parent == library().resolve():
+        audit.record(local_account(), "exported", study.id, "study.zip")
+    return {"written": [str(args.output)]}
+
+
+def import_(args: Namespace) -> Document:
+    study = archive.import_study(args.file, args.owner)
+    audit.record(local_account(), "imported", study.id, args.owner)
+    return {"written": [str(study.folder)]}
