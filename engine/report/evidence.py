@@ -18,6 +18,9 @@ from engine.validation.verdict import Verdict, verdict
 
 Rows = list[dict[str, Any]]
 
+# How many of a model's most influential variables the user is asked to confirm.
+MOST_TO_CONFIRM = 10
+
 
 @dataclass(frozen=True)
 class Exhibit:
@@ -75,6 +78,24 @@ class Evidence:
     @cached_property
     def verdict(self) -> Verdict:
         return verdict(self.results, self.pick, self.about)
+
+    def unconfirmed_of(self, result: Validated) -> list[str]:
+        """Those of the model's main variables that the user has not confirmed as known in time."""
+        known = {name.casefold() for name in self.recipe.known}
+        return [name for name in result.variables[:MOST_TO_CONFIRM] if name.casefold() not in known]
+
+    @property
+    def unconfirmed(self) -> list[str]:
+        return self.unconfirmed_of(self.focus) if self.models else []
+
+    @property
+    def provisional(self) -> bool:
+        return bool(self.unconfirmed)
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """Every caution that the run raises, as sentences that go beside the verdict."""
+        return self.about.cautions
 
     @property
     def focus(self) -> Validated:

@@ -18,7 +18,7 @@ def evidence_of(run: Run, result: Callable[[Method], Validated] | None = None) -
     results = [result(method) for method in finished if method in run.methods]
     overviews = {method.name: run.overview(method.name) for method in finished}
     return Evidence(
-        recipe=run.recipe.changed(**study.recipe.model_dump(include=Recipe.PRESENTATION)),
+        recipe=run.recipe.changed(**study.recipe.model_dump(include={*Recipe.PRESENTATION, "known"})),
         cohort=run.cohort,
         results=results,
         forms=[result(method) for method in finished if method.name in SHORT_FORMS],
