@@ -18,11 +18,15 @@ class ColumnSpec(Spec):
     label: str | None = None
     unit: str | None = None
     missing: tuple[str, ...] = ()
+    # Proposed missing codes that the user has declined.
+    real: tuple[str, ...] = ()
     unreadable_as_missing: bool = False
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     # On a graded scale (-, +-, +, 2+) a dash is a negative result; elsewhere it is a blank.
     graded: bool | None = None
+    # Cells such as 120/80, which add a systolic and a diastolic column.
+    pressure: bool | None = None
     # The date order and decimal mark come from an earlier file, so this file's own evidence wins.
     inherited: bool = False
 

@@ -13,6 +13,7 @@ from engine.tables.dates import looks_like_dates, may_be_day_numbers
 from engine.tables.grid import Field, matches
 from engine.tables.numbers import is_plain, parse_numbers
 from engine.tables.parsed import Parsed
+from engine.tables.pressures import holds_pressures
 
 _YES_OR_NO = "yes|no|y|n|true|false|t|f"
 _FEW_LEVELS = 12
@@ -31,6 +32,8 @@ class TypedColumn:
         self.no_value = self.blank | matches(self.texts, missing.AMONG_VALUES)
         self.dash = matches(self.texts, missing.DASH)
         self.type: ColumnType = spec.type or field.type or self._infer()
+        declined = spec.pressure is False or spec.type or field.type
+        self.pressure = spec.pressure or (self.type == "text" and not declined and holds_pressures(field))
 
     def parse(self) -> tuple[Parsed, np.ndarray]:
         """The values, and which texts stand for no value. Any other text without a value is unreadable."""
@@ -44,8 +47,9 @@ class TypedColumn:
                 advice = "as numbers; if they are a spreadsheet's dates, set the type to date"
                 parsed.changes["date", advice] = ~self.no_value
             if not parsed.decided["graded"]:
-                parsed.decided["proposed_missing"] = missing.propose_numbers(
-                    self.field.name, parsed.values[~matches(self.texts, "neg.*")]
+                values = parsed.values[~matches(self.texts, "neg.*")]
+                self._propose(
+                    parsed, missing.propose_numbers(self.field.name, values, self.field.value_labels)
                 )
             return parsed, self.no_value | coded | (self.dash & np.isnan(parsed.values))
         if self.type == "date":
@@ -54,12 +58,18 @@ class TypedColumn:
         if self.type == "category":
             return self._categories()
         if self.type == "text":
-            return Parsed(self.texts.mask(self.blank).array), self.blank
+            decided = {"pressure": self.pressure or None}
+            return Parsed(self.texts.mask(self.blank).array, decided=decided), self.blank
         # Ids that passed through a column of floats gain ".0", and would then match no other table.
         absent = self.blank | self.dash | matches(self.texts, "(?-i:NA)|n/a|unknown|missing")
         ids = self.texts.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True)
-        changes = ids.ne(self.texts).to_numpy()
-        return Parsed(ids.mask(absent).array, {("respelt", "as a whole number"): changes}), absent
+        parsed = Parsed(ids.mask(absent).array, decided={"rounded": identifiers.are_rounded(ids[~absent])})
+        parsed.changes["respelt", "as a whole number"] = ids.ne(self.texts).to_numpy()
+        return parsed, absent
+
+    def _propose(self, parsed: Parsed, codes: tuple[str, ...]) -> None:
+        declined = set(map(level_key, self.spec.real))
+        parsed.decided["proposed_missing"] = tuple(code for code in codes if level_key(code) not in declined)
 
     @cached_property
     def _numbers(self) -> Parsed:
@@ -89,7 +99,8 @@ class TypedColumn:
             by_code = levels.take(merge_levels(self.texts, self.counts).argsort())
             levels = levels.reorder_categories(list(by_code.dropna().unique()))
         respelt = ~absent & ~labelled & (np.asarray(levels) != self.texts.to_numpy())
-        parsed = Parsed(levels, decided={"proposed_missing": missing.propose_levels(levels.categories)})
+        parsed = Parsed(levels)
+        self._propose(parsed, missing.propose_levels(levels.categories))
         parsed.changes["labelled", "as the label of the code"] = labelled
         parsed.changes["respelt", "as the category's usual spelling"] = respelt
         return parsed, absent
@@ -101,6 +112,8 @@ class TypedColumn:
             return "identifier"
         if not filled.any():
             return "number"
+        if identifiers.rounded_by_shape(texts):
+            return "identifier"
         if texts.isin(self.field.value_labels).any() and self._labels_are_levels(texts):
             return "category"
         if looks_like_dates(name, texts, counts):
@@ -113,6 +126,8 @@ class TypedColumn:
             values = self._numbers.values[filled]
             identify = identifiers.numbers_identify(cells, values, first, name == "Column 1")
             return "identifier" if identify else "number"
+        if self.spec.pressure is not False and holds_pressures(self.field):
+            return "text"
         if identifiers.codes_identify(texts, counts.sum()) or (name == "Column 1" and counts.max() == 1):
             return "identifier"
         varied = 2 * len(texts) > counts.sum()

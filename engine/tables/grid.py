@@ -68,6 +68,7 @@ class Field:
     date_order: DateOrder | None = None
     # The file stores real numbers here, so a point is always a decimal point.
     stored: bool = False
+    part_of: str | None = None
 
 
 @dataclass(frozen=True)

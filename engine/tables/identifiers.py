@@ -36,6 +36,18 @@ def named_as_identifier(name: str, texts: pd.Series) -> bool:
     return not measured and bool(certain or not two_valued)
 
 
+def rounded_by_shape(texts: pd.Series) -> bool:
+    """A spreadsheet saves a number of twelve digits or more as six digits and an exponent."""
+    return bool(matches(texts, r"[1-9][.,]\d{4,5}(?-i:E)\+1[1-9]").mean() > 0.5)
+
+
+def are_rounded(ids: pd.Series) -> bool:
+    """Some have an exponent, or all end in the zeros that follow a spreadsheet's fifteen digits."""
+    if matches(ids, r"\d([.,]\d+)?e\+\d\d").any():
+        return True
+    return len(ids) > 3 and bool(matches(ids, r"\d{15}0+").all())
+
+
 def numbers_identify(cells: Cells, values: np.ndarray, first: bool, unnamed: bool) -> bool:
     """A running counter, or unique codes too long or too padded to be measurements."""
     if not np.all(values % 1 == 0):

@@ -24,6 +24,11 @@ _NEVER_ZERO = re.compile(
     r"^(wt|ht)(kg|kilo|cm|\d|$|_)|(^|[^a-z])(weight|height|wgt|hgt|bmi|body.mass)($|[^a-z])", re.IGNORECASE
 )
 _DIFFERENCE = re.compile("change|loss|gain|diff|delta|score", re.IGNORECASE)
+_SIGNED = re.compile(
+    r"(^|[^a-z])(rass|richmond|[as]?be|base.?(excess|deficit)|[zt].?score|change|delta|balance)($|[^a-z])",
+    re.IGNORECASE,
+)
+_NO_ANSWER = rf"{AMONG_VALUES}|not (\w+ed|taken)|no (answer|data)|refused|don.?t know"
 
 
 def marked(texts: pd.Series, codes: tuple[str, ...]) -> np.ndarray:
@@ -33,13 +38,30 @@ def marked(texts: pd.Series, codes: tuple[str, ...]) -> np.ndarray:
     return texts.map(level_key).isin([level_key(code) for code in codes]).to_numpy()
 
 
-def propose_numbers(name: str, values: np.ndarray) -> tuple[str, ...]:
-    """Usual codes that lie apart from the column's other values."""
+def propose_numbers(name: str, values: np.ndarray, labels: dict[str, str]) -> tuple[str, ...]:
+    """Usual codes that lie apart from the column's other values, and values whose label suggests a code."""
     values = values[~np.isnan(values)]
+    codes = _usual_codes(name, values) | _labelled_codes(values, labels)
+    return tuple(f"{code:.10g}" for code in sorted(codes))
+
+
+def _labelled_codes(values: np.ndarray, labels: dict[str, str]) -> set[float]:
+    """The label says that there is no value, or the value lies far outside those with no label."""
+    if not labels:
+        return set()
+    codes = pd.to_numeric(list(labels), errors="coerce")
+    others = values[~np.isin(values, codes)]
+    likely = matches(pd.Series(list(labels.values()), dtype="str"), _NO_ANSWER)
+    if len(others):
+        likely |= ((codes < 0) & (others.min() >= 0)) | (codes > others.max() + np.ptp(others) / 2 + 1)
+    return set(codes[likely & np.isin(codes, values)])
+
+
+def _usual_codes(name: str, values: np.ndarray) -> set[float]:
     coded = np.isin(values, _NEGATIVE_CODES + _HIGH_CODES)
     others = values[~coded]
     if not len(others):
-        return ()
+        return set()
     low, high, negative = others.min(), others.max(), others[others < 0]
     codes = {
         code
@@ -49,9 +71,12 @@ def propose_numbers(name: str, values: np.ndarray) -> tuple[str, ...]:
         or code < 3 * low < 0
         or code > 1.5 * high > 0
     }
+    # A small scale that runs through zero has a -1 of its own.
+    if _SIGNED.search(name) or (len(negative) and low >= -10 and high <= 10 and 0 in others):
+        codes.discard(-1)
     if _NEVER_ZERO.search(name) and not _DIFFERENCE.search(name) and low == 0 and high > 10:
         codes.add(0)
-    return tuple(f"{code:.10g}" for code in sorted(codes))
+    return codes
 
 
 def propose_levels(levels: pd.Index) -> tuple[str, ...]:

@@ -27,6 +27,8 @@ UNIT = (
 # Not Unicode's own folding, which would turn 10² into 102.
 _LOOKALIKES = str.maketrans("−–\xa0\u2009\u202f０１２３４５６７８９．＜＞＋－", "--   0123456789.<>+-")
 _CLOCK = r"-?\d+:[0-5]\d(:[0-5]\d)?"
+_WEEKS = r"([1-4]?\d) ?(?:\+|w(?:ks?|eeks)? ?\+?) ?([0-6])(?:/7| ?d(?:ays?)?)?"
+_LONGEST_GESTATION = 50
 
 _GRADES = {"-": -1, "+-": 0, "+/-": 0, "-/+": 0, "±": 0, "tr": 0, "trace": 0} | {
     "+" * n: n for n in range(1, 5)
@@ -81,6 +83,7 @@ def parse_numbers(
     parsed.decided["graded"] = graded
     if not read.any():
         _read_hours(texts, parsed)
+    _read_weeks(texts, parsed)
     return parsed
 
 
@@ -154,6 +157,17 @@ def _read_hours(texts: pd.Series, parsed: Parsed) -> None:
     sign = np.where(texts[clock].str.startswith("-"), -1, 1)
     parsed.values[clock] = sign * (parts / [1, 60, 3600][: parts.shape[1]]).sum(axis=1)
     parsed.changes["hours", "as a number of hours"] = clock
+
+
+def _read_weeks(texts: pd.Series, parsed: Parsed) -> None:
+    weeks = matches(texts, _WEEKS)
+    if not weeks.any():
+        return
+    parts = texts[weeks].str.extract(_WEEKS, flags=re.IGNORECASE).astype(float)
+    # 3+4 alone is a Gleason score.
+    if parts[0].max() >= 10 and not np.any(parsed.values > _LONGEST_GESTATION):
+        parsed.values[weeks] = parts[0] + parts[1] / 7
+        parsed.changes["weeks", "as weeks and days, in weeks"] = weeks
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,6 @@
 """The one way in: a source becomes a typed table, or a plain message."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +11,10 @@ from engine.recipe.sources import ColumnSpec, Source
 from engine.tables.columns import TypedColumn
 from engine.tables.conventions import Conventions
 from engine.tables.delimited import read_delimited
-from engine.tables.grid import Grid
+from engine.tables.grid import Field, Grid
 from engine.tables.layout import EMPTY, tidy
 from engine.tables.limits import MAX_CELLS, check_size
+from engine.tables.pressures import pressure_parts
 from engine.tables.receipt import account
 from engine.tables.redcap import mend_redcap
 from engine.tables.star import read_star
@@ -38,15 +39,27 @@ def read_table(source: Source, folder: Path = Path()) -> Table:
     pa.default_memory_pool().release_unused()
     conventions = Conventions(grid, source)
     values, columns, receipt = {}, {}, list(grid.notes)
-    for field in grid.fields:
-        spec = source.columns.get(field.name, ColumnSpec())
-        typed = TypedColumn(field, spec, conventions)
+    for typed in _typed_columns(grid, source, conventions):
+        field, spec = typed.field, typed.spec
         parsed, absent = typed.parse()
         accept = spec.unreadable_as_missing or source.unreadable_as_missing
         columns[field.name], notes = account(typed, parsed, absent, grid.rows, accept)
         values[field.name] = parsed.values.take(field.cells.codes)
         receipt += notes
     return Table(pd.DataFrame(values, index=pd.Index(grid.rows, name="row")), columns, tuple(receipt))
+
+
+def _typed_columns(grid: Grid, source: Source, conventions: Conventions) -> Iterator[TypedColumn]:
+    def typed(field: Field) -> TypedColumn:
+        return TypedColumn(field, source.columns.get(field.name, ColumnSpec()), conventions)
+
+    names = {field.name for field in grid.fields}
+    for column in map(typed, grid.fields):
+        yield column
+        if column.pressure:
+            yield from (
+                typed(part) for part in pressure_parts(column.field, column.spec) if part.name not in names
+            )
 
 
 def _read_grid(source: Source, folder: Path) -> Grid:

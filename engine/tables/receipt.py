@@ -31,6 +31,16 @@ def account(
             sentence = f"{name}: read {counted(count, 'cell')} {how} ({examples})."
             notes.append(Note(column=name, kind=kind, count=count, sentence=sentence))
 
+    if parsed.decided.get("pressure"):
+        sentence = f"{name}: split into a systolic and a diastolic column."
+        notes.append(Note(column=name, kind="split", count=cells.count(~valueless), sentence=sentence))
+    if parsed.decided.get("rounded"):
+        sentence = (
+            f"{name}: a spreadsheet has rounded these identifiers, so they cannot tell patients apart. "
+            "Export the column again as text."
+        )
+        notes.append(Note(column=name, kind="rounded", count=cells.count(~valueless), sentence=sentence))
+
     unreadable: dict[int, str] = {}
     problems = []
     if unread.any():
@@ -50,6 +60,7 @@ def account(
         missing=cells.count(valueless),
         problem=f"{name}: {' '.join(problems)}" if problems else None,
         unreadable=unreadable,
+        part_of=typed.field.part_of,
         **parsed.decided,
     )
     return column, notes

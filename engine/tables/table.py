@@ -31,6 +31,9 @@ NoteKind = Literal[
     "unit",
     "converted",
     "hours",
+    "weeks",
+    "split",
+    "rounded",
     "date",
 ]
 
@@ -58,10 +61,15 @@ class Column(Spec):
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     graded: bool | None = None
+    pressure: bool | None = None
+    # The column that this one was split from, as a systolic pressure is from 120/80.
+    part_of: str | None = None
+    # Identifiers that a spreadsheet cut short, as in 1.23457E+11, so that different patients share one.
+    rounded: bool = False
 
     def as_spec(self, corrections: ColumnSpec | None = None) -> ColumnSpec:
         """The corrections under which a later file, even of one row, is read as this one was."""
-        decided = self.model_dump(include={"type", "date_order", "decimal", "graded"})
+        decided = self.model_dump(include={"type", "date_order", "decimal", "graded", "pressure"})
         return (corrections or ColumnSpec()).changed(**decided, inherited=True)
 
 

@@ -179,3 +179,38 @@ def test_every_cell_has_a_value_or_is_accounted_for(column):
         assert values.count(None) == described.missing == explained
 
     check()
+
+
+def test_a_pressure_is_two_numbers_in_a_later_file_too(read):
+    first = read("bp,acuity\n" + "".join(f"{110 + at}/{60 + at},20/40\n" for at in range(30)) + "NA,20/20\n")
+    assert [(each.name, each.type, each.part_of) for each in first.columns.values()] == [
+        ("bp", "text", None),
+        ("bp systolic", "number", "bp"),
+        ("bp diastolic", "number", "bp"),
+        ("acuity", "category", None),
+    ]
+    assert first.frame.iloc[29, 1:3].tolist() == [139, 89]
+    specs = {name: described.as_spec() for name, described in first.columns.items()}
+    later = read("bp,acuity\n40 / 50 mmHg,\n90,\n", columns=specs).frame
+    assert later.iloc[:, 1:3].fillna(0).to_numpy().tolist() == [[40, 50], [90, 0]]
+    assert list(read("bp\n120/80\n", columns={"bp": {"type": "category"}}).frame) == ["bp"]
+
+
+def test_weeks_and_days_are_weeks(column):
+    assert column(["38+2", "40", "27w6d"])[0] == [38 + 2 / 7, 40, 27 + 6 / 7]
+    assert column(["3+4", "4+3", "3+4"])[1].type == "category"
+    assert column([120, 85, "38+2"])[1].unreadable == {4: "38+2"}
+
+
+def test_rounded_identifiers_are_flagged(column):
+    described = column(["1.23457E+11", "1.23457E+11", "1.23458E+11"], "NHC")[1]
+    assert (described.type, described.rounded) == ("identifier", True)
+    assert column(["4.5E+11", "77"], "MRN")[1].rounded
+    assert not column(["123456789012", "12E45"], "MRN")[1].rounded
+    assert column(["1.2E+11", "3.4E+12"], "copies")[1].type == "number"
+
+
+def test_a_declined_code_is_not_proposed_again(column):
+    assert column([70, -1, 999, 85], real=["-1.0"])[1].proposed_missing == ("999",)
+    assert column([0, 1, -1, 2, 999], "RASS")[1].proposed_missing == ("999",)
+    assert column([0, 1, -1], "smoker")[1].proposed_missing == ("-1",)
