@@ -4,25 +4,11 @@ import json
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
 from filelock import FileLock
 
 from engine.studies.library import home
-
-Action = Literal[
-    "signed in",
-    "refused",
-    "created",
-    "imported",
-    "opened",
-    "ran",
-    "froze",
-    "exported",
-    "shared",
-    "unshared",
-    "deleted",
-]
+from engine.studies.permit import Action as Action
 
 
 def log_file() -> Path:

@@ -16,11 +16,10 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from pages.components import sign_in
+from pages.components import downloads, round_trip, sign_in
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
-# Streamlit would hold anyone's upload in memory, and measure its caches for anyone.
-_COSTLY = ("/_stcore/upload_file", "/_stcore/metrics")
+METRICS = "/_stcore/metrics"
 _NEEDS_SIGN_IN = "Graftwise serves other computers only with sign-in. See docs/deployment.md to set it up."
 _NEEDS_TLS = (
     "Sign-in needs a readable secrets.toml whose redirect_uri starts with https://. See docs/deployment.md."
@@ -44,9 +43,9 @@ def _refusal(request: HTTPConnection) -> str | None:
         public = _public_address()
         if public.scheme != "https" and not _is_loopback(public.hostname):
             return _NEEDS_TLS
-        if any(route in request.scope["path"] for route in _COSTLY) and not sign_in.has_come_in(
-            request.cookies
-        ):
+        # Streamlit would hold anyone's upload in memory, and measure its caches for anyone.
+        costly = request.scope.get("method", "GET") not in ("GET", "HEAD") or METRICS in request.scope["path"]
+        if costly and sign_in.of_request(request.cookies).refusal:
             return "Sign in first."
         scheme, hosts = public.scheme, [public.netloc.replace("{port}", str(st.get_option("server.port")))]
     else:
@@ -117,14 +116,17 @@ class Gate:
         async def guarded(message: Message) -> None:
             nonlocal withheld
             if message["type"] == "http.response.start":
+                if sign_in.required():
+                    public = _public_address()
+                    round_trip.steer(request, message, public.path)
+                    if public.scheme == "https":
+                        _secure_cookies(MutableHeaders(scope=message))
                 headers = MutableHeaders(scope=message)
                 headers.update(_protections(request.headers["host"]))
-                if sign_in.required() and _public_address().scheme == "https":
-                    _secure_cookies(headers)
                 if name := headers.get("content-disposition"):
                     headers["Cache-Control"] = "no-store"
-                    # Streamlit gives a download to whoever has its link. Its name says whose it is.
-                    withheld = sign_in.required() and sign_in.mark(request.cookies) not in name
+                    # Streamlit gives a download to whoever has its link.
+                    withheld = not downloads.release(name, request.cookies)
                 if withheld:
                     await PlainTextResponse("File not found", 404)(scope, receive, send)
             if not withheld:

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from pages.components import editing, session, sign_in, startup
+from pages.components import door, editing, session, sign_in, sign_in_screen, startup
 
 SCREENS = {
     "studies": ("Studies", "folder_open"),
@@ -31,15 +31,16 @@ def show() -> None:
     ]
     page = st.navigation(pages, position="sidebar" if sign_in.admitted() else "hidden")
     st.set_page_config(page_title=f"{page.title} · Graftwise")
-    sign_in.door()
+    door.new_screen()
+    sign_in_screen.admit()
     st.sidebar.space("xxsmall")
     if study := session.current_study():
         with st.sidebar.container(gap="xxsmall"):
             st.caption("Open study")
             st.text(study.recipe.name)
-    sign_in.account()
+    sign_in_screen.account()
     if page.title != pages[0].title:
-        startup.await_dask()
+        startup.await_libraries()
     with editing.showing(study) if study else nullcontext():
         page.run()
 

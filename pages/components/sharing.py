@@ -13,7 +13,7 @@ def sharing(study: Study) -> None:
     # Imported here to keep the models' libraries off the first screen.
     from engine.studies.versions import versions
 
-    owner = sign_in.person()
+    owner = sign_in.current().person
     # The choice that gives away least comes first.
     frozen = {version.id: f"Bedside use only: {version.name}" for version in versions(study)}
     uses = frozen | {"": "Edit the whole study"}
@@ -27,7 +27,7 @@ def sharing(study: Study) -> None:
             + ("" if frozen else " To offer it, first freeze a model on the Patient screen.")
         )
         if st.form_submit_button("Give access", type="primary"):
-            if email == owner:
+            if email == owner():
                 st.info("You own this study already.")
             elif sign_in.allowed(email):
                 access.share(owner, study, Grant(person=email, version=use or None))

@@ -1,106 +1,160 @@
 """Who is at the screen. Once secrets.toml has an [auth] section, the server is shared and all must sign in."""
 
+import hashlib
 import hmac
 import secrets
 import time
+import tomllib
 from collections.abc import Mapping
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from pydantic import BaseModel, ValidationError
 
-from engine.errors import InputError
 from engine.studies import audit
-from engine.studies.study import local_account
+from engine.studies.files import private_folder
+from engine.studies.library import home
+from engine.studies.permit import RefusedError, local_account
 
-_COOKIE = "_streamlit_user"
+COOKIE = "_streamlit_user"
 _KEY = secrets.token_bytes()
-# Streamlit's own cookie lasts 30 days, which is too long for a computer on a ward.
-_HOURS = 12
-_admitted_marks: set[str] = set()
+# Microsoft's name for the second is xms_edov: "email domain owner verified".
+_EMAIL_CHECKS = ("email_verified", "xms_edov")
+
+
+class _Access(BaseModel):
+    """The [access] section."""
+
+    allowed: list[str] | str = []
+    # Streamlit's own cookie lasts 30 days, which is too long for a computer on a ward.
+    hours: float = 12
+    claim: str = "email"
+
+
+_parsed = lru_cache(4)(tomllib.loads)
+
+
+def _secrets() -> dict[str, Any] | None:
+    """The files as they are now, or None if one is damaged. `st.secrets` would outlast a file that has gone."""
+    sections: dict[str, Any] = {}
+    for file in st.get_option("secrets.files"):
+        try:
+            with suppress(FileNotFoundError):
+                sections |= _parsed(Path(file).read_text("utf-8"))
+        except (OSError, ValueError):
+            return None
+    return sections
 
 
 def settings(section: str) -> Mapping[str, Any]:
-    return st.secrets.get(section, {}) if st.secrets.load_if_toml_exists() else {}
+    return (_secrets() or {}).get(section, {})  # type: ignore[no-any-return]
 
 
 @cache
 def required() -> bool:
     """Decided once, since a damaged or vanished secrets.toml must lock everyone out and never let them in."""
-    present = any(Path(file).is_file() for file in st.get_option("secrets.files"))
-    return bool(settings("auth") or settings("access")) or (present and not st.secrets.load_if_toml_exists())
+    return bool(settings("auth") or settings("access")) or _secrets() is None
 
 
-def allowed(email: str) -> bool:
+def _access() -> _Access:
+    try:
+        return _Access.model_validate(settings("access"))
+    except ValidationError:
+        return _Access()
+
+
+def allowed(address: str) -> bool:
     """The list holds addresses, and whole domains written as "@example.org"."""
-    listed = settings("access").get("allowed", [])
+    listed = _access().allowed
     entries = {entry.strip().lower() for entry in ([listed] if isinstance(listed, str) else listed)}
-    name, _, domain = email.partition("@")
-    return bool(name and domain) and not entries.isdisjoint({email, f"@{domain}"})
+    name, _, domain = address.partition("@")
+    return bool(name and domain) and not entries.isdisjoint({address, f"@{domain}"})
 
 
-def _email() -> str:
-    email = str(st.user.get("email") or "")
-    # Lowering some other letters gives an ASCII one, and so another person's address.
-    return email.lower() if email.isascii() else email
+@dataclass(frozen=True)
+class SignIn:
+    """One sign-in, as the provider's claims. It holds no verdict, so it can be asked again from any thread."""
+
+    claims: Mapping[str, Any]
+
+    @property
+    def address(self) -> str:
+        address = str(self.claims.get(_access().claim) or "")
+        # Lowering some other letters gives an ASCII one, and so another person's address.
+        return address.lower() if address.isascii() else address
+
+    @property
+    def _end_marker(self) -> Path:
+        """On disk, so that a restart does not bring a copied cookie back to life."""
+        identity = repr([self.claims.get(claim) for claim in ("iss", "sub", "iat", "nonce")])
+        return home() / "signed-out" / hashlib.sha256(identity.encode()).hexdigest()
+
+    @property
+    def live(self) -> bool:
+        fresh = time.time() - float(self.claims.get("iat", 0)) < 3600 * _access().hours
+        return bool(self.claims.get("is_logged_in")) and fresh and not self._end_marker.exists()
+
+    @property
+    def refusal(self) -> str | None:
+        """Why this person may not come in now."""
+        if not required():
+            return None
+        if not self.live:
+            return "Your sign-in has ended. Sign in again."
+        claim = _access().claim
+        if not self.address:
+            return f'Your account came without its "{claim}" claim. Tell whoever looks after this server.'
+        checks = {str(self.claims.get(check, True)).lower() for check in _EMAIL_CHECKS}
+        if claim == "email" and not checks <= {"true", "1"}:
+            return "This account's address has not been verified. Tell whoever looks after this server."
+        if not allowed(self.address):
+            return "This account is not allowed here. Ask whoever looks after this server to add it."
+        return None
+
+    def person(self) -> str:
+        if reason := self.refusal:
+            raise RefusedError(reason)
+        return self.address if required() else local_account()
+
+    def end(self) -> None:
+        """End it in every tab, and for every copy of its cookie."""
+        if self.live:
+            private_folder(self._end_marker.parent)
+            self._end_marker.touch()
+            audit.record(self.address, "signed out")
 
 
-def _signed_in() -> bool:
-    age = time.time() - float(str(st.user.get("iat", 0)))
-    return bool(st.user.get("is_logged_in")) and age < 3600 * settings("access").get("hours", _HOURS)
+_by_mark: dict[str, SignIn] = {}
+
+
+def current() -> SignIn:
+    """This tab's sign-in."""
+    return SignIn(dict(st.user) if required() else {})
 
 
 def admitted() -> bool:
-    if not required():
-        return True
-    verified = str(st.user.get("email_verified", True)).lower() == "true"
-    return _signed_in() and verified and allowed(_email())
+    return current().refusal is None
 
 
 def person() -> str:
-    if not admitted():
-        raise InputError("Sign in first.")
-    return _email() if required() else local_account()
+    return current().person()
 
 
 def mark(cookies: Mapping[str, str]) -> str:
-    """Tells one sign-in from any other, and cannot be forged."""
-    proof = sorted((name, value) for name, value in cookies.items() if name.startswith(_COOKIE))
-    return hmac.new(_KEY, repr(proof).encode(), "sha256").hexdigest()[:12]
+    """Tells one sign-in's cookie from any other, and cannot be forged. It is empty where there is none."""
+    proof = sorted((name, value) for name, value in cookies.items() if name.startswith(COOKIE))
+    return hmac.new(_KEY, repr(proof).encode(), "sha256").hexdigest()[:12] if proof and required() else ""
 
 
-def has_come_in(cookies: Mapping[str, str]) -> bool:
-    """Whether the sign-in behind a plain request, which has no `st.user`, has been let through the door."""
-    return mark(cookies) in _admitted_marks
+def remember() -> None:
+    """Let this tab's plain requests, which have no `st.user`, be traced to its sign-in."""
+    if own := mark(st.context.cookies):
+        _by_mark[own] = current()
 
 
-def door() -> None:
-    """Only someone who is admitted gets past this."""
-    if not required():
-        return
-    signed_in = _signed_in()
-    if signed_in and not st.session_state.get("arrived"):
-        audit.record(_email(), "signed in" if admitted() else "refused")
-        st.session_state.arrived = True
-    if admitted():
-        _admitted_marks.add(mark(st.context.cookies))
-        return
-    with st.container(horizontal_alignment="center"), st.container(border=True, width=460):
-        st.title("Graftwise", anchor=False)
-        if signed_in:
-            st.text(_email())
-            st.warning("This account is not allowed here. Ask whoever looks after this server to add it.")
-            st.button("Sign out", on_click=st.logout, width="stretch")
-        else:
-            st.write("This server holds patient data. Sign in with your work account.")
-            st.button("Sign in", on_click=st.login, type="primary", icon=":material/login:", width="stretch")
-    st.stop()
-
-
-def account() -> None:
-    if required():
-        with st.sidebar.container(gap="xxsmall"):
-            st.caption("Signed in as")
-            st.text(person())
-            st.button("Sign out", on_click=st.logout, icon=":material/logout:", type="tertiary")
+def of_request(cookies: Mapping[str, str]) -> SignIn:
+    return _by_mark.get(mark(cookies), SignIn({}))

@@ -11,16 +11,17 @@ import pytest
 import streamlit as st
 from starlette.responses import PlainTextResponse
 
-from pages.components import sign_in
+from pages.components import gate, sign_in
 from pages.components.gate import Gate
 
 ROOT = Path(__file__).parents[2]
 OWN, ELSEWHERE, PUBLIC = "127.0.0.1:8501", "192.0.2.7", "risk.example.org"
 
 
-def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, path="/", **headers):
+def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, path="/", method="GET", **headers):
     """Whether the request got through, and what was sent back."""
     reached, sent = [], []
+    path, _, query = path.partition("?")
 
     async def inner(scope, receive, send):
         reached.append(scope)
@@ -33,7 +34,7 @@ def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, path="/
         (name.replace("_", "-").encode(), text.encode()) for name, text in ({"host": OWN} | headers).items()
     ]
     scope = {"type": kind, "path": path, "server": (server, 8501), "client": (client, 1), "headers": named}
-    asyncio.run(Gate(inner)(scope, None, send))
+    asyncio.run(Gate(inner)(scope | {"method": method, "query_string": query.encode()}, None, send))
     return bool(reached), sent
 
 
@@ -132,12 +133,19 @@ def test_cookies_are_for_tls_only_behind_a_proxy():
 
 
 @pytest.mark.usefixtures("shared")
-@pytest.mark.parametrize("path", ["/_stcore/upload_file/a/b", "/_stcore/metrics"])
-def test_only_someone_who_has_come_in_may_upload_or_measure(monkeypatch, path):
-    monkeypatch.setattr(sign_in, "_admitted_marks", {sign_in.mark({"_streamlit_user": "one"})})
-    assert ask(host=PUBLIC, path=path, cookie="_streamlit_user=one")[0]
-    assert not ask(host=PUBLIC, path=path, cookie="_streamlit_user=two")[0]
-    assert not ask(host=PUBLIC, path=path)[0]
+@pytest.mark.parametrize(("method", "path"), [("PUT", "/any/route"), ("POST", "/"), ("GET", gate.METRICS)])
+def test_only_someone_who_is_admitted_now_may_upload_or_measure(secrets, monkeypatch, method, path):
+    visitor = sign_in.SignIn({"is_logged_in": True, "iat": time.time(), "email": "owner@example.org"})
+    monkeypatch.setattr(sign_in, "_by_mark", {sign_in.mark({sign_in.COOKIE: "one"}): visitor})
+    secrets["access"] = {"allowed": "@example.org"}
+
+    def passes(cookie):
+        return ask(host=PUBLIC, method=method, path=path, cookie=cookie)[0]
+
+    assert [passes(f"{sign_in.COOKIE}={each}") for each in ("one", "two")] == [True, False]
+    assert not passes("")
+    visitor.end()
+    assert not passes(f"{sign_in.COOKIE}=one")
 
 
 def test_sign_in_without_tls_is_refused_beyond_loopback(secrets):
@@ -147,21 +155,9 @@ def test_sign_in_without_tls_is_refused_beyond_loopback(secrets):
     assert b"https://" in sent[1]["body"]
 
 
-@pytest.mark.usefixtures("shared")
-@pytest.mark.parametrize(
-    ("cookie", "body"),
-    [
-        ("_streamlit_user=one; other=1", b"rows"),
-        ("_streamlit_user=two", b"File not found"),
-        ("", b"File not found"),
-    ],
-)
-def test_a_download_goes_only_to_the_sign_in_that_asked_for_it(cookie, body):
-    reply = {
-        "content-disposition": f'attachment; filename="a-{sign_in.mark({"_streamlit_user": "one"})}.zip"'
-    }
-    _, sent = ask(host=PUBLIC, cookie=cookie, reply=reply)
-    assert [message["body"] for message in sent[1:]] == [body]
+def test_a_file_that_did_not_come_through_the_door_is_withheld():
+    _, sent = ask(reply={"content-disposition": 'attachment; filename="study-0123abcd.zip"'})
+    assert [message["body"] for message in sent[1:]] == [b"File not found"]
 
 
 @pytest.mark.parametrize(
