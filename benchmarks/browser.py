@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from urllib.parse import urljoin
 
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
@@ -96,9 +97,9 @@ def _patients(page: Page, run: Run, names: list[str]) -> tuple[list[float], list
     return risks, explained
 
 
-def _demo(page: Page, url: str, demo: str) -> Iterator[str]:
+def _demo(page: Page, link: str, demo: str) -> Iterator[str]:
     study = DEMOS[demo].create()
-    page.goto(f"{url}/data?study={study.id}")
+    page.goto(urljoin(link, f"data?study={study.id}"))
     button = page.get_by_role("button", name="Run").element_handle()
     _wait(page, _IDLE, 0)
     page.wait_for_timeout(3_000)
@@ -139,13 +140,13 @@ def compare() -> Iterator[str]:
         page = playwright.chromium.launch(executable_path=chromium, args=_QUIET).new_page()
         for _ in range(6):
             start = time.perf_counter()
-            with serving(home) as url:
-                page.goto(url)
+            with serving(home) as link:
+                page.goto(link)
                 launches.append(_wait(page, "document.body.innerText.includes('Try a demo')", start))
         yield _line("first page after a warm launch", launches[1:], 3)
-        with serving(home) as url:
+        with serving(home) as link:
             # As long as a user takes to choose a demo.
-            page.goto(url)
+            page.goto(link)
             page.wait_for_timeout(5_000)
             for demo in ("icu-paper", "lung"):
-                yield from _demo(page, url, demo)
+                yield from _demo(page, link, demo)

@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
@@ -94,10 +95,10 @@ def _draw(socket: ClientConnection, study: Study, values: dict[str, str]) -> Scr
             return screen
 
 
-def _person(url: str, study: Study, seed: int, patients: int, pause: float) -> list[Screen]:
+def _person(link: str, study: Study, seed: int, patients: int, pause: float) -> list[Screen]:
     rng, screens = np.random.default_rng(seed), []
     with connect(
-        f"ws{url.removeprefix('http')}/_stcore/stream",
+        urlsplit(link)._replace(scheme="ws", path="/_stcore/stream").geturl(),
         proxy=None,
         max_size=None,
         open_timeout=120,
@@ -111,10 +112,10 @@ def _person(url: str, study: Study, seed: int, patients: int, pause: float) -> l
     return screens
 
 
-def crowd(url: str, study: Study, people: int, patients: int, pause: float = 0) -> list[Screen]:
+def crowd(link: str, study: Study, people: int, patients: int, pause: float = 0) -> list[Screen]:
     """Everyone opens the form together, then enters patients with a mean `pause` in seconds before each."""
     with ThreadPoolExecutor(people) as pool:
-        seen = pool.map(lambda seed: _person(url, study, seed, patients, pause), range(people))
+        seen = pool.map(lambda seed: _person(link, study, seed, patients, pause), range(people))
         return [screen for screens in seen for screen in screens]
 
 
@@ -133,17 +134,19 @@ def compare() -> Iterator[str]:
     with (
         TemporaryDirectory() as home,
         mock.patch.dict(os.environ, GRAFTWISE_HOME=home),
-        serving(Path(home)) as url,
+        serving(Path(home)) as link,
     ):
         study = synthetic_study(2_000, 12, methods=["random-forest"], validation={"repeats": 1})
         (first := study.prepare()).start()
         first.wait()
         freeze(first, "random-forest", "Ward model")
-        crowd(url, study, 1, 1)
+        crowd(link, study, 1, 1)
         run = long_run(study)
         try:
-            yield _report(f"{PEOPLE} people, a patient every 5 s each", crowd(url, study, PEOPLE, 6, pause=5))
-            yield _report(f"{PEOPLE} people, all without a pause", crowd(url, study, PEOPLE, 3))
+            yield _report(
+                f"{PEOPLE} people, a patient every 5 s each", crowd(link, study, PEOPLE, 6, pause=5)
+            )
+            yield _report(f"{PEOPLE} people, all without a pause", crowd(link, study, PEOPLE, 3))
             yield f"The run was {run.progress().state} at the end."
         finally:
             run.cancel()

@@ -38,8 +38,8 @@ with socket.socket() as probe:
     port = probe.getsockname()[1]
 
 
-async def first_screen():
-    async for stream in connect(f"ws://127.0.0.1:{port}/_stcore/stream", proxy=None):
+async def first_screen(secret):
+    async for stream in connect(f"ws://127.0.0.1:{port}/_stcore/stream?{secret}", proxy=None):
         request = BackMsg()
         request.rerun_script.query_string = ""
         await stream.send(request.SerializeToString())
@@ -48,9 +48,11 @@ async def first_screen():
         return
 
 
-with subprocess.Popen([Path(sys.executable).with_name("graftwise"), f"--port={port}"]) as server:
+command = [Path(sys.executable).with_name("graftwise"), f"--port={port}"]
+with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
     try:
-        asyncio.run(asyncio.wait_for(first_screen(), 90))
+        link = next(line for line in server.stdout if "token=" in line)
+        asyncio.run(asyncio.wait_for(first_screen(link.strip().partition("?")[2]), 90))
     finally:
         server.kill()
 PYTHON

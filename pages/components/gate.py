@@ -16,13 +16,17 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from pages.components import downloads, round_trip, sign_in
+from pages.components import downloads, link, round_trip, sign_in
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
-METRICS = "/_stcore/metrics"
+HEALTH, METRICS = "/_stcore/health", "/_stcore/metrics"
 _NEEDS_SIGN_IN = "Graftwise serves other computers only with sign-in. See docs/deployment.md to set it up."
 _NEEDS_TLS = (
     "Sign-in needs a readable secrets.toml whose redirect_uri starts with https://. See docs/deployment.md."
+)
+_NEEDS_LINK = (
+    "To keep this computer's other accounts out, Graftwise opens only from its own link. "
+    "Use the link that it printed when it started, or start it again."
 )
 _FOREIGN = "Graftwise answers only at its own address, and only to its own pages."
 
@@ -61,7 +65,14 @@ def _refusal(request: HTTPConnection) -> str | None:
     # An Origin must be the very Host: for any other, Streamlit asks a web service for this machine's address.
     host = request.headers.get("host")
     own = host in hosts and set(request.headers.getlist("origin")) <= {f"{scheme}://{host}"}
-    return None if own else _FOREIGN
+    if not own:
+        return _FOREIGN
+    return None if sign_in.required() or _is_health_check(request) or link.presented(request) else _NEEDS_LINK
+
+
+def _is_health_check(request: HTTPConnection) -> bool:
+    base = (st.get_option("server.baseUrlPath") or "").strip("/")
+    return bool(request.scope["path"].removeprefix(f"/{base}" if base else "") == HEALTH)
 
 
 @cache
@@ -111,6 +122,10 @@ class Gate:
         if reason := _refusal(request):
             refuse = PlainTextResponse(reason, 403) if scope["type"] == "http" else WebSocketClose(1008)
             return await refuse(scope, receive, send)
+        follows_link = scope["type"] == "http" and link.PARAMETER in request.query_params
+        # The health check needs no secret, so it must never be answered with one.
+        if follows_link and not sign_in.required() and not _is_health_check(request):
+            return await link.exchange(request)(scope, receive, send)
         withheld = False
 
         async def guarded(message: Message) -> None:

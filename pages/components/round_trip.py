@@ -20,7 +20,7 @@ _COOKIE = "graftwise_return"
 _SECONDS = 3600
 
 
-def _own_page(address: str, trouble: str | None = None) -> str:
+def own_page(address: str, trouble: str | None = None) -> str:
     """The path and query of an address, so that nothing can lead back to another site."""
     path, _, query = re.sub(r"^https?://[^/]*", "", address).partition("?")
     pairs = [pair for pair in parse_qsl(query) if pair[0] != TROUBLE]
@@ -40,9 +40,9 @@ def steer(request: HTTPConnection, response: Message, callback: str) -> None:
     if path.endswith(LOGIN):
         page = request.headers.get("referer", "/")
         if response["status"] < 400:
-            keep(_own_page(page), _SECONDS)
+            keep(own_page(page), _SECONDS)
         else:
-            response["status"], headers["location"] = 302, _own_page(page, "unreachable")
+            response["status"], headers["location"] = 302, own_page(page, "unreachable")
     # The provider also comes back here after a sign-out, with neither of these.
     elif path == callback and {"code", "error"} & set(request.query_params):
         signed_in = any(
@@ -51,5 +51,5 @@ def steer(request: HTTPConnection, response: Message, callback: str) -> None:
         )
         trouble = None if signed_in else "refused" if "error" in request.query_params else "failed"
         page = unquote(request.cookies.get(_COOKIE, headers.get("location", "/")))
-        response["status"], headers["location"] = 302, _own_page(page, trouble)
+        response["status"], headers["location"] = 302, own_page(page, trouble)
         keep("", 0)

@@ -17,7 +17,7 @@ from engine.recipe.study import plainly
 from engine.studies import spares
 from engine.studies.library import sweep
 from engine.studies.permit import RefusedError
-from pages.components import logs
+from pages.components import link, logs, sign_in
 from pages.components.text import literal
 
 # The first screen needs none of these, so they load while the user is choosing a study.
@@ -61,6 +61,10 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     _not_importing.clear()
     threading.Thread(target=sweep, daemon=True).start()
     threading.Thread(target=_warm_up, daemon=True).start()
+    if sign_in.required():
+        print(f"\n  Graftwise is on port {st.get_option('server.port')}, with sign-in.\n", flush=True)
+    else:
+        link.announce()
     yield
 
 

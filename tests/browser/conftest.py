@@ -1,6 +1,7 @@
 """A real server on loopback, and Chromium driving it as a clinician would."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+from urllib.error import HTTPError
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -19,6 +21,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 # A page may ask for any address, as the mock identity provider's does, but none is reached.
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 PATIENCE_MS = 120_000
+# The secret of every test server's link. Each Clinician has it, as if they had followed that link.
+TOKEN = secrets.token_hex()
 
 
 def free_port():
@@ -32,7 +36,9 @@ class Server:
         self.port, self.log, self.command = free_port(), log, list(command)
         self.url = f"http://127.0.0.1:{self.port}"
         settings = {"STREAMLIT_SERVER_HEADLESS": "true", "STREAMLIT_SERVER_PORT": str(self.port)}
-        self.environment = os.environ | settings | {"GRAFTWISE_HOME": str(home)} | environment
+        own = {"GRAFTWISE_HOME": str(home), "GRAFTWISE_TOKEN": TOKEN}
+        self.token = TOKEN
+        self.environment = os.environ | settings | own | environment
         self.home = home
         self.attempts = log.with_name("outbound.txt")
         search_path = filter(
@@ -51,7 +57,9 @@ class Server:
         for _ in range(600):
             assert self.process.poll() is None, self.log.read_text()
             with suppress(OSError):
-                urllib.request.urlopen(f"{self.url}/_stcore/health").close()
+                # Behind a proxy, a server refuses this address. That too shows that it is up.
+                with suppress(HTTPError):
+                    urllib.request.urlopen(f"{self.url}/_stcore/health").close()
                 return self
             time.sleep(0.1)
         raise TimeoutError(self.log.read_text())
@@ -66,6 +74,7 @@ class Clinician:
 
     def __init__(self, page):
         self.page = page
+        page.context.add_cookies([{"name": "graftwise", "value": TOKEN, "url": "http://127.0.0.1"}])
         self.requests = []
         page.on("request", lambda request: self.requests.append(request.url))
         page.set_default_timeout(PATIENCE_MS)
@@ -172,8 +181,8 @@ def server(serve):
 def visit(chromium, tmp_path):
     contexts = []
 
-    def opened(url, width=1280, height=900):
-        contexts.append(chromium.new_context(viewport={"width": width, "height": height}))
+    def opened(url, width=1280, height=900, **options):
+        contexts.append(chromium.new_context(viewport={"width": width, "height": height}, **options))
         clinician = Clinician(contexts[-1].new_page())
         clinician.page.goto(url)
         return clinician

@@ -41,6 +41,7 @@ def file(patients, export):
 
 def answer(server, path="/", **headers):
     connection = HTTPConnection("127.0.0.1", server.port)
+    headers["Cookie"] = f"graftwise={server.token}"
     connection.request("GET", path, headers={name.replace("_", "-"): text for name, text in headers.items()})
     with connection.getresponse() as response:
         return response.status, response.headers

@@ -8,12 +8,13 @@ def test_twenty_people_each_get_their_own_patients_risk_during_a_run(server):
     work(first := study.prepare())
     freeze(first, "logistic", "Ward model")
     run = long_run(study)
-    screens = crowd(server.url, study, PEOPLE, 1)
+    link = f"{server.url}/?token={server.token}"
+    screens = crowd(link, study, PEOPLE, 1)
     assert run.progress().state == "running"
     run.cancel()
     assert [screen.errors for screen in screens] == [[]] * PEOPLE
     risks = [screen.risk for screen in screens]
     assert None not in risks
     assert len(set(risks)) > PEOPLE / 2
-    assert [screen.risk for screen in crowd(server.url, study, 1, 1)] == risks[:1]
+    assert [screen.risk for screen in crowd(link, study, 1, 1)] == risks[:1]
     assert server.outbound == []

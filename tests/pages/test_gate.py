@@ -2,16 +2,18 @@
 
 import asyncio
 import os
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
+from queue import SimpleQueue
 
 import pytest
 import streamlit as st
 from starlette.responses import PlainTextResponse
 
-from pages.components import gate, sign_in
+from pages.components import gate, link, sign_in
 from pages.components.gate import Gate
 
 ROOT = Path(__file__).parents[2]
@@ -30,9 +32,8 @@ def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, path="/
     async def send(message):
         sent.append(message)
 
-    named = [
-        (name.replace("_", "-").encode(), text.encode()) for name, text in ({"host": OWN} | headers).items()
-    ]
+    usual = {"host": OWN, "cookie": f"graftwise={link._SECRET}"}
+    named = [(name.replace("_", "-").encode(), text.encode()) for name, text in (usual | headers).items()]
     scope = {"type": kind, "path": path, "server": (server, 8501), "client": (client, 1), "headers": named}
     asyncio.run(Gate(inner)(scope | {"method": method, "query_string": query.encode()}, None, send))
     return bool(reached), sent
@@ -90,6 +91,35 @@ def test_without_sign_in_anything_foreign_remote_or_proxied_is_refused(kind, req
     reached, sent = ask(kind, **request_)
     assert not reached
     assert sent[0].get("status", sent[0].get("code")) == {"http": 403, "websocket": 1008}[kind]
+
+
+@pytest.mark.parametrize("kind", ["http", "websocket"])
+@pytest.mark.parametrize("path", ["/", "/?token=", "/?token=%C3%A9", f"/media/a{gate.HEALTH}", gate.METRICS])
+def test_without_the_links_secret_nothing_is_served(kind, path):
+    reached, sent = ask(kind, path=path, cookie="graftwise=other")
+    assert not reached
+    assert link._SECRET not in str(sent)
+
+
+@pytest.mark.parametrize("query", ["", "?token=other"])
+def test_the_health_check_is_open_and_gives_no_secret_away(query):
+    reached, sent = ask(path=gate.HEALTH + query, cookie="")
+    assert reached
+    assert link._SECRET not in str(sent)
+
+
+def test_the_printed_link_lasts_and_the_one_handed_to_the_browser_works_once(monkeypatch, capsys):
+    opened = SimpleQueue()
+    monkeypatch.setattr(link.webbrowser, "open", opened.put)
+    link.announce()
+    printed, handed = re.search(r"http\S+", capsys.readouterr().out)[0], opened.get(timeout=60)
+    for address, statuses in ((printed, [302, 302]), (handed, [302, 403])):
+        path = address.replace(f"http://{OWN}/?", "/data?study=a&")
+        replies = [ask(path=path, cookie="")[1][0] for _ in statuses]
+        assert [reply["status"] for reply in replies] == statuses
+        headers = dict(replies[0]["headers"])
+        assert headers[b"location"] == b"/data?study=a"
+        assert ask(cookie=headers[b"set-cookie"].decode().partition(";")[0])[0]
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0", "::", ELSEWHERE])
@@ -198,6 +228,7 @@ asyncio.run(app.app(scope | dict(headers=[(b"host", b"{OWN}")]), None, show))
 print("statistics", st.get_option("browser.gatherUsageStats"))
 st.config.set_option("server.address", "0.0.0.0")
 st.config.set_option("server.headless", True)
+st.config.set_option("logger.hideWelcomeMessage", False)
 bootstrap._print_url(False)
 """
     environment = os.environ | {"PYTHONPATH": str(ROOT), "HOME": str(tmp_path)}
