@@ -17,12 +17,14 @@ from typing import Any
 # Now, and not when skops first does: SciPy fails in any thread that finds it half imported.
 import dask.array  # noqa: F401
 from distributed import Client, Future, KilledWorker, get_worker, wait
+from distributed.comm import parse_address, parse_host_port
 from threadpoolctl import threadpool_limits
 
 from engine.errors import InputError
 from engine.optimizers.progress import Step
 from engine.studies.files import private_folder, replacing, write_json
 from engine.studies.jobs import carry_out
+from engine.studies.loopback import is_loopback
 from engine.studies.plan import method_of
 from engine.studies.run import Run
 from engine.validation.tasks import Task
@@ -39,12 +41,28 @@ def drive(run: Run, address: str) -> None:
 
     When this process is killed, the scheduler drops its tasks, so Cancel needs nothing more.
     """
+    if not _is_private(address):
+        raise InputError(
+            f"Nothing was sent to the cluster at {address}, since patient data would cross the network "
+            "unencrypted. Give GRAFTWISE_CLUSTER a tls:// address."
+        )
     try:
         client = Client(address)
     except (OSError, ValueError, TypeError):
-        raise InputError(f"The cluster at {address} did not answer. Check GRAFTWISE_CLUSTER.") from None
+        settings = " and Dask's TLS settings" if address.startswith("tls://") else ""
+        raise InputError(
+            f"The cluster at {address} did not answer. Check GRAFTWISE_CLUSTER{settings}."
+        ) from None
     with client:
         _hand_out(run, client)
+
+
+def _is_private(address: str) -> bool:
+    """Whether it is encrypted or on this machine, as Dask itself reads it."""
+    with suppress(ValueError):
+        scheme, location = parse_address(address)
+        return scheme == "tls" or is_loopback(parse_host_port(location, 0)[0])
+    return False
 
 
 def _hand_out(run: Run, client: Client) -> None:

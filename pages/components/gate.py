@@ -3,9 +3,7 @@
 import hashlib
 import re
 from base64 import b64encode
-from contextlib import suppress
 from functools import cache
-from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
@@ -16,6 +14,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from engine.studies.loopback import is_loopback
 from pages.components import downloads, link, round_trip, sign_in
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
@@ -31,13 +30,6 @@ _NEEDS_LINK = (
 _FOREIGN = "Graftwise answers only at its own address, and only to its own pages."
 
 
-def _is_loopback(host: str | None) -> bool:
-    with suppress(ValueError):
-        address = ip_address(host or "")
-        return (getattr(address, "ipv4_mapped", None) or address).is_loopback
-    return host == "localhost"
-
-
 def _public_address() -> SplitResult:
     return urlsplit(sign_in.settings("auth").get("redirect_uri", ""))
 
@@ -45,7 +37,7 @@ def _public_address() -> SplitResult:
 def _refusal(request: HTTPConnection) -> str | None:
     if sign_in.required():
         public = _public_address()
-        if public.scheme != "https" and not _is_loopback(public.hostname):
+        if public.scheme != "https" and not is_loopback(public.hostname):
             return _NEEDS_TLS
         # Streamlit would hold anyone's upload in memory, and measure its caches for anyone.
         costly = request.scope.get("method", "GET") not in ("GET", "HEAD") or METRICS in request.scope["path"]
@@ -55,7 +47,7 @@ def _refusal(request: HTTPConnection) -> str | None:
     else:
         address, port = request.scope.get("server") or (None, None)
         ends = (st.get_option("server.address") or address, address, request.client and request.client.host)
-        if not all(map(_is_loopback, ends)) or any(
+        if not all(map(is_loopback, ends)) or any(
             name.startswith(_PROXY_HEADERS) for name in request.headers
         ):
             return _NEEDS_SIGN_IN

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -143,3 +144,24 @@ def test_an_address_that_is_no_cluster_stops_the_run_with_the_reason(prepare, mo
     worker.main((run := prepare()).folder)
     assert (run.progress().state, run.progress().done) == ("stopped", 0)
     assert "did not answer" in workers.why_stopped(run.folder)
+
+
+@pytest.mark.parametrize(
+    ("address", "tried"),
+    [
+        ("tcp://cluster.example:8786", False),
+        ("cluster.example:8786", False),
+        ("ws://192.0.2.7:8786", False),
+        ("tcp://localhost.example:8786", False),
+        ("tcp://[::1", False),
+        ("tls://cluster.example:8786", True),
+        ("localhost:8786", True),
+        ("tcp://[::1]:8786", True),
+    ],
+)
+def test_a_cluster_off_this_machine_needs_tls(monkeypatch, address, tried):
+    # A stand-in, so that no connection is tried whatever the rule decides.
+    monkeypatch.setattr(cluster, "Client", client := Mock(side_effect=OSError))
+    with pytest.raises(InputError, match="did not answer" if tried else "a tls:// address"):
+        cluster.drive(None, address)
+    assert client.called == tried
