@@ -4,11 +4,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from engine.cli.options import Commands, add_command
-from engine.cli.outputs import write_files, written_text
+from engine.cli.outputs import check_output, write_files, writing, written_text
 from engine.cli.terminal import Document
 from engine.errors import InputError
 from engine.studies import archive, audit
-from engine.studies.files import replacing
 from engine.studies.library import library
 from engine.studies.study import Study, local_account
 
@@ -46,6 +45,9 @@ def report(args: Namespace) -> Document:
     from engine.studies.answers import latest_run
     from engine.studies.evidence import evidence_of
 
+    check_output(args.output, (".html", ".htm"), [args.study])
+    if args.predictions:
+        check_output(args.predictions, (".zip",), [args.study])
     latest = latest_run(Study(args.study))
     if not latest.validated:
         raise InputError(f"The run in {args.study} has not finished. Run it again to resume.")
@@ -62,7 +64,10 @@ def report(args: Namespace) -> Document:
 
 def export(args: Namespace) -> Document:
     study = Study(args.study)
-    with replacing(args.output) as scratch:
+    check_output(args.output, (".zip",), [args.study])
+    if args.output.resolve().is_relative_to(study.folder.resolve()):
+        raise InputError("An archive cannot be written inside its own study. Name another place.")
+    with writing(args.output) as scratch:
         archive.export_study(study, scratch)
     if study.folder.resolve().parent == library().resolve():
         audit.record(local_account(), "exported", study.id, "study.zip")

@@ -1,9 +1,10 @@
-"""A study as one zip of plain files. Fitted models are left out both ways, and rebuilt when needed."""
+"""A study as one zip of plain files. Of its fitted models only the frozen ones travel; the rest are rebuilt."""
 
 import shutil
 import zlib
 from contextlib import suppress
-from fnmatch import fnmatch
+from fnmatch import fnmatch, fnmatchcase
+from itertools import filterfalse
 from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -12,22 +13,42 @@ from engine.errors import InputError
 from engine.studies import library
 from engine.studies.files import private_folder, replacing, stays_inside
 from engine.studies.study import Study
+from engine.studies.versions import folder_of, versions
 
 MAX_BYTES = 4 * 2**30
 MAX_FILES = 100_000
-_LEFT_OUT = ("*.skops", *library.NOT_COPIED)
 _NOT_A_STUDY = "This file is damaged, or is not a study exported by Graftwise. Export the study again."
 
 
 def _travels(name: str) -> bool:
-    return not any(fnmatch(part, pattern) for part in name.lower().split("/") for pattern in _LEFT_OUT)
+    if name.lower().endswith(".skops") and not fnmatchcase(name, "versions/*/tasks/*.skops"):
+        return False
+    return not any(
+        fnmatch(part, pattern) for part in name.lower().split("/") for pattern in library.NOT_COPIED
+    )
+
+
+def _frozen_models(study: Study) -> set[Path]:
+    """The fitted objects that frozen models need: their own, their refits, and the clinical score's."""
+    from engine.models.catalogue import CLINICAL_SCORE
+    from engine.studies.plan import REFITS
+    from engine.validation.tasks import Task
+
+    return {
+        folder_of(study, version) / "tasks" / f"{Task(job).key}.skops"
+        for version in versions(study)
+        for job in (version.method, version.method + REFITS, CLINICAL_SCORE)
+    }
 
 
 def export_study(study: Study, target: Path | BinaryIO) -> None:
+    library.tidy(study.folder)
+    models = _frozen_models(study)
     with ZipFile(target, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
         for path in sorted(study.folder.rglob("*")):
             name = path.relative_to(study.folder).as_posix()
-            if _travels(name) and path.is_file() and not path.is_symlink():
+            wanted = _travels(name) and (path.suffix != ".skops" or path in models)
+            if wanted and path.is_file() and not path.is_symlink():
                 # A run may be going on.
                 with suppress(FileNotFoundError):
                     archive.write(path, name)
@@ -67,3 +88,8 @@ def _unpack(archive: ZipFile, members: list[ZipInfo], folder: Path) -> None:
         private_folder(path.parent)
         with archive.open(member) as content, replacing(path) as scratch, scratch.open("wb") as copy:
             shutil.copyfileobj(content, copy)
+    if models := list(folder.rglob("*.skops")):
+        from engine.studies.stored_model import is_portable
+
+        for path in filterfalse(is_portable, models):
+            path.unlink()

@@ -60,7 +60,7 @@ def final_model(run: Run, name: str) -> Final:
     if name not in names:
         raise InputError(f'This study has no validated model "{name}". It has: {", ".join(names) or "none"}.')
     task = Task(name)
-    stored = pd.read_parquet(run.path(task, "parquet")).to_numpy()
+    stored = run.probabilities(task).to_numpy()
 
     def checked(predictor: Predictor) -> Final:
         return Final(predictor, float(np.abs(_checked(run, predictor) - stored).max()))
@@ -79,10 +79,11 @@ def final_model(run: Run, name: str) -> Final:
         # One thread, as in the workers, so that sums are taken in the same order.
         with threadpool_limits(1):
             predictor = predictor_of(run, fit_task(task, run.cohort, run.splits, run.recipe))
-        run.path(Task(name + REFITS), _ORIGINAL).unlink(missing_ok=True)
+        if (rebuilt := checked(predictor)).changed:
+            run.path(Task(name + REFITS), _ORIGINAL).unlink(missing_ok=True)
         # Beside the original, which may load again under the libraries that made it.
         _write(run.path(task, _REBUILT), predictor)
-        return checked(predictor)
+        return rebuilt
 
 
 def make_refits(run: Run, name: str, predictor: Predictor) -> list[Any]:

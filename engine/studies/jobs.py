@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from engine.errors import InputError
+from engine.errors import DamagedFileError, InputError
 from engine.explain.overview import overview
 from engine.models.setting import Setting
 from engine.optimizers.progress import Step, watching
@@ -20,6 +20,8 @@ from engine.studies.run import Run
 from engine.studies.stored_cohort import write_table
 from engine.validation.tasks import Task, fit_task
 
+_SUPERSEDED = "Graftwise has updated this method since the run began. Start a new run from Data."
+
 
 def carry_out(run: Run, task: Task, relay: Callable[[Step], None] = lambda _: None) -> dict[str, Any]:
     """`relay` is told each step of a search too."""
@@ -29,6 +31,8 @@ def carry_out(run: Run, task: Task, relay: Callable[[Step], None] = lambda _: No
         print(json.dumps(step), file=steps)
         relay(step)
 
+    if method_of(task.method) == task.method and run.superseded(task.method):
+        return {"seconds": 0.0, "error": _SUPERSEDED}
     try:
         with (
             run.path(task, "jsonl").open("w", encoding="utf-8", buffering=1) as steps,
@@ -43,8 +47,8 @@ def carry_out(run: Run, task: Task, relay: Callable[[Step], None] = lambda _: No
                 with replacing(run.path(task, "findings")) as scratch:
                     scratch.write_text(_findings(run, task).model_dump_json(), "utf-8")
             return {"seconds": time.perf_counter() - start}
-    except OSError:
-        # A full disk is no fault of the method; the run stops, and can be resumed.
+    except (OSError, DamagedFileError):
+        # A full disk or a damaged file is no fault of the method; the run stops, and can be resumed.
         raise
     except Exception as error:
         # Only our own messages are kept, since a library's can quote a patient's values.

@@ -9,16 +9,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from engine.errors import InputError
-from engine.studies.files import private_folder, write_json
+from engine.studies.files import CREATING, move, private_folder, write_json
 from engine.studies.study import DELETED, Study, clear_away, local_account
 
 GRANTS = "access.json"
 # Locks, half-written files, process numbers and who may open a study belong to one copy of it.
 NOT_COPIED = ("*.lock", ".*", "workers.json", GRANTS)
-_IMPORT_SECONDS = 3600
+VERSIONS_LOCK, _ADMITTING_LOCK = "versions.lock", "admitting.lock"
+# No file takes this long between two writes.
+_WRITING_SECONDS = 600
 
 
 def home() -> Path:
@@ -61,32 +64,58 @@ def studies() -> list[Study]:
 
 
 def sweep() -> None:
-    """Remove what a crash left of a deletion or an import."""
+    """Remove what a kill left of an import, or of a study's creation, deletion or changes."""
+    with suppress(Timeout), FileLock(home() / _ADMITTING_LOCK, timeout=0):
+        remove_hidden(library())
     for folder in library().iterdir():
         with suppress(OSError):
-            stale = time.time() - folder.stat().st_mtime > _IMPORT_SECONDS
-            if (stale and re.fullmatch(r"\.[0-9a-f]{24}", folder.name)) or (folder / DELETED).exists():
+            unborn = not (folder / "study.json").exists() and _abandoned(folder / CREATING)
+            if unborn or (folder / DELETED).exists():
                 clear_away(folder)
+            elif not folder.name.startswith("."):
+                tidy(folder)
+
+
+def tidy(study_folder: Path) -> None:
+    """Remove a study's half-made frozen models and half-written files, unless they are still being made."""
+    if any(study_folder.glob("versions/.*")):
+        with suppress(Timeout), FileLock(study_folder / VERSIONS_LOCK, timeout=0):
+            remove_hidden(study_folder / "versions")
+    for part in filter(_abandoned, study_folder.rglob(".*.part")):
+        part.unlink(missing_ok=True)
+
+
+def remove_hidden(folder: Path) -> None:
+    """Studies and frozen models are made under their id with a dot before it. The caller holds their lock."""
+    for scratch in folder.glob(".*"):
+        if re.fullmatch(r"\.[0-9a-f]{12,}", scratch.name):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _abandoned(path: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return time.time() - path.stat().st_mtime > _WRITING_SECONDS
+    return False
 
 
 def admit(fill: Callable[[Path], object], owner: str | None = None) -> Study:
     """Add the study that `fill` writes into an empty folder, with a new id and owner: whole, or not at all."""
     folder = _new_folder()
-    scratch = private_folder(folder.with_name(f".{folder.name}"))
-    try:
-        fill(scratch)
+    with FileLock(home() / _ADMITTING_LOCK):
         try:
-            arrived = Study(scratch)
-            # A recipe that cannot be read would break the list of studies.
-            _ = arrived.recipe
-        except (OSError, ValueError):
-            raise InputError("This study is damaged, or was saved by a newer Graftwise.") from None
-        about = arrived.about.changed(owner=owner or local_account())
-        write_json(scratch / "study.json", about.model_dump(mode="json"))
-        scratch.chmod(0o700)
-        scratch.rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+            fill(scratch := private_folder(folder.with_name(f".{folder.name}")))
+            try:
+                arrived = Study(scratch)
+                # A recipe that cannot be read would break the list of studies.
+                _ = arrived.recipe
+            except (OSError, ValueError):
+                raise InputError("This study is damaged, or was saved by a newer Graftwise.") from None
+            about = arrived.about.changed(owner=owner or local_account())
+            write_json(scratch / "study.json", about.model_dump(mode="json"))
+            scratch.chmod(0o700)
+            move(scratch, folder)
+        finally:
+            remove_hidden(library())
     return Study(folder)
 
 

@@ -62,6 +62,11 @@ def plan(recipe: Recipe, cohort: Description, splits: Codes, extras: Iterable[st
     return list(dict.fromkeys(tasks + [Task(job) for job in extras if not is_method(job)]))
 
 
+def revision_of(job: str) -> int:
+    """The revision of the algorithm behind a job, which rises when a release changes its results."""
+    return getattr(method_named(JOBS[job][0].method if job in JOBS else method_of(job)), "revision", 0)
+
+
 def guess(job: str, recipe: Recipe, cohort: Description) -> float:
     """Seconds on one core for one task of a job."""
     if job in JOBS:

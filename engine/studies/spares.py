@@ -12,7 +12,7 @@ from typing import Any
 
 import engine
 
-MODULE, AHEAD = "engine.studies.worker", "--ahead"
+MODULE, AHEAD, TOKEN = "engine.studies.worker", "--ahead", "GRAFTWISE_WORKER"
 # An idle one holds about 250 MB of libraries.
 MOST_SPARES = 2
 # The workers fill the cores between them, so none may start threads of its own.
@@ -39,9 +39,10 @@ class Spare:
         if sys.platform == "win32":
             detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
         self.token, self._given = secrets.token_hex(8), False
+        own = {"PYTHONPATH": os.pathsep.join(filter(None, search_path)), TOKEN: self.token}
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", MODULE, *[AHEAD] * ahead, self.token],
-            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(filter(None, search_path))},
+            [sys.executable, "-P", "-m", MODULE, *([AHEAD] if ahead else []), self.token],
+            env={**os.environ, **_ONE_THREAD, **own},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -7,12 +7,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine.cohort.description import Cohort, Description, as_matrix
-from engine.studies.files import read_json, replacing, write_json
+from engine.studies.files import read_json, reading, replacing, write_json
 
 
 def write_table(path: Path, frame: pd.DataFrame) -> None:
     with replacing(path) as scratch:
-        frame.to_parquet(scratch, index=False)
+        frame.to_parquet(scratch, index=False, write_page_checksum=True)
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    with reading(path):
+        return pd.read_parquet(path, page_checksum_verification=True)
 
 
 def write_cohort(folder: Path, cohort: Cohort, splits: NDArray[np.intp]) -> None:
@@ -32,13 +37,14 @@ def write_cohort(folder: Path, cohort: Cohort, splits: NDArray[np.intp]) -> None
 
 
 def read_description(folder: Path) -> Description:
-    return Description.model_validate(read_json(folder / "cohort.json"))
+    with reading(folder / "cohort.json") as path:
+        return Description.model_validate(read_json(path))
 
 
 def read_cohort(folder: Path) -> Cohort:
     description = read_description(folder)
-    rows = {name: values.to_numpy() for name, values in pd.read_parquet(folder / "rows.parquet").items()}
-    variables = pd.read_parquet(folder / "variables.parquet")
+    rows = {name: values.to_numpy() for name, values in read_table(folder / "rows.parquet").items()}
+    variables = read_table(folder / "variables.parquet")
     for variable in description.variables:
         if variable.kind == "category":
             variables[variable.name] = variables[variable.name].cat.set_categories(variable.levels)
@@ -49,11 +55,28 @@ def read_cohort(folder: Path) -> Cohort:
         rows["weight"],
         rows["patient"],
         rows["row"],
-        pd.read_parquet(folder / "context.parquet"),
+        read_table(folder / "context.parquet"),
         rows.get("time"),
         rows.get("status"),
     )
 
 
 def read_splits(folder: Path) -> NDArray[np.intp]:
-    return pd.read_parquet(folder / "splits.parquet").to_numpy().T
+    return read_table(folder / "splits.parquet").to_numpy().T
+
+
+def same_to_models(one: Cohort, other: Cohort) -> bool:
+    """Whether every model would learn the same from both. Their notes and open questions may differ."""
+
+    def layout(about: Description) -> tuple[object, ...]:
+        variables = [(variable.name, variable.kind, variable.levels) for variable in about.variables]
+        return variables, about.classes, about.event, about.score, about.score_reserved
+
+    def same(field: str) -> bool:
+        ours, theirs = getattr(one, field), getattr(other, field)
+        if ours is None or theirs is None:
+            return ours is theirs
+        return np.array_equal(ours, theirs, equal_nan=True)
+
+    arrays = ("y", "weights", "groups", "row", "time", "status", "X")
+    return layout(one.description) == layout(other.description) and all(map(same, arrays))

@@ -1,14 +1,21 @@
 """Fitted models, stored with skops. Nothing outside a fixed list of types is ever loaded."""
 
+import io
+import json
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_STORED, BadZipFile, ZipFile
 
 from sklearn.base import BaseEstimator
 
 # For its imports, which define every estimator that a method can hold.
 import engine.models.catalogue  # noqa: F401
+from engine.studies import migrations
 from engine.studies.files import replacing
+
+_SCHEMA = "schema.json"
 
 
 def _own_estimators(base: type) -> set[str]:
@@ -17,7 +24,28 @@ def _own_estimators(base: type) -> set[str]:
     return own.union(*map(_own_estimators, children))
 
 
-TRUSTED = [*sorted(_own_estimators(BaseEstimator)), "sklearn.tree._tree.Tree"]
+_OWN = sorted(_own_estimators(BaseEstimator))
+TRUSTED = [*_OWN, "sklearn.tree._tree.Tree"]
+
+# What a model from elsewhere may hold, by the skops loader that builds it. This is much less than skops
+# trusts: no function, and none of scikit-learn's trees, whose compiled code checks no index.
+_PORTABLE = {
+    "ObjectNode": {
+        *_OWN,
+        "sklearn.dummy.DummyClassifier",
+        "sklearn.linear_model._logistic.LogisticRegression",
+        "sklearn.naive_bayes.GaussianNB",
+        "sklearn.neural_network._multilayer_perceptron.MLPClassifier",
+        "sklearn.preprocessing._label.LabelBinarizer",
+    },
+    "NdArrayNode": {f"numpy.{name}" for name in ("ndarray", "float64", "float32", "int64", "bool")},
+    "RandomStateNode": {"numpy.random.mtrand.RandomState"},
+    "DictNode": {"builtins.dict"},
+    "ListNode": {"builtins.list"},
+    "TupleNode": {"builtins.tuple"},
+    "JsonNode": {"builtins.str"},
+    "TypeNode": {"builtins.str", "builtins.int"},
+}
 
 
 def write_fitted(path: Path, fitted: Any) -> None:
@@ -28,8 +56,68 @@ def write_fitted(path: Path, fitted: Any) -> None:
 
 
 def read_fitted(path: Path) -> Any:
+    """As the present classes need it, whichever release stored it."""
     import skops.io
 
     # scikit-learn warns of any change of version; whether it matters is checked on stored predictions.
     with warnings.catch_warnings(action="ignore"):
-        return skops.io.load(path, trusted=TRUSTED)
+        fitted = skops.io.load(_with_present_names(path), trusted=TRUSTED)
+        if isinstance(fitted, dict):
+            migrations.update_attributes(["Predictor"], fitted)
+        _update_estimators(fitted)
+    return fitted
+
+
+def is_portable(path: Path) -> bool:
+    """Whether a stored model holds only types that are safe to take from someone else. Nothing is built."""
+    try:
+        with ZipFile(path) as stored:
+            # Graftwise compresses none, and a compressed one could be far larger than its archive says.
+            return all(member.compress_type == ZIP_STORED for member in stored.infolist()) and all(
+                _present_name(node) in _PORTABLE.get(node["__loader__"], ())
+                for node in _nodes(json.loads(stored.read(_SCHEMA)))
+            )
+    except (BadZipFile, ValueError, KeyError, TypeError, RuntimeError, EOFError):
+        return False
+
+
+def _nodes(schema: Any) -> Iterator[dict[str, Any]]:
+    waiting = [schema]
+    while waiting:
+        if isinstance(part := waiting.pop(), dict):
+            if "__loader__" in part:
+                yield part
+            waiting += part.values()
+        elif isinstance(part, list):
+            waiting += part
+
+
+def _present_name(node: dict[str, Any]) -> str:
+    return migrations.present_name(f"{node['__module__']}.{node['__class__']}")
+
+
+def _with_present_names(path: Path) -> Path | io.BytesIO:
+    """The file itself, or a copy in memory if it names a class that has moved."""
+    with ZipFile(path) as stored:
+        schema, moved = json.loads(stored.read(_SCHEMA)), False
+        for node in _nodes(schema):
+            module, _, name = _present_name(node).rpartition(".")
+            moved |= (module, name) != (node["__module__"], node["__class__"])
+            node.update({"__module__": module, "__class__": name})
+        if not moved:
+            return path
+        with ZipFile(copy := io.BytesIO(), "w") as written:
+            for member in stored.namelist():
+                written.writestr(member, json.dumps(schema) if member == _SCHEMA else stored.read(member))
+    return copy
+
+
+def _update_estimators(part: Any) -> None:
+    if isinstance(part, BaseEstimator):
+        _update_estimators(vars(part))
+        if migrations.update_attributes([base.__name__ for base in type(part).__mro__], vars(part)):
+            # Again, since this is where an estimator checks what was loaded.
+            part.__setstate__(dict(vars(part)))
+    elif isinstance(part, dict | list | tuple):
+        for each in part.values() if isinstance(part, dict) else part:
+            _update_estimators(each)

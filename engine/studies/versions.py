@@ -2,9 +2,11 @@
 
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -12,8 +14,8 @@ from engine.errors import InputError
 from engine.explain.curve import Curve
 from engine.recipe import Source
 from engine.recipe.base import Spec
-from engine.studies.files import private_folder, read_json, write_json
-from engine.studies.library import NOT_COPIED
+from engine.studies.files import move, private_folder, read_json, write_json
+from engine.studies.library import NOT_COPIED, VERSIONS_LOCK, remove_hidden
 from engine.studies.study import Study
 
 _FILE = "version.json"
@@ -47,6 +49,11 @@ class Version(Spec):
     seen: tuple[Newer, ...] = ()
     rebuild_of: str | None = None
     notice: str | None = None
+    # The variables that it leans on and nobody had confirmed. None if it was frozen before that was asked.
+    unconfirmed: tuple[str, ...] | None = None
+    # When it was last re-checked, and the caution if that failed.
+    rechecked: datetime | None = None
+    failure: str | None = None
 
 
 def versions(study: Study) -> list[Version]:
@@ -71,23 +78,64 @@ def add_version(
     study: Study, version: Version, source: Path, finish: Callable[[Path], object] = lambda _: None
 ) -> Version:
     """Store a copy of the `source` folder under a new id and today's date: whole, or not at all."""
-    version = version.changed(
-        id=secrets.token_hex(6), name=" ".join(version.name.split()), frozen=datetime.now(UTC)
-    )
-    if not version.name:
-        raise InputError("Give the frozen model a name.")
-    scratch = private_folder(study.folder / "versions") / f".{version.id}"
-    with FileLock(study.folder / "versions.lock"):
-        if version_named(study, version.name):
-            raise InputError(f'There is already a frozen model called "{version.name}". Choose another name.')
-        try:
-            shutil.copytree(source, scratch, ignore=shutil.ignore_patterns(*NOT_COPIED, "recheck.json"))
-            finish(scratch)
-            write_json(scratch / _FILE, version.model_dump(mode="json"))
-            scratch.rename(folder_of(study, version))
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    with _changing(study):
+        version = version.changed(
+            id=secrets.token_hex(6), name=_free_name(study, version.name), frozen=datetime.now(UTC)
+        )
+        scratch = _hidden(private_folder(study.folder / "versions") / version.id)
+        shutil.copytree(source, scratch, ignore=shutil.ignore_patterns(*NOT_COPIED, "recheck.json"))
+        finish(scratch)
+        write_json(scratch / _FILE, version.model_dump(mode="json"))
+        move(scratch, folder_of(study, version))
     return version
+
+
+def update_version(study: Study, version: Version, **changes: Any) -> Version:
+    """Change some fields of the version as it is now stored."""
+    with _changing(study):
+        stored = next((each for each in versions(study) if each.id == version.id), None)
+        if stored is None:
+            raise InputError("This frozen model has been deleted.")
+        if "name" in changes:
+            changes["name"] = _free_name(study, changes["name"], version.id)
+        updated = stored.changed(**changes)
+        write_json(folder_of(study, version) / _FILE, updated.model_dump(mode="json"))
+    return updated
+
+
+def rename_version(study: Study, version: Version, name: str) -> Version:
+    """Its id stays, and so does whoever it is shared with."""
+    return update_version(study, version, name=name)
+
+
+def delete_version(study: Study, version: Version) -> None:
+    """Versions that were recalibrated or rebuilt from it are copies, and stay."""
+    with _changing(study), suppress(FileNotFoundError):
+        move(folder := folder_of(study, version), _hidden(folder))
+
+
+def _free_name(study: Study, name: str, own_id: str | None = None) -> str:
+    if not (name := " ".join(name.split())):
+        raise InputError("Give the frozen model a name.")
+    if (holder := version_named(study, name)) and holder.id != own_id:
+        raise InputError(f'There is already a frozen model called "{name}". Choose another name.')
+    return name
+
+
+def _hidden(folder: Path) -> Path:
+    return folder.with_name(f".{secrets.token_hex(6)}")
+
+
+@contextmanager
+def _changing(study: Study) -> Iterator[None]:
+    """One change at a time. Whatever it hides, or an earlier change left hidden, is then removed."""
+    if not (study.folder / "study.json").exists():
+        raise InputError("This study has been deleted.")
+    with FileLock(study.folder / VERSIONS_LOCK):
+        try:
+            yield
+        finally:
+            remove_hidden(study.folder / "versions")
 
 
 def last_rechecked(study: Study, version: Version) -> Newer | None:

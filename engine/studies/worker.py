@@ -62,7 +62,7 @@ def _do_free_tasks(run: "Run") -> None:
 def _core(run_folder: Path) -> Iterator[None]:
     """There is one lock for each core, shared by every run, so that runs queue and do not swamp the machine."""
     cores = [private_folder(home() / "cores") / f"{core}.lock" for core in range(cpu_count())]
-    sign = workers.waiting_sign(run_folder, os.getpid())
+    sign = workers.waiting_sign(run_folder, os.environ.get(spares.TOKEN, ""))
     while True:
         with _first_free(cores) as core:
             if core:
@@ -126,6 +126,8 @@ if __name__ == "__main__":
     # Behind the dashboard, so that its pages stay quick during a run.
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(10, psutil.Process().nice())))
     for library in _LIBRARIES if spares.AHEAD in sys.argv else ():
-        import_module(library)
+        # One that cannot be loaded fails only the methods that use it, when they do.
+        with suppress(Exception):
+            import_module(library)
     if folder := sys.stdin.buffer.read():
         serve(Path(os.fsdecode(folder)))

@@ -9,7 +9,7 @@ from typing import Any
 
 import psutil
 
-from engine.errors import InputError
+from engine.errors import DamagedFileError, InputError
 from engine.studies import spares
 from engine.studies.files import read_json, write_json
 
@@ -47,15 +47,18 @@ def start_workers(run_folder: Path, count: int) -> None:
         each.give(run_folder)
 
 
-def waiting_sign(run_folder: Path, pid: int) -> Path:
-    """A file that exists while this worker waits for a core."""
-    return run_folder / f".waiting-{pid}"
+def waiting_sign(run_folder: Path, token: str) -> Path:
+    """A file that exists while this worker waits for a core.
+
+    Not named by its process id, since on Windows the listed process is only the worker's launcher.
+    """
+    return run_folder / f".waiting-{token}"
 
 
 def queued(run_folder: Path) -> bool:
     """Whether other runs hold every core."""
-    living = living_workers(run_folder)
-    return bool(living) and all(waiting_sign(run_folder, worker.pid).exists() for worker in living)
+    tokens = [token for (_, token, _), _ in _living(run_folder)]
+    return bool(tokens) and all(waiting_sign(run_folder, token).exists() for token in tokens)
 
 
 def say_why_stopped(run_folder: Path, reason: str) -> None:
@@ -67,7 +70,7 @@ def say_why_stopped(run_folder: Path, reason: str) -> None:
 
 
 def why_stopped(run_folder: Path) -> str:
-    """Empty if the run was cancelled, or its workers were killed."""
+    """Empty if its workers were killed from outside."""
     with suppress(OSError):
         return (run_folder / _REASON).read_text("utf-8", "replace").strip()
     return ""
@@ -79,7 +82,7 @@ def living_workers(run_folder: Path) -> list[psutil.Process]:
 
 def _living(run_folder: Path) -> Iterator[tuple[list[Any], psutil.Process]]:
     """A copy of a running study lists the original's workers, which are not its own."""
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, DamagedFileError):
         for pid, token, folder in read_json(run_folder / "workers.json"):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
@@ -87,9 +90,12 @@ def _living(run_folder: Path) -> Iterator[tuple[list[Any], psutil.Process]]:
                     yield [pid, token, folder], process
 
 
-def stop_workers(run_folder: Path) -> None:
+def stop_workers(run_folder: Path, reason: str = "It was cancelled.") -> None:
     """Killing is safe, and immediate: a task's result is either wholly written or absent."""
-    _kill(living_workers(run_folder))
+    if living := living_workers(run_folder):
+        # First, so that whoever is waiting on the run finds it there.
+        say_why_stopped(run_folder, why_stopped(run_folder) or reason)
+        _kill(living)
 
 
 def _kill(workers: list[psutil.Process]) -> None:

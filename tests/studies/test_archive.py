@@ -62,6 +62,7 @@ def test_models_workers_and_sharing_in_an_archive_are_not_unpacked():
     extra = (
         "runs/a/tasks/logistic.final.skops",
         "versions/1/model.SKOPS",
+        "versions/1/tasks/logistic.final.SKOPS",
         "runs/a/workers.json",
         "access.json",
     )
