@@ -1,20 +1,26 @@
 """From a recipe and its files to a study folder with a run ready to start."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from engine.cohort.holdout import study_cohort
-from engine.recipe import Recipe
+from engine.cohort.names import listed
+from engine.recipe import Recipe, Source
+from engine.studies.changes import file_name
 from engine.studies.plan import check_methods
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.tables import read_table
 
 
-def prepare_study(recipe: Recipe, data_folder: Path | str, out: Path | str) -> Run:
+def prepare_study(
+    recipe: Recipe, data_folder: Path | str, out: Path | str, tell: Callable[[str], object] = lambda _: None
+) -> Run:
     """The recipe's paths are relative to `data_folder`. Nothing is written unless the recipe is sound.
 
-    If `out` is already a study, it takes the new recipe and keeps the runs that it has.
+    If `out` is already a study, it takes the new recipe and keeps the runs that it has. If that
+    replaces a file, `tell` is given a sentence that says so.
     """
     data_folder, out = Path(data_folder), Path(out)
     cohort = study_cohort(recipe, partial(read_table, folder=data_folder))
@@ -22,5 +28,20 @@ def prepare_study(recipe: Recipe, data_folder: Path | str, out: Path | str) -> R
     if recipe.outcome and recipe.outcome.event is None:
         recipe = recipe.changed(outcome=recipe.outcome.changed(event=cohort.description.event_value))
     study = Study(out) if (out / "study.json").exists() else Study.create(out, recipe.name)
+    held = study.recipe.sources
     study.adopt(recipe, data_folder)
+    taken = study.recipe.sources
+    if gone := _only_in(held, taken):
+        new = _only_in(taken, held)
+        tell(
+            f"{out} held {listed(gone)}, "
+            + (f"now replaced by {listed(new)}. " if new else "now no longer used. ")
+            + "The earlier data and results stay in that folder, in the study's history."
+        )
     return study.prepare(cohort=cohort)
+
+
+def _only_in(these: list[Source], those: list[Source]) -> list[str]:
+    """A stored file's folder is named after its content, so the same file under a new name replaces nothing."""
+    contents = {Path(source.path).parent for source in those}
+    return [file_name(source) for source in these if Path(source.path).parent not in contents]

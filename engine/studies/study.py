@@ -1,12 +1,10 @@
-"""A study: a folder that holds its own copy of the data, a recipe, and runs."""
+"""A study: a folder that holds its own copy of the data, a recipe with its history, and runs."""
 
-import getpass
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -15,7 +13,11 @@ from filelock import FileLock
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
 from engine.recipe.base import Spec
+from engine.studies.changes import changed_parts, changes, summary, titles
 from engine.studies.files import private_folder, read_json, replacing, safe_name, stays_inside, write_json
+from engine.studies.history import Attempt, ClashError, History, Revision, Viewpoint
+from engine.studies.permit import Permit
+from engine.studies.permit import local_account as local_account
 
 if TYPE_CHECKING:
     from engine.cohort.description import Cohort
@@ -24,11 +26,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 DELETED = ".deleted"
-
-
-def local_account() -> str:
-    """Who is at work when nobody signs in."""
-    return getpass.getuser()
 
 
 class About(Spec):
@@ -45,7 +42,8 @@ class Study:
     """Heavy libraries are imported only by the methods that need them, so listing studies is instant."""
 
     def __init__(self, folder: Path | str) -> None:
-        self.folder = Path(folder).absolute()
+        self._folder = Path(folder).absolute()
+        self.permit, self.viewpoint = Permit(), Viewpoint()
         try:
             about = read_json(self.folder / "study.json")
             if not (newer := about["format"] > FORMAT):
@@ -54,8 +52,6 @@ class Study:
             raise InputError(f"{folder} is not a Graftwise study folder.") from None
         if newer:
             raise InputError(f"{folder} was saved by a newer Graftwise. Upgrade to open it.")
-        # Given the stored recipe and its replacement, says whether an edit may go ahead.
-        self.permits: Callable[[Recipe, Recipe], bool] = lambda stored, edited: True
 
     @classmethod
     def create(
@@ -78,39 +74,112 @@ class Study:
         return cls(folder)
 
     @property
+    def folder(self) -> Path:
+        """Every read and change starts here, so the holder's permit is checked at that moment."""
+        self.permit.check("model")
+        return self._folder
+
+    @property
     def id(self) -> str:
-        return self.folder.name
+        return self._folder.name
+
+    @property
+    def history(self) -> History:
+        self.permit.check("study")
+        return History(self.folder / "history")
 
     @property
     def recipe(self) -> Recipe:
+        self.permit.check("study")
         return Recipe.model_validate(read_json(self.folder / "recipe.json"))
 
     @property
     def modified(self) -> datetime:
         return datetime.fromtimestamp((self.folder / "recipe.json").stat().st_mtime).astimezone()
 
-    def edit(self, change: Callable[[Recipe], Recipe]) -> None:
-        """Apply a change to the latest recipe, so that it undoes no change made in another tab."""
+    @property
+    def revision(self) -> Revision:
+        """The recipe as it stands, with its number in the history."""
+        if (head := self.history.head) and head.recipe == self.recipe:
+            return head
         with self.locked():
-            edited = change(stored := self.recipe)
-            if self.permits(stored, edited):
-                write_json(self.folder / "recipe.json", edited.model_dump(mode="json"))
-                self._forget(_files_of(stored) - _files_of(edited))
+            return self._head()
 
-    def _forget(self, paths: set[str]) -> None:
-        """A file uploaded by mistake must not live on in exports. One that a run or frozen model needs stays."""
-        for path in filter(stays_inside, paths):
-            holders = chain(self.folder.glob("runs/*/run.json"), self.folder.glob("versions/*/*.json"))
-            folder = f"{path.rpartition('/')[0]}/"
-            if folder.startswith("files/") and not any(folder in each.read_text("utf-8") for each in holders):
-                (self.folder / path).unlink(missing_ok=True)
+    def _head(self) -> Revision:
+        """Under the lock. `recipe.json` is the truth, so what an older release or a crash left is recorded."""
+        head, recipe = self.history.head, self.recipe
+        if head and head.recipe == recipe:
+            return head
+        if head:
+            return self.history.add(None, summary(changes(head.recipe, recipe)), recipe)
+        if recipe.source:
+            return self.history.add(None, "The study before its history was kept.", recipe)
+        return self.history.add(self.about.owner, "Started the study.", recipe)
+
+    def edit(self, change: Callable[[Recipe], Recipe]) -> None:
+        """Apply a change to the latest recipe, as a new revision.
+
+        It clashes if it changes a part of the recipe that has moved since the revision its author saw.
+        """
+        with self._changing() as head:
+            edited = change(head.recipe)
+            if edited.model_dump_json() != head.recipe.model_dump_json():
+                self._check(head, changed_parts(head.recipe, edited))
+                self._save(head, edited, summary(changes(head.recipe, edited)))
+
+    def undo(self) -> None:
+        """Take back the latest change that is still in force."""
+        with self._changing() as head:
+            self._check(head, list(Recipe.model_fields))
+            if (change := self.history.to_undo(head)) is None:
+                raise InputError("There is nothing to undo.")
+            self._save(head, self._recipe_at(change.number - 1), f"Undid: {change.summary}", change.number)
+
+    def restore(self, number: int) -> None:
+        """Go back to a revision. That is a change like any other, and can be undone."""
+        with self._changing() as head:
+            if (recipe := self._recipe_at(number)) != head.recipe:
+                self._check(head, list(Recipe.model_fields))
+                said = f"Went back to revision {number}. {summary(changes(head.recipe, recipe))}"
+                self._save(head, recipe, said)
+
+    def _recipe_at(self, number: int) -> Recipe:
+        if (revision := self.history.get(number)) is None:
+            raise InputError(f"Revision {number} is missing or damaged. Choose another.")
+        return revision.recipe
+
+    @contextmanager
+    def _changing(self) -> Iterator[Revision]:
+        try:
+            with self.locked():
+                yield self._head()
+        except ClashError as clash:
+            self.viewpoint.clashed(clash)
+
+    def _check(self, head: Revision, parts: list[str]) -> None:
+        if (seen := self.viewpoint.seen()) is not None:
+            self.history.check(seen, head, parts)
+
+    def _save(self, head: Revision, recipe: Recipe, said: str, undoes: int | None = None) -> None:
+        for path in sorted(files_of(recipe) - files_of(head.recipe)):
+            if path.startswith("files/") and not (self.folder / path).exists():
+                raise InputError(
+                    f'That needs "{Path(path).name}", which was purged or left out of this copy of the study. '
+                    "Upload it again under Data."
+                )
+        write_json(self.folder / "recipe.json", recipe.model_dump(mode="json"))
+        revision = self.history.add(self.permit.person(), said, recipe, undoes)
+        self.viewpoint.saved(revision)
+        self.permit.record("edited", f"revision {revision.number}")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """One writer at a time, and none after deletion, when a write would bring the folder back."""
+        self.permit.check("study")
         if self.folder.exists():
             with FileLock(self.folder / "recipe.lock"):
                 if (self.folder / "study.json").exists():
+                    self.permit.check("study")
                     yield
                     return
         raise InputError("This study has been deleted.")
@@ -120,12 +189,11 @@ class Study:
         digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
         content.seek(0)
         safe = safe_name(name)
-        with (
-            self.locked(),
-            replacing(private_folder(self.folder / "files" / digest) / safe) as scratch,
-            scratch.open("wb") as copy,
-        ):
-            shutil.copyfileobj(content, copy)
+        with self.locked():
+            path = private_folder(self.folder / "files" / digest) / safe
+            with replacing(path) as scratch, scratch.open("wb") as copy:
+                shutil.copyfileobj(content, copy)
+        self.permit.record("uploaded", digest)
         return f"files/{digest}/{safe}"
 
     def keep_source(self, source: Source, folder: Path) -> Source:
@@ -148,6 +216,7 @@ class Study:
     def read(self, source: Source) -> "Table":
         from engine.tables import read_table
 
+        self.permit.check("study")
         # An imported recipe could name any file on the server.
         if not all(stays_inside(path) for path in (source.path, source.names_file) if path):
             raise InputError("This study names a file outside its own folder. Upload that file again.")
@@ -175,7 +244,44 @@ class Study:
                 if earlier and earlier.folder != run.folder:
                     earlier.cancel()
                 write_json(self.folder / "latest.json", recipe.fingerprint)
+                self._note_attempt(recipe, run)
         return run
+
+    def _note_attempt(self, recipe: Recipe, run: "Run") -> None:
+        self._head()
+        revision = next((each for each in self.history.newest_first() if each.recipe == recipe), None)
+        if revision:
+            new = Attempt(
+                revision=revision.number,
+                run=run.folder.name,
+                who=self.permit.person(),
+                when=datetime.now(UTC),
+            )
+            kept = [each for each in self.attempts if (each.revision, each.run) != (new.revision, new.run)]
+            write_json(self.folder / "attempts.json", [each.model_dump(mode="json") for each in (*kept, new)])
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        """The revisions that were run and whose runs are still held, in the order in which they were last run."""
+        self.permit.check("study")
+        folder = self.folder
+        with suppress(OSError, ValueError, TypeError):
+            noted = map(Attempt.model_validate, read_json(folder / "attempts.json"))
+            return [each for each in noted if (folder / "runs" / Path(each.run).name).is_dir()]
+        return []
+
+    def changes_since(self, run: "Run") -> list[str]:
+        """What puts a run out of date, in plain words; nothing if it still answers the recipe."""
+        from engine.models.catalogue import methods_of
+
+        recipe, wanted = self.recipe, methods_of(self.recipe)
+        found = []
+        if run.recipe.fingerprint != recipe.fingerprint:
+            found.append(f"Changed since this run: {', '.join(titles(run.recipe, recipe))}.")
+        for verb, these, those in (("added", wanted, run.methods), ("removed", run.methods, wanted)):
+            if labels := [method.label for method in these if method not in those]:
+                found.append(f"Models {verb} since this run: {', '.join(labels)}.")
+        return found
 
     def run_of(self, recipe: Recipe) -> "Run | None":
         return self._run(recipe.fingerprint)
@@ -183,6 +289,7 @@ class Study:
     def _run(self, fingerprint: str) -> "Run | None":
         from engine.studies.run import Run
 
+        self.permit.check("study")
         folder = self.folder / "runs" / Path(fingerprint).name
         return Run(folder) if (folder / "run.json").exists() else None
 
@@ -191,8 +298,12 @@ class Study:
         return (self.folder / "latest.json").exists()
 
     @property
+    def latest_run_name(self) -> str | None:
+        return str(read_json(self.folder / "latest.json")) if self.has_run else None
+
+    @property
     def latest_run(self) -> "Run | None":
-        return self._run(read_json(self.folder / "latest.json")) if self.has_run else None
+        return self._run(name) if (name := self.latest_run_name) else None
 
     def delete(self) -> None:
         from engine.studies.workers import stop_workers
@@ -205,7 +316,7 @@ class Study:
         clear_away(self.folder)
 
 
-def _files_of(recipe: Recipe) -> set[str]:
+def files_of(recipe: Recipe) -> set[str]:
     return {path for source in recipe.sources for path in (source.path, source.names_file) if path}
 
 

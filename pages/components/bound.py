@@ -4,21 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
-from pydantic import ValidationError
 
-from engine.errors import InputError
 from engine.recipe import Recipe
-from engine.recipe.study import plainly
 from engine.studies.study import Study
-from pages.components.text import literal
+from pages.components import editing
+
+_BLANK = "\N{EM DASH} Leave blank"
 
 
 def edit(study: Study, change: Callable[[Recipe], Recipe]) -> None:
     """For callbacks: a refused change is explained, and the screen still shows the recipe as it stands."""
-    try:
+    with editing.explained():
         study.edit(change)
-    except (InputError, ValidationError) as error:
-        st.error(literal(plainly(error)), title="Not changed")
 
 
 def bound(
@@ -37,8 +34,22 @@ def bound(
     st.session_state[key] = value
 
     def store() -> None:
-        edit(study, lambda recipe: save(recipe, st.session_state[key]))
+        new = st.session_state[key]
+        edit(study, lambda recipe: save(recipe, None if new == _BLANK else new))
 
+    if getattr(widget, "__name__", "") in ("selectbox", "multiselect"):
+        choices, *rest = args
+        stored = value if isinstance(value, list) else [] if value is None else [value]
+        # A stored choice that the data no longer offer stays in sight, so that it can be changed.
+        extra = [each for each in stored if each not in choices]
+        if widget.__name__ == "selectbox" and value is not None:
+            # Escape empties a list that may be cleared, so none may: blank is a choice like any other.
+            if options.get("index", 0) is None and not options.get("required"):
+                extra.append(_BLANK)
+            options["required"] = True
+        spell = options.get("format_func", str)
+        options["format_func"] = lambda each: str(each) if each in extra else spell(each)
+        args = ([*choices, *extra], *rest)
     return widget(label, *args, key=key, on_change=store, **options)
 
 

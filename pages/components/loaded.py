@@ -89,19 +89,20 @@ def result(run: Run, name: str) -> Validated:
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_KEYS)
-def _evidence(run: Run, done: list[str], methods: list[str], presentation: str) -> Evidence:
+def _evidence(run: Run, done: list[str], methods: list[str], standing: str) -> Evidence:
     return evidence_of(run, lambda method: result(run, method.name))
 
 
 def evidence(study: Study, run: Run) -> Evidence:
     unfinished = {task.method for task in run.pending()}
     done = sorted({task.method for task in run.tasks} - unfinished - set(run.failures()))
-    return _evidence(
-        run,
-        done,
-        [method.name for method in run.methods],
-        study.recipe.model_dump_json(include=Recipe.PRESENTATION),
-    )
+    return _evidence(run, done, [method.name for method in run.methods], _standing(study, run))
+
+
+def _standing(study: Study, run: Run) -> str:
+    """What a run's evidence takes from the study as it is now."""
+    shown = study.recipe.model_dump_json(include={*Recipe.PRESENTATION, "known"})
+    return " ".join([shown, *study.changes_since(run)])
 
 
 def results(run: Run) -> list[Validated]:
@@ -114,15 +115,17 @@ def predictor(run: Run, name: str) -> Predictor:
 
 
 @st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
-def _bedside(study: Study, run: Run, name: str, finished: list[str], has_refits: bool) -> Bedside:
+def _bedside(
+    study: Study, run: Run, name: str, finished: list[str], known: tuple[str, ...], has_refits: bool
+) -> Bedside:
     if has_refits:
-        return in_use.with_refits(_bedside(study, run, name, finished, False), run, name)
+        return in_use.with_refits(_bedside(study, run, name, finished, known, False), run, name)
     return in_use.bedside_of(run, name, evidence(study, run))
 
 
 def bedside(study: Study, run: Run, name: str) -> Bedside:
     finished = [method.name for method in run.finished_methods(comparators=True)]
-    return _bedside(study, run, name, finished, run.has(name + REFITS))
+    return _bedside(study, run, name, finished, study.recipe.known, run.has(name + REFITS))
 
 
 @st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")

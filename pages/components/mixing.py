@@ -12,7 +12,7 @@ from engine.models.parts import BALANCING, CLASSIFIERS, IMPUTERS, SELECTORS
 from engine.models.setting import Setting
 from engine.recipe import Recipe
 from engine.studies.study import Study
-from pages.components import loaded, screens, session
+from pages.components import editing, loaded, screens, session
 from pages.components.bound import bound, edit, setting
 from pages.components.text import literal
 
@@ -40,10 +40,13 @@ def mix_and_match(study: Study, recipe: Recipe) -> None:
         )
         classifier = st.selectbox("Classifier", MIXABLE, format_func=lambda name: CLASSIFIERS[name].label)
     method = method_named("+".join(filter(None, (imputer, selector, classifier, balancing))))
-    if st.button(f"Validate {method.label}", type="primary", icon=":material/play_arrow:"):
+    if st.button(
+        f"Validate {method.label}", type="primary", icon=":material/play_arrow:"
+    ) and editing.as_seen(study):
         names = [each.name for each in methods_of(recipe) if each.name not in YARDSTICKS]
         study.edit(lambda recipe: recipe.changed(methods=list(dict.fromkeys([*names, method.name]))))
-        session.start(study.prepare(cohort=loaded.cohort(study, recipe)))
+        recipe = study.recipe
+        session.start(study.prepare(recipe, loaded.cohort(study, recipe)))
         screens.go_to("compare")
     st.caption("To force variables in, see Settings on the Data screen; to force them out, see Variables.")
 

@@ -15,7 +15,7 @@ from engine.studies.run import Run, expected_seconds
 from engine.studies.study import Study
 from engine.studies.workers import queued, why_stopped
 from engine.tables.table import counted
-from pages.components import door, loaded, screens, session
+from pages.components import door, editing, loaded, screens, session
 from pages.components.heading import first, question
 from pages.components.text import duration, literal
 
@@ -25,7 +25,7 @@ _REFRESH_SECONDS = 0.5
 def run_button(study: Study, recipe: Recipe, cohort: Cohort) -> None:
     run = loaded.latest_run(study)
     methods = methods_of(recipe)
-    current = run is not None and run.recipe.fingerprint == recipe.fingerprint and run.methods == methods
+    current = run is not None and not study.changes_since(run)
     state = run.progress().state if run and current else None
     with st.container(horizontal=True, vertical_alignment="center"):
         if state in ("running", "finished"):
@@ -35,7 +35,9 @@ def run_button(study: Study, recipe: Recipe, cohort: Cohort) -> None:
             )
             screens.next_step("selection" if state == "running" else "compare", "See them")
             return
-        if st.button("Run", type="primary", icon=":material/play_arrow:", size="large"):
+        if st.button("Run", type="primary", icon=":material/play_arrow:", size="large") and editing.as_seen(
+            study
+        ):
             session.start(study.prepare(recipe, cohort))
             screens.go_to("selection" if any(method.selects for method in methods) else "compare")
         wait = duration(expected_seconds(cohort, recipe))
@@ -63,8 +65,8 @@ def shown_run(study: Study) -> Run:
         run_button(study, recipe, ready_cohort(study, recipe))
         st.stop()
     question(study, run.description.question)
-    if run.recipe.fingerprint != recipe.fingerprint:
-        st.warning("The data or settings have changed since this run.", title="Out of date")
+    if changes := study.changes_since(run):
+        st.warning(literal(" ".join(changes)), title="Out of date")
         screens.next_step("data", "Run again from Data")
     return run
 
@@ -118,8 +120,7 @@ def ask_for(run: Run, job: str, label: str, purpose: str, recipe: Recipe | None 
     if seconds := run.seconds_for(job, recipe):
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button(label, icon=":material/play_arrow:"):
-                run.ask_for(job, recipe=recipe)
-                session.start(run)
+                session.start(run, asking=job, recipe=recipe)
                 st.rerun()
             st.caption(f"{purpose} About {duration(seconds)}.")
     elif run.pending():

@@ -8,7 +8,7 @@ import streamlit as st
 from engine.recipe import Recipe
 from engine.studies.study import Study
 from engine.studies.windows import prepare_windows, windows, with_window
-from pages.components import door, loaded, session
+from pages.components import door, editing, loaded, session
 from pages.components.bound import edit
 from pages.components.tables import table
 
@@ -25,13 +25,13 @@ def windows_panel(study: Study, recipe: Recipe) -> None:
     edited = st.data_editor(
         shown, num_rows="dynamic", hide_index=True, width=360, key=f"{study.id}:{recipe.windows}"
     )
-    if st.button("Compare these windows", icon=":material/play_arrow:"):
+    if st.button("Compare these windows", icon=":material/play_arrow:") and editing.as_seen(study):
         asked = recipe.changed(windows=edited.dropna().drop_duplicates().to_numpy().tolist())
         runs = prepare_windows(study, asked, lambda source: loaded.table(study, source))
         study.edit(lambda recipe: recipe.changed(windows=asked.windows))
-        recipe = asked
         for run in runs:
             session.start(run, 1)
+        st.rerun()
     started = [window for window in windows(study, recipe) if window.run]
 
     def running() -> bool:
