@@ -59,7 +59,7 @@ def changes(before: Recipe, after: Recipe) -> list[str]:
 def titles(before: Recipe, after: Recipe) -> list[str]:
     """The changed parts that bear on results. No value is quoted, so a pack may show them."""
     aside = {"methods", "subset", "windows", *Recipe.PRESENTATION}
-    return [_title(part) for part in changed_parts(before, after) if part not in aside] or ["settings"]
+    return [_title(part) for part in changed_parts(before, after) if part not in aside]
 
 
 def summary(sentences: list[str]) -> str:

@@ -1,6 +1,5 @@
 """A study: a folder that holds its own copy of the data, a recipe with its history, and runs."""
 
-import hashlib
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,8 +13,20 @@ from engine.errors import InputError
 from engine.recipe import Recipe, Source
 from engine.recipe.base import Spec
 from engine.studies.changes import changed_parts, changes, summary, titles
-from engine.studies.files import private_folder, read_json, replacing, safe_name, stays_inside, write_json
+from engine.studies.files import (
+    content_hash,
+    creating,
+    move,
+    private_folder,
+    read_json,
+    replacing,
+    safe_name,
+    stays_inside,
+    verify_data_file,
+    write_json,
+)
 from engine.studies.history import Attempt, ClashError, History, Revision, Viewpoint
+from engine.studies.migrations import FORMAT, migrate
 from engine.studies.permit import Permit
 from engine.studies.permit import local_account as local_account
 
@@ -24,7 +35,6 @@ if TYPE_CHECKING:
     from engine.studies.run import Run
     from engine.tables import Table
 
-FORMAT = 1
 DELETED = ".deleted"
 
 
@@ -52,6 +62,9 @@ class Study:
             raise InputError(f"{folder} is not a Graftwise study folder.") from None
         if newer:
             raise InputError(f"{folder} was saved by a newer Graftwise. Upgrade to open it.")
+        if self.about.format < FORMAT:
+            migrate(self.folder)
+            self.about = self.about.changed(format=FORMAT)
 
     @classmethod
     def create(
@@ -63,14 +76,12 @@ class Study:
         owner: str | None = None,
     ) -> "Study":
         folder = Path(folder)
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder} already holds other files. Name a new or empty folder.")
-        private_folder(folder).chmod(0o700)
         about = About(
             owner=owner or local_account(), created=datetime.now(UTC), credit=credit, synthetic=synthetic
         )
-        write_json(folder / "recipe.json", Recipe(name=name).model_dump(mode="json"))
-        write_json(folder / "study.json", about.model_dump(mode="json"))
+        with creating(folder):
+            write_json(folder / "recipe.json", Recipe(name=name).model_dump(mode="json"))
+            write_json(folder / "study.json", about.model_dump(mode="json"))
         return cls(folder)
 
     @property
@@ -186,8 +197,7 @@ class Study:
 
     def keep_file(self, name: str, content: BinaryIO) -> str:
         """Copy a file in, and return its path for a Source. The path changes with the content."""
-        digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
-        content.seek(0)
+        digest = content_hash(content)
         safe = safe_name(name)
         with self.locked():
             path = private_folder(self.folder / "files" / digest) / safe
@@ -218,8 +228,11 @@ class Study:
 
         self.permit.check("study")
         # An imported recipe could name any file on the server.
-        if not all(stays_inside(path) for path in (source.path, source.names_file) if path):
+        paths = [path for path in (source.path, source.names_file) if path]
+        if not all(map(stays_inside, paths)):
             raise InputError("This study names a file outside its own folder. Upload that file again.")
+        for path in paths:
+            verify_data_file(self.folder / path)
         return read_table(source, self.folder)
 
     def prepare(
@@ -239,11 +252,12 @@ class Study:
         cohort = cohort or study_cohort(recipe, self.read)
         with self.locked():
             earlier = self.latest_run
-            run = Run.prepare(private_folder(self.folder / "runs") / recipe.fingerprint, recipe, cohort)
+            folder = Run.folder_for(private_folder(self.folder / "runs"), recipe, cohort)
+            run = Run.prepare(folder, recipe, cohort)
             if latest:
                 if earlier and earlier.folder != run.folder:
-                    earlier.cancel()
-                write_json(self.folder / "latest.json", recipe.fingerprint)
+                    earlier.cancel("It was cancelled by another run of this study.")
+                write_json(self.folder / "latest.json", folder.name)
                 self._note_attempt(recipe, run)
         return run
 
@@ -270,27 +284,34 @@ class Study:
             return [each for each in noted if (folder / "runs" / Path(each.run).name).is_dir()]
         return []
 
-    def changes_since(self, run: "Run") -> list[str]:
-        """What puts a run out of date, in plain words; nothing if it still answers the recipe."""
+    def changes_since(self, run: "Run", cohort: "Cohort | None" = None) -> list[str]:
+        """What puts a run out of date, in plain words; nothing if it still answers the recipe.
+
+        Pass the recipe's cohort if built.
+        """
         from engine.models.catalogue import methods_of
 
         recipe, wanted = self.recipe, methods_of(self.recipe)
         found = []
-        if run.recipe.fingerprint != recipe.fingerprint:
-            found.append(f"Changed since this run: {', '.join(titles(run.recipe, recipe))}.")
+        if why := run.why_out_of_date(recipe, cohort):
+            named = titles(run.recipe, recipe)
+            found.append(f"Changed since this run: {', '.join(named)}." if named else why)
         for verb, these, those in (("added", wanted, run.methods), ("removed", run.methods, wanted)):
             if labels := [method.label for method in these if method not in those]:
                 found.append(f"Models {verb} since this run: {', '.join(labels)}.")
         return found
 
-    def run_of(self, recipe: Recipe) -> "Run | None":
-        return self._run(recipe.fingerprint)
-
-    def _run(self, fingerprint: str) -> "Run | None":
+    def run_of(self, recipe: Recipe, cohort: "Cohort | None" = None) -> "Run | None":
         from engine.studies.run import Run
 
         self.permit.check("study")
-        folder = self.folder / "runs" / Path(fingerprint).name
+        return Run.find(self.folder / "runs", recipe, cohort)
+
+    def _run(self, name: str) -> "Run | None":
+        from engine.studies.run import Run
+
+        self.permit.check("study")
+        folder = self.folder / "runs" / Path(name).name
         return Run(folder) if (folder / "run.json").exists() else None
 
     @property
@@ -312,7 +333,7 @@ class Study:
             for run in self.folder.glob("runs/*"):
                 stop_workers(run)
             # From here on it is no study. If a crash leaves the rest, the library's next sweep removes it.
-            (self.folder / "study.json").rename(self.folder / DELETED)
+            move(self.folder / "study.json", self.folder / DELETED)
         clear_away(self.folder)
 
 

@@ -52,7 +52,8 @@ def prepare_windows(study: Study, recipe: Recipe, read: Reader | None = None) ->
     runs = []
     for window in windows(study, recipe):
         variant = window.recipe.changed(methods=[METHOD])
-        run = window.run or study.prepare(variant, study_cohort(variant, read), latest=False)
+        cohort = study_cohort(variant, read)
+        run = study.run_of(variant, cohort) or study.prepare(variant, cohort, latest=False)
         # As an extra, so that the study's own window keeps its candidates and its recommendation.
         run.ask_for(METHOD)
         runs.append(run)

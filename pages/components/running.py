@@ -25,7 +25,7 @@ _REFRESH_SECONDS = 0.5
 def run_button(study: Study, recipe: Recipe, cohort: Cohort) -> None:
     run = loaded.latest_run(study)
     methods = methods_of(recipe)
-    current = run is not None and not study.changes_since(run)
+    current = run is not None and not study.changes_since(run, cohort)
     state = run.progress().state if run and current else None
     with st.container(horizontal=True, vertical_alignment="center"):
         if state in ("running", "finished"):
