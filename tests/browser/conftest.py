@@ -158,6 +158,11 @@ def chromium():
 
 
 @pytest.fixture
+def unused_port():
+    return free_port
+
+
+@pytest.fixture
 def serve(home, tmp_path):
     servers = []
 

@@ -13,7 +13,7 @@ import pytest
 import streamlit as st
 from starlette.responses import PlainTextResponse
 
-from pages.components import gate, link, sign_in
+from pages.components import gate, link, round_trip, sign_in
 from pages.components.gate import Gate
 
 ROOT = Path(__file__).parents[2]
@@ -202,6 +202,10 @@ def test_a_file_that_did_not_come_through_the_door_is_withheld():
         ({"email": "anyone@notkidney.example.org"}, False),
         ({"email": "a@b@kidney.example.org"}, False),
         ({"email": "anyone@\N{KELVIN SIGN}idney.example.org"}, False),
+        ({"email": "owner@example.org", "xms_edov": False}, False),
+        ({"email": "owner@example.org", "xms_edov": "0"}, False),
+        ({"email": "owner@example.org", "xms_edov": True}, True),
+        ({"preferred_username": "owner@example.org", "upn": "owner@example.org"}, False),
         ({}, False),
     ],
 )
@@ -211,6 +215,31 @@ def test_only_verified_addresses_on_the_list_are_admitted(secrets, monkeypatch, 
     assert not sign_in.admitted()
     secrets["access"] = {"allowed": ["owner@example.org", "@kidney.example.org"]}
     assert sign_in.admitted() == admitted
+
+
+@pytest.mark.usefixtures("shared")
+def test_the_chosen_claim_alone_says_who_a_person_is(secrets):
+    secrets["access"] = {"allowed": "@example.org", "claim": "upn"}
+    claims = {"is_logged_in": True, "iat": time.time(), "email": "owner@example.org", "xms_edov": False}
+    assert '"upn"' in sign_in.SignIn(claims).refusal
+    assert sign_in.SignIn(claims | {"upn": "Nurse@example.org"}).person() == "nurse@example.org"
+
+
+@pytest.mark.parametrize("address", ["//other.example/a", "/\\other.example", "https://other.example//a.b"])
+def test_the_way_back_from_the_provider_never_leaves_the_site(address):
+    assert round_trip.own_page(address) == "/"
+
+
+def test_streamlit_still_has_the_routes_and_names_that_the_gate_knows():
+    from streamlit.web.server.starlette import starlette_auth_routes, starlette_routes
+
+    assert f"/{starlette_routes.ROUTE_HEALTH}" == gate.HEALTH
+    assert f"/{starlette_routes.ROUTE_METRICS}" == gate.METRICS
+    assert round_trip.LOGIN in [route.path for route in starlette_auth_routes.create_auth_routes("")]
+    assert starlette_auth_routes.USER_COOKIE_NAME == sign_in.COOKIE
+    page = (Path(st.__file__).parent / "static" / "index.html").read_text("utf-8")
+    inline = [tag for tag in re.findall(r"<script[^>]*>", page) if " src=" not in tag]
+    assert gate._inline_scripts().count("sha256-") == len(inline) > 0
 
 
 def test_the_app_itself_is_gated_and_configured_under_any_asgi_server(tmp_path):

@@ -1,9 +1,11 @@
+from unittest.mock import Mock
+
 import pytest
 
 from engine.errors import InputError
 from engine.studies import access, library
 from engine.studies.access import Grant
-from engine.studies.study import local_account
+from engine.studies.permit import RefusedError, local_account
 
 OWNER, EDITOR, NURSE = "owner@example.org", "editor@example.org", "nurse@example.org"
 
@@ -57,3 +59,38 @@ def test_a_copied_folder_has_a_new_owner_and_is_shared_with_nobody(study):
 
 def test_an_id_cannot_be_a_path(study):
     assert access.study_for(OWNER, f"../studies/{study.id}") is None
+
+
+def uses(study):
+    return [
+        lambda: study.folder,
+        lambda: study.recipe,
+        lambda: study.edit(lambda recipe: recipe.changed(seed=7)),
+    ]
+
+
+def test_a_study_in_hand_is_of_no_use_once_sharing_or_the_sign_in_ends(study):
+    access.share(OWNER, study, Grant(person=EDITOR))
+    who = Mock(return_value=OWNER)
+    held = [access.study_for(EDITOR, study.id), *access.studies_for(who)]
+    assert [each.recipe.name for each in held] == ["Ward", "Ward"]
+    access.unshare(OWNER, study, Grant(person=EDITOR))
+    who.side_effect = RefusedError
+    for use in (use for each in held for use in uses(each)):
+        with pytest.raises(RefusedError):
+            use()
+
+
+def test_bedside_use_replaces_editing_and_reaches_only_the_model_while_it_is_shared(study):
+    access.share(OWNER, study, Grant(person=EDITOR))
+    access.share(OWNER, study, bedside := Grant(person=EDITOR, version="1"))
+    assert those_who_can_open(study) == [OWNER]
+    ((held, version),) = access.bedside_models(EDITOR)
+    model_files, *whole = uses(held)
+    assert (model_files(), version) == (study.folder, "1")
+    for use in whole:
+        with pytest.raises(RefusedError, match="bedside use only"):
+            use()
+    access.unshare(OWNER, study, bedside)
+    with pytest.raises(RefusedError, match="no longer shared"):
+        model_files()
