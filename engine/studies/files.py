@@ -108,6 +108,8 @@ def creating(folder: Path) -> Iterator[None]:
         raise InputError(f"{folder} already holds other files. Name a new or empty folder.")
     private_folder(folder).chmod(0o700)
     mark.touch()
+    for part in folder.glob(".*.part"):
+        part.unlink()
     yield
     mark.unlink(missing_ok=True)
 

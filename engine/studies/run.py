@@ -401,7 +401,9 @@ class Run:
 
 def _settings_hash(recipe: Recipe) -> str:
     """The recipe's hash without the answers that matter only if they change the cohort."""
-    outcome = recipe.outcome and recipe.outcome.changed(censored=())
+    outcome = recipe.outcome and recipe.outcome.changed(
+        censored=(), horizon_unit=None, horizon=recipe.outcome.horizon_time
+    )
     return recipe.changed(known=(), outcome=outcome).fingerprint
 
 

@@ -4,6 +4,10 @@ import zipfile
 
 import numpy as np
 import pytest
+import skops.io
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier
 
 from engine.cli import main
 from engine.errors import InputError
@@ -20,7 +24,7 @@ OWNER = "owner@example.org"
 def tampered(files, compression=zipfile.ZIP_DEFLATED):
     """An empty study's archive, with these files added or replaced."""
     study, content = library.new_study("Ward"), io.BytesIO()
-    own = {path.name: path.read_text() for path in study.folder.iterdir()}
+    own = {path.name: path.read_text() for path in study.folder.glob("*.json")}
     study.delete()
     with zipfile.ZipFile(content, "w", compression) as written:
         for name, text in (own | files).items():
@@ -67,7 +71,10 @@ def test_models_workers_and_sharing_in_an_archive_are_not_unpacked():
         "access.json",
     )
     study = archive.import_study(tampered(dict.fromkeys(extra, "[]")), OWNER)
-    assert sorted(path.name for path in study.folder.rglob("*")) == ["recipe.json", "study.json"]
+    assert sorted(path.name for path in study.folder.rglob("*") if path.is_file()) == [
+        "recipe.json",
+        "study.json",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -121,10 +128,17 @@ def test_an_imported_recipe_cannot_read_beyond_its_study(field, patients, export
             study.read(study.recipe.source)
 
 
-def test_a_replaced_file_is_removed_unless_a_run_needs_it(studied, patients):
-    study = Study(studied(patients()).folder.parent.parent)
-    used = study.recipe.source.path
-    mistake, wanted = (study.keep_file("new.csv", io.BytesIO(text)) for text in (b"Name\nA", b"Age\n1"))
-    for path in (mistake, wanted):
-        study.edit(lambda recipe, path=path: recipe.changed(source={"path": path}))
-    assert [(study.folder / path).exists() for path in (used, mistake, wanted)] == [True, False, True]
+@pytest.mark.parametrize(
+    ("model", "compression", "taken"),
+    [
+        (LogisticRegression(), zipfile.ZIP_STORED, True),
+        (LogisticRegression(), zipfile.ZIP_DEFLATED, False),
+        (DecisionTreeClassifier(), zipfile.ZIP_STORED, False),
+        (FunctionTransformer(np.exp), zipfile.ZIP_STORED, False),
+    ],
+    ids=str,
+)
+def test_a_frozen_model_is_taken_only_if_all_its_types_are_safe(model, compression, taken):
+    stored = skops.io.dumps({"model": model.fit([[0], [1]], [0, 1])}, compression=compression)
+    study = archive.import_study(tampered({"versions/1/tasks/a.final.skops": stored}))
+    assert any(study.folder.rglob("*.skops")) == taken

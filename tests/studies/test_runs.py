@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import shutil
+import sys
 import time
 from contextlib import ExitStack
 
@@ -229,3 +230,41 @@ def test_work_asked_for_just_as_a_run_ends_is_done(prepare):
         run.ask_for(job)
         run.start(1)
         assert run.wait().state == "finished"
+
+
+def test_a_run_that_another_replaces_says_so(prepare):
+    study, run = prepare()
+    with all_cores():
+        run.start(1)
+        until(lambda: workers.queued(run.folder))
+        study.prepare(study.recipe.changed(seed=1))
+    assert run.wait().state == "stopped"
+    # As the command that was waiting on it does.
+    run.cancel()
+    assert workers.why_stopped(run.folder) == "It was cancelled by another run of this study."
+
+
+@pytest.mark.skipif(os.name == "nt", reason="there the real launcher is used")
+def test_a_worker_behind_a_launcher_as_on_windows_is_seen_to_wait(prepare, tmp_path, monkeypatch):
+    (launcher := tmp_path / "python").write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit\n')
+    launcher.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    _, run = prepare()
+    with all_cores():
+        run.start(1)
+        until(lambda: workers.queued(run.folder))
+        (real,) = workers.living_workers(run.folder)[0].children()
+        run.cancel()
+        until(lambda: not real.is_running() or real.status() == "zombie")
+
+
+def test_without_xgboost_only_the_methods_that_need_it_fail(prepare, tmp_path, monkeypatch):
+    (private_folder(tmp_path / "broken") / "xgboost.py").write_text("raise OSError('libomp.dylib')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "broken"))
+    monkeypatch.setattr(spares, "MOST_SPARES", 1)
+    _, run = prepare(["logistic", "xgboost"], repeats=1)
+    with spares.ready():
+        run.start(1)
+        assert run.wait().state == "finished"
+    assert list(run.failures()) == ["xgboost"]
+    assert "XGBoost cannot be loaded" in run.failures()["xgboost"]
