@@ -5,13 +5,14 @@ import zlib
 from contextlib import suppress
 from fnmatch import fnmatch, fnmatchcase
 from itertools import filterfalse
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from engine.errors import InputError
 from engine.studies import library
 from engine.studies.files import private_folder, replacing, stays_inside
+from engine.studies.holdings import left_behind
 from engine.studies.study import Study
 from engine.studies.versions import folder_of, versions
 
@@ -43,11 +44,12 @@ def _frozen_models(study: Study) -> set[Path]:
 
 def export_study(study: Study, target: Path | BinaryIO) -> None:
     library.tidy(study.folder)
-    models = _frozen_models(study)
+    models, behind = _frozen_models(study), left_behind(study)
     with ZipFile(target, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
         for path in sorted(study.folder.rglob("*")):
             name = path.relative_to(study.folder).as_posix()
             wanted = _travels(name) and (path.suffix != ".skops" or path in models)
+            wanted &= behind.isdisjoint([name, *map(str, PurePosixPath(name).parents)])
             if wanted and path.is_file() and not path.is_symlink():
                 # A run may be going on.
                 with suppress(FileNotFoundError):

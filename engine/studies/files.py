@@ -82,8 +82,10 @@ def reading(path: Path) -> Iterator[Path]:
 
 
 def content_hash(content: BinaryIO) -> str:
-    """The start of a file's SHA-256, which names the folder that a study keeps it in."""
-    return hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
+    """The start of a file's SHA-256, which names the folder that a study keeps it in. Rewinds the file."""
+    digest = hashlib.file_digest(content, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
+    content.seek(0)
+    return digest
 
 
 def verify_data_file(path: Path) -> None:

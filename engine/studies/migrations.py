@@ -106,9 +106,6 @@ def _run_folders(study_folder: Path) -> Iterator[Path]:
 
 def _with_format_1_settings(recipe: Json) -> Json:
     """Spell out what format 1 assumed, and a recipe must now say."""
-    for labs in recipe["labs"]:
-        labs.setdefault("time_unit", labs["unit"])
-        labs.setdefault("day_zero", True)
     if (outcome := recipe["outcome"]) and outcome["time"]:
         outcome.setdefault("horizon_unit", outcome["unit"])
     return recipe

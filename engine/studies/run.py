@@ -90,11 +90,6 @@ class Run:
         """Take up what has changed in the run since it was opened: its methods, extras and description."""
         with reading(self.folder / "run.json") as path:
             manifest = read_json(path)
-        if "plan" not in manifest:
-            from engine.studies.migrations import _format_1_plan
-
-            jobs = _format_1_plan(self.folder, manifest)
-            manifest |= {"plan": jobs, "revisions": {job: 0 for job, _, _ in jobs}}
         if manifest != self.manifest:
             with reading(path):
                 self.recipe = Recipe.model_validate(manifest["recipe"])
@@ -401,9 +396,7 @@ class Run:
 
 def _settings_hash(recipe: Recipe) -> str:
     """The recipe's hash without the answers that matter only if they change the cohort."""
-    outcome = recipe.outcome and recipe.outcome.changed(
-        censored=(), horizon_unit=None, horizon=recipe.outcome.horizon_time
-    )
+    outcome = recipe.outcome and recipe.outcome.changed(censored=())
     return recipe.changed(known=(), outcome=outcome).fingerprint
 
 

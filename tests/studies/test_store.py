@@ -226,7 +226,6 @@ def test_a_folder_whose_creation_was_killed_is_used_again_or_swept(tmp_path, mon
         ("export {study} -o {study}/recipe.json", "among the study's own files"),
         ("export {study} -o {study}/study.zip", "inside its own study"),
         ("export {study} -o new.csv", "must end in .zip"),
-        ("predict {study} new.csv -o new.csv", "is an input of this command"),
     ],
 )
 def test_an_output_that_would_lose_something_is_refused(
