@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from engine.cohort.assembly import Reader
+from engine.cohort.assembly import Reader, start
 from engine.cohort.leak_names import NOT_TIME_ZERO
 from engine.cohort.linking import patient_codes
 from engine.cohort.names import find, words
@@ -47,8 +47,7 @@ def propose_links(
         if kind == "labs" and time is None:
             raise InputError(f"{name} has no column of dates or times. Correct its columns' types first.")
         if time and table.columns[time].type == "date" and recipe.time_zero is None:
-            dates = [each for each in _of_type(main, "date") if not NOT_TIME_ZERO.search(words(each))]
-            recipe = recipe.changed(time_zero=next(iter(dates), None))
+            recipe = recipe.changed(time_zero=_first_date(main))
         if time is None or kind == "joins":
             recipe = recipe.changed(joins=[*recipe.joins, Join(**dict(link), date=time)])
         else:
@@ -61,17 +60,43 @@ def relinked(
 ) -> AnyRecipe:
     """The recipe with one linked table given another role, or none."""
     if role == "main":
-        others = [
-            each
-            for each in (recipe.source, *(other.source for other in recipe.linked))
-            if each and each != link.source
-        ]
-        bare = recipe.changed(source=link.source, patient=link.patient, time_zero=None, joins=[], labs=[])
-        return propose_links(bare, others, read)
+        return _promoted(recipe, link, read)
     rest = {
         kind: [each for each in getattr(recipe, kind) if each.name != link.name] for kind in ("joins", "labs")
     }
     return propose_links(recipe.changed(**rest), [link.source] if role else [], read, role)
+
+
+def _promoted(recipe: AnyRecipe, link: LinkedTable, read: Reader) -> AnyRecipe:
+    """The linked table and the main one change places. Every other link keeps its settings."""
+    if recipe.source is None:
+        raise InputError("The study has no main table yet.")
+    patient = start(recipe, read(recipe.source)).patient
+    kept = {
+        # One that left its patient column unnamed took the name from the old main table.
+        kind: [
+            each.changed(patient=each.patient or patient)
+            for each in getattr(recipe, kind)
+            if each.name != link.name
+        ]
+        for kind in ("joins", "labs")
+    }
+    swapped = recipe.changed(source=link.source, patient=link.patient or patient, **kept)
+    swapped = propose_links(swapped, [recipe.source], read)
+    joins, zero = list(swapped.joins), recipe.time_zero
+    if len(joins) > len(kept["joins"]):
+        # First, since it may hold the time zero that the others count from.
+        demoted = joins.pop()
+        joins.insert(0, demoted.changed(patient=patient or demoted.patient))
+        if demoted.date is None:
+            return swapped.changed(joins=joins)
+    if zero and zero not in read(link.source).columns:
+        zero = _first_date(read(link.source))
+    return swapped.changed(joins=joins, time_zero=zero or swapped.time_zero)
+
+
+def _first_date(main: Table) -> str | None:
+    return next((each for each in _of_type(main, "date") if not NOT_TIME_ZERO.search(words(each))), None)
 
 
 def _of_type(table: Table, kind: str) -> list[str]:

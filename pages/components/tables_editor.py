@@ -1,7 +1,6 @@
 """The study's files: the main table, and the tables linked to it."""
 
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any, get_args
 
 import streamlit as st
@@ -11,20 +10,18 @@ from engine.cohort.linking import Assembly
 from engine.cohort.proposals import propose_links, relinked
 from engine.recipe import Join, Labs, Recipe, Source
 from engine.recipe.cohort import Summary
+from engine.studies.changes import file_name as file_name
 from engine.studies.study import Study
 from engine.tables import Table
 from pages.components import columns_editor, loaded
 from pages.components.bound import bound, edit, setting
+from pages.components.replacing import replace_table
 from pages.components.text import literal
 from pages.components.uploading import uploader
 
 _KINDS = {"joins": "Extra columns", "labs": "Repeated measurements"}
 _ROLES: dict[str, Any] = {"Make it the main table": "main", "Remove": None}
 _SUMMARIES = {summary: summary.capitalize() for summary in get_args(Summary)} | {"day": "Each day"}
-
-
-def file_name(source: Source) -> str:
-    return PurePosixPath(source.path).name
 
 
 def first_upload(study: Study) -> None:
@@ -51,14 +48,8 @@ def columns_of_tables(study: Study, recipe: Recipe, tables: list[Table | None]) 
     if table := tables[at]:
         columns_editor.columns_editor(study, at, sources[at], table)
         return
-    uploader(study, "Upload another file in its place", lambda recipe, new: _replaced(recipe, at, new[0]))
+    replace_table(study, recipe, at, "Upload another file in its place")
     columns_editor.reading_options(study, at, sources[at])
-
-
-def _replaced(recipe: Recipe, at: int, new: Source) -> Recipe:
-    return columns_editor.with_source(
-        recipe, at, path=new.path, names_file=new.names_file, sheet=None, encoding=None
-    )
 
 
 def tables_editor(
@@ -110,11 +101,13 @@ def tables_editor(
     with left:
         uploader(study, "Add a table", lambda recipe, new: propose_links(recipe, new, read))
     with right:
-        uploader(
-            study,
-            "Replace the main table with a newer export",
-            lambda recipe, new: _replaced(recipe, 0, new[0]),
-        )
+        at = 0
+        if len(sources) > 1:
+            at = st.selectbox(
+                "Table to replace", range(len(sources)), format_func=lambda at: file_name(sources[at])
+            )
+        which = literal(file_name(sources[at])) if at else "the main table"
+        replace_table(study, recipe, at, f"Replace {which} with a newer export")
 
 
 def _sentence(note: str) -> str:
@@ -240,8 +233,9 @@ def _labs(fields: _Fields, labs: Labs) -> None:
         selection_mode="multi",
         format_func=_SUMMARIES.get,
     )
-    if labs.test and fields.table.columns[labs.test].type == "category":
-        _test_names(fields, labs, list(fields.table.frame[labs.test].cat.categories))
+    tests = fields.table.columns.get(labs.test or "")
+    if tests and tests.type == "category":
+        _test_names(fields, labs, list(fields.table.frame[tests.name].cat.categories))
 
 
 def _test_names(fields: _Fields, labs: Labs, tests: list[str]) -> None:

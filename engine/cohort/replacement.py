@@ -1,0 +1,91 @@
+"""Putting a newer export in place of one of a recipe's tables, and what that would change."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from engine.cohort.assembly import Reader
+from engine.cohort.description import Cohort
+from engine.cohort.names import listed
+from engine.cohort.references import absent_columns
+from engine.errors import InputError
+from engine.recipe import Recipe, Source
+from engine.tables import Table
+
+
+@dataclass(frozen=True)
+class Preview:
+    """`counts` gives each figure before and after; it is None where it cannot be worked out."""
+
+    counts: dict[str, tuple[int | None, int | None]]
+    notes: list[str]
+    cautions: list[str]
+
+
+def successor(old: Source, new: Source, read: Reader) -> Source:
+    """The new file with the old one's corrections. Raises InputError if it holds no table.
+
+    A blanket acceptance of unreadable cells was given for the old file's cells, so it does not carry over.
+    """
+    columns = {name: spec.changed(unreadable_as_missing=False) for name, spec in old.columns.items()}
+    alike = old.changed(
+        path=new.path, names_file=new.names_file, encoding=None, unreadable_as_missing=False, columns=columns
+    )
+    for source in (alike, alike.changed(encoding=old.encoding)):
+        with suppress(InputError):
+            read(source)
+            return source
+    read(afresh := alike.changed(sheet=None, header_row=None))
+    return afresh
+
+
+def replaced(recipe: Recipe, at: int, source: Source) -> Recipe:
+    """`at` counts in the order of `recipe.sources`."""
+    sources = recipe.sources
+    sources[at] = source
+    return recipe.with_sources(sources)
+
+
+def preview(
+    recipe: Recipe, at: int, source: Source, read: Reader, cohort_of: Callable[[Recipe], Cohort]
+) -> Preview:
+    after, new, old = replaced(recipe, at, source), read(source), None
+    with suppress(InputError):
+        old = read(recipe.sources[at])
+    counts: dict[str, tuple[int | None, int | None]] = {
+        "Rows in the file": (old and len(old.frame), len(new.frame)),
+        "Columns": (old and len(old.columns), len(new.columns)),
+    }
+    absent = absent_columns(after, read)
+    cautions = [
+        f'"{each.name}" is {" and ".join(each.roles)}, and will be missing. You will be asked what to do.'
+        for each in absent
+    ]
+    if doubted := [name for name, column in new.columns.items() if column.problem]:
+        cautions.append(f"You will be asked how to read {listed(doubted)}.")
+    if recipe.outcome and recipe.outcome.event:
+        was = will = None
+        with suppress(InputError):
+            was = cohort_of(recipe).description
+        try:
+            will = cohort_of(after).description
+        except InputError as error:
+            cautions = cautions or [f"The study will not run until this is put right: {error}"]
+        counts["Patients in the study"] = (was and was.patients, will and will.patients)
+        counts["Events"] = (was and was.events, will and will.events)
+        counts["Variables"] = (was and len(was.predictors), will and len(will.predictors))
+    return Preview(counts, _column_changes(old, new) if old else [], cautions)
+
+
+def _column_changes(old: Table, new: Table) -> list[str]:
+    shared = [(column, new.columns[name]) for name, column in old.columns.items() if name in new.columns]
+    found = {
+        "New columns": [name for name in new.columns if name not in old.columns],
+        "Columns that go": [name for name in old.columns if name not in new.columns],
+        "Read as another type": [was.name for was, now in shared if was.type != now.type],
+        "In another unit": [was.name for was, now in shared if was.unit != now.unit],
+        "Now wholly blank": [
+            was.name for was, now in shared if now.missing == len(new.frame) and was.missing < len(old.frame)
+        ],
+    }
+    return [f"{title}: {listed(names)}." for title, names in found.items() if names]
