@@ -32,7 +32,7 @@ def _on_scikit_learn(predictor: Predictor) -> Callable[[Floats], Floats]:
 
     def risk(rows: Floats) -> Floats:
         votes = k * theirs.predict_proba(pipeline.encoded(rows[:, predictor.inputs.argsort()])) + ours.prior_
-        return rescaled(votes / (k + 1), model.slope_, model.offsets_)[:, 1]
+        return rescaled(votes / (k + 1), model.slope_, model.offsets_, model.softening_, model.floor_)[:, 1]
 
     return risk
 

@@ -26,7 +26,11 @@ class Learner(BaseEstimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Rows with the same `groups` value are one patient, and are never split by an inner fold."""
-        self._fit(checked_training(self, X, y, sample_weight, groups))
+        training, places = checked_training(self, X, y, sample_weight, groups)
+        self._fit(training)
+        # `_fit` saw the rows merged, sorted and without those of weight 0.
+        if (held_out := getattr(self, "held_out_proba_", None)) is not None:
+            self.held_out_proba_: Floats | None = np.where(places[:, None] < 0, np.nan, held_out[places])
         return self
 
     def _fit(self, training: Training) -> None:
@@ -43,7 +47,8 @@ class Classifier(ClassifierMixin, Learner):
     """Subclasses also write `_probabilities`, with a column for each class.
 
     One that predicts its own training rows out of sample as it fits may keep those probabilities in
-    `held_out_proba_`, which spares the calibration its refits.
+    `held_out_proba_`, which spares the calibration its refits. After `fit`, it has a row for each row
+    of `X`, in the same order, and NaN where the weight was 0.
     """
 
     def predict_proba(self, X: ArrayLike) -> Floats:

@@ -14,14 +14,12 @@ from engine.optimizers.progress import watching
 INNER_FOLDS = 3
 # With this many held-out patients in the rarest class, another refit would barely move the curve.
 ENOUGH_PATIENTS = 200
-# No patient is ever given a risk nearer than this to 0 or 1.
 RISK_FLOOR = 0.001
 
 _LEAST_SLOPE = 0.01
 # A weak pull towards slope 0, which keeps a handful of separable rows from giving certain risks.
 _SLOPE_SD = 2.0
-# Added before taking logs, since a vote or a leaf can give exactly 0.
-_SOFTENING = 0.002
+_MOST_SOFTENING, _SOFTENING_SHARE = 0.002, 0.02
 
 
 class CalibratedClassifier(Classifier):
@@ -31,6 +29,9 @@ class CalibratedClassifier(Classifier):
     held-out predictions from refits of the whole method, search included; the method itself is fitted
     on every row, or past `max_cells` values on a sample. The offsets make the mean risk equal the
     event rate, whatever balancing was used.
+
+    `softening_` and `floor_` are part of the fitted curve, as `rescaled` describes. A fit sets no floor,
+    which would inflate a rare event's risks; a stored model keeps the one that it was fitted with.
     """
 
     accepts_missing = True
@@ -48,7 +49,9 @@ class CalibratedClassifier(Classifier):
         rows = np.arange(len(training))
         if held_out is None:
             rows, held_out = self._cross_fit(training)
-        self.slope_, self.offsets_ = fit_curve(log_scores(held_out), training.take(rows), training.prior)
+        self.softening_, self.floor_ = softening_for(held_out), 0.0
+        scores = log_scores(held_out, self.softening_)
+        self.slope_, self.offsets_ = fit_curve(scores, training.take(rows), training.prior)
 
     def _cross_fit(self, training: Training) -> tuple[Codes, Floats]:
         held_out = np.tile(training.prior, (len(training), 1))
@@ -62,16 +65,28 @@ class CalibratedClassifier(Classifier):
         return np.arange(len(training)), held_out
 
     def _probabilities(self, X: Floats) -> Floats:
-        return rescaled(self.estimator_.predict_proba(X), self.slope_, self.offsets_)
+        own = self.estimator_.predict_proba(X)
+        return rescaled(own, self.slope_, self.offsets_, self.softening_, self.floor_)
 
 
-def rescaled(probabilities: Floats, slope: float, offsets: Floats) -> Floats:
-    risks = softmax(slope * log_scores(probabilities) + offsets, axis=1)
-    return RISK_FLOOR + (1 - RISK_FLOOR * risks.shape[1]) * risks
+def rescaled(
+    probabilities: Floats, slope: float, offsets: Floats, softening: float = 0.002, floor: float = 0.001
+) -> Floats:
+    """Probabilities through a calibration curve, and then kept at least `floor` from 0 and 1."""
+    risks = softmax(slope * log_scores(probabilities, softening) + offsets, axis=1)
+    return floor + (1 - floor * risks.shape[1]) * risks
 
 
-def log_scores(probabilities: Floats) -> Floats:
-    return np.log(probabilities + _SOFTENING)
+def softening_for(probabilities: Floats) -> float:
+    """What to add before taking logs, since a vote or a leaf can give exactly 0.
+
+    It stays small beside the rarest class's mean probability, or it would flatten that class's risks.
+    """
+    return float(np.clip(_SOFTENING_SHARE * probabilities.mean(axis=0).min(), 1e-12, _MOST_SOFTENING))
+
+
+def log_scores(probabilities: Floats, softening: float = 0.002) -> Floats:
+    return np.log(probabilities + softening)
 
 
 def fit_curve(scores: Floats, held_out: Training, prior: Floats) -> tuple[float, Floats]:

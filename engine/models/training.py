@@ -106,8 +106,10 @@ def checked_training(
     y: ArrayLike,
     sample_weight: ArrayLike | None,
     groups: ArrayLike | None,
-) -> Training:
+) -> tuple[Training, Codes]:
     """Check the arguments of `fit`, and set `classes_` unless the estimator is a regressor.
+
+    Gives the training rows, and the place among them of each row of `X`: -1 if it was dropped.
 
     Rows of weight 0 are dropped. Without `groups`, identical rows are taken for one patient and merged,
     so a duplicated file gains nothing and a weight of 2 is the same as a row given twice.
@@ -123,12 +125,16 @@ def checked_training(
         estimator.classes_, target = np.unique(target, return_inverse=True)
         if len(estimator.classes_) < 2:
             raise ValueError("There is only one class, so there is nothing to learn.")
+    places = np.where(kept, kept.cumsum() - 1, -1)
     if groups is not None:
         check_consistent_length(kept, groups)
-        return Training(rows, target, weights, np.unique(np.asarray(groups)[kept], return_inverse=True)[1])
+        patients = np.unique(np.asarray(groups)[kept], return_inverse=True)[1]
+        return Training(rows, target, weights, patients), places
     patients = np.unique(np.nan_to_num(rows, nan=np.inf), axis=0, return_inverse=True)[1]
     _, first, merged = np.unique(np.c_[patients, target], axis=0, return_index=True, return_inverse=True)
-    return Training(rows[first], target[first], np.bincount(merged, weights).astype(float), patients[first])
+    places[kept] = merged
+    summed = np.bincount(merged, weights).astype(float)
+    return Training(rows[first], target[first], summed, patients[first]), places
 
 
 def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

@@ -1,9 +1,18 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
-from engine.models import AntColonySelector, CalibratedClassifier, ClinicalPipeline, NeighbourClassifier
+from engine.models import (
+    AntColonySelector,
+    BlendClassifier,
+    CalibratedClassifier,
+    ClinicalPipeline,
+    ForestClassifier,
+    NeighbourClassifier,
+)
+from engine.models.logistic import TunedLogisticClassifier
 from engine.models.parts import BALANCING
 from engine.models.training import Training
 
@@ -60,3 +69,47 @@ def test_a_search_through_noise_earns_no_confidence(simulated):
         spreads.append([each.predict_proba(new)[:, 1].std() for each in (model, model.estimator_)])
     after, before = np.mean(spreads, axis=0)
     assert after < before / 3
+
+
+@pytest.mark.parametrize("classifier", [TunedLogisticClassifier(0), ForestClassifier(20, None, 0)], ids=repr)
+def test_twelve_deaths_in_twenty_thousand_are_expected_twelve_times(classifier):
+    X = np.random.default_rng(0).normal(size=(40_000, 2))
+    y = np.arange(20_000) < 12
+    X[:12, 0] += 1.5
+    model = calibrated(classifier).fit(X[:20_000], y, groups=np.arange(20_000))
+    assert model.predict_proba(X[20_000:])[:, 1].sum() == pytest.approx(12, rel=0.2)
+
+
+def test_rare_risks_keep_their_spread(simulated):
+    X, y = simulated(60_000, 1, [1.5], -8)
+    exact = LogisticRegression().fit(X, y).predict_proba([[0.0], [2.0]])[:, 1]
+    model = calibrated(LogisticRegression()).fit(X, y, groups=np.arange(len(y)))
+    assert model.predict_proba(np.array([[0.0], [2.0]]))[:, 1] == pytest.approx(exact, rel=0.3)
+
+
+def test_a_stored_curve_gives_risks_by_its_own_floor_and_softening(simulated):
+    X, y = simulated(200, 2, [1], -2)
+    model = calibrated(LogisticRegression()).fit(X, y)
+    model.floor_, model.softening_ = 0.001, 0.002
+    odds = (model.estimator_.predict_proba(X) + 0.002) ** model.slope_ * np.exp(model.offsets_)
+    np.testing.assert_allclose(model.predict_proba(X), 0.001 + 0.998 * odds / odds.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        TunedLogisticClassifier(0),
+        ForestClassifier(30, None, 0),
+        BlendClassifier(30, 0),
+        ClinicalPipeline(TunedLogisticClassifier(0)),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+@pytest.mark.parametrize("groups", [None, np.arange(300)], ids=["no groups", "groups"])
+def test_held_out_probabilities_line_up_with_the_rows_given(classifier, groups, simulated):
+    X, y = simulated(300, 3, [3], 0)
+    X[-1], y[-1] = X[-2], y[-2]
+    weights = (np.arange(300) >= 10).astype(float)
+    held_out = classifier.fit(X, y, weights, groups).held_out_proba_[:, 1]
+    assert np.isnan(held_out).tolist() == (weights == 0).tolist()
+    assert roc_auc_score(y[10:], held_out[10:]) == pytest.approx(roc_auc_score(y, X[:, 0]), abs=0.08)

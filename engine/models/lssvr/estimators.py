@@ -94,7 +94,7 @@ class LogLSSVR(Learner):
     ) -> ErrorSurface:
         """What `fit` minimises on these rows, to draw or to share between searches. Changes nothing here."""
         twin = clone(self)
-        training = checked_training(twin, X, y, sample_weight, groups)
+        training, _ = checked_training(twin, X, y, sample_weight, groups)
         system = twin._system(training, generator(self.random_state))
         return ErrorSurface(system, self.n_widths, self.C, self.sigma2)
 
