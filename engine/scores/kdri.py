@@ -1,6 +1,7 @@
 """The Kidney Donor Risk Index of a deceased donor: the raw index, not a percentile."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,8 +9,8 @@ from engine.scores.measurements import AGE, CREATININE, DIABETES, HEIGHT, WEIGHT
 from engine.scores.score import Input, Score
 
 
-def _kdri(**given: np.ndarray) -> np.ndarray:
-    age, creatinine = given["age"], given["creatinine"]
+def _kdri(most_creatinine: float, /, **given: np.ndarray) -> np.ndarray:
+    age, creatinine = given["age"], np.minimum(given["creatinine"], most_creatinine)
     # Each term, with its coefficient from 31 October 2024 and before.
     terms = (
         (age - 40, 0.0092, 0.0128),
@@ -35,8 +36,8 @@ KDRI = Score(
     label="KDRI",
     citation="Rao et al., Transplantation 2009; refitted by OPTN in 2024",
     clamps=(
-        "Nothing is clamped. The raw index, by the formula of 31 October 2024 unless the earlier one is "
-        "chosen, which also needs race and hepatitis C."
+        "Creatinine is at most 8 mg/dL. The raw index, by the formula of 31 October 2024 unless the earlier "
+        "one is chosen, which also needs race and hepatitis C."
     ),
     inputs=(
         *(replace(item, label=f"Donor {item.name}") for item in (AGE, HEIGHT, WEIGHT, CREATININE, DIABETES)),
@@ -47,5 +48,12 @@ KDRI = Score(
         Input("black", "Black donor (earlier formula)", "yes-no", optional=True),
         Input("hepatitis_c", "Donor hepatitis C (earlier formula)", "yes-no", optional=True),
     ),
-    formula=_kdri,
+    formula=partial(_kdri, 8),
+)
+KDRI_UNCAPPED = replace(
+    KDRI,
+    name="kdri-uncapped",
+    label="Uncapped KDRI",
+    clamps="As KDRI, but without OPTN's limit of 8 mg/dL on creatinine.",
+    formula=partial(_kdri, np.inf),
 )

@@ -114,6 +114,14 @@ def test_kdri_follows_the_chosen_formula():
     assert score("kdri", **older) == pytest.approx(1.7124, abs=1e-4)  # worked out from the formula
 
 
+@pytest.mark.parametrize(("version", "at_8", "at_15"), [(0, 1.0621, 1.0106), (1, 1.1990, 1.2950)])
+def test_kdri_counts_creatinine_up_to_8(version, at_8, at_15):
+    donor = DONOR | {"version": version, "creatinine": 15}
+    assert score("kdri", **donor) == pytest.approx(at_8, abs=1e-4)
+    assert score("kdri", **donor | {"creatinine": 1326}, units={"creatinine": "µmol/L"}) == score("kdri", **donor)
+    assert score("kdri-uncapped", **donor) == pytest.approx(at_15, abs=1e-4)
+
+
 @pytest.mark.parametrize("name", SCORES)
 def test_any_missing_or_coded_required_input_gives_no_score(name):
     usual = APACHE | SAPS | DONOR | {"inr": 1, "albumin": 4}
