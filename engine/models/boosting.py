@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from engine.errors import InputError
 from engine.models.training import Floats, Seed, Training, generator
 from engine.models.trees import TreeClassifier, single
 
@@ -52,7 +53,10 @@ class BoostedClassifier(TreeClassifier):
 
     def booster(self, training: Training) -> Any:
         # A second to import, so only when it is asked for.
-        import xgboost
+        try:
+            import xgboost
+        except Exception:  # It raises its own errors when its compiled library does not load.
+            raise InputError("XGBoost cannot be loaded. On a Mac, run: brew install libomp") from None
 
         n_classes = len(training.prior)
         goal: dict[str, Any] = {"objective": "binary:logistic"}

@@ -28,6 +28,8 @@ _KINDS: dict[str, Any] = {
     "balancing": BALANCING,
 }
 SHUFFLED = "+shuffled"
+# Rises by one whenever a release changes what all methods share: encoding, balancing or calibration.
+FITTING_REVISION = 1
 # Past this, one inner fold usually holds enough events to calibrate on.
 _ROWS_FOR_ONE_REFIT = 4_000
 _ONLY = re.compile(r"only-([0-9a-f]+)")
@@ -63,6 +65,11 @@ class Method:
     def complexity(self) -> int:
         """How hard it is to explain to a committee; only the order matters."""
         return CLASSIFIERS[self.classifier].complexity
+
+    @property
+    def revision(self) -> int:
+        """Recorded with its results, so that a run never mixes two versions of an algorithm."""
+        return FITTING_REVISION + sum(part.revision for part in self.parts)
 
     def pipeline(self, setting: Setting) -> ClinicalPipeline:
         classifier = CLASSIFIERS[self.classifier]
@@ -109,7 +116,7 @@ def _single(classifier: str, default: bool = False) -> Method:
 
 _ENTRIES = (
     Method(BASELINE, "No model (cohort rate)", BASELINE),
-    Method(CLINICAL_SCORE, "Clinical score", "score"),
+    Method(CLINICAL_SCORE, "Clinical score, recalibrated", "score"),
     _single("logistic", default=True),
     _single("penalised-logistic", default=True),
     _single("random-forest", default=True),

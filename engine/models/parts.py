@@ -24,6 +24,7 @@ class Part:
 
     For the time estimate only: `seconds` guesses one quick fit on one core from thousands of rows (n) and
     hundreds of variables (p), and `full` is how many times longer the full preset takes.
+    `revision` rises by one whenever a release changes what the part predicts.
     """
 
     label: str
@@ -35,6 +36,7 @@ class Part:
     complexity: int = 5
     selects: bool = False
     own_held_out: bool = False
+    revision: int = 0
 
 
 def _wrapper(selector: type, setting: Setting, fixed_size: bool = False) -> Any:

@@ -52,7 +52,9 @@ class TreeClassifier(Classifier):
             nodes, roots, places = self.nodes_, self.roots_, np.arange(len(self.values_))
             inner = nodes["left"] > 0
             if not (
-                len(nodes) == len(places)
+                nodes.dtype == NODE
+                and roots.dtype.kind == "i"
+                and len(nodes) == len(places)
                 and ((roots >= 0) & (roots < len(nodes))).all()
                 and (nodes["column"] < self.n_features_in_).all()
                 and all(

@@ -107,6 +107,8 @@ class Ballot:
     ) -> Doubles:
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}.")
+        # The kernel sizes its buffers by k, and a stored model may give any.
+        k = min(k, len(self._classes) + 1)
         votes = np.zeros((n_queries, self._n_classes))
         n_threads = max(1, min(self._n_threads, n_queries * len(self._classes) // _PAIRS_A_THREAD))
         share = _padded(-(-n_queries // n_threads), LANES)
