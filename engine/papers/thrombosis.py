@@ -20,9 +20,10 @@ from engine.validation.comparison import Validated
 from engine.validation.tasks import Task, training_of, trains
 
 METHOD = "genetic-programming"
-# The paper's own, whatever the user's model has, since the validated figure is taken at this price too.
 _BATCH = 5_000
+# The paper's own, whatever the user's model has, since the validated figures are taken at this price too.
 _PENALTY = PUBLISHED["missed_case_penalty"]
+_THRESHOLD = 1 / (1 + _PENALTY)
 
 
 def _hit_rates(title: str, note: str, flagged: Floats, cohort: Cohort) -> Grid:
@@ -87,9 +88,9 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
 
 
 def _flagged(result: Validated, cohort: Cohort) -> Floats:
-    """Each known row's share of repeats in which its held-out risk was above the cohort's."""
+    """Each known row's share of repeats in which its held-out risk was worth flagging."""
     held_out, about = result.held_out, cohort.description
-    flagged = np.ma.array(held_out.probabilities[..., about.event] > about.event_rate, mask=~held_out.scored)
+    flagged = np.ma.array(held_out.probabilities[..., about.event] > _THRESHOLD, mask=~held_out.scored)
     return flagged.mean(axis=0).filled(np.nan)[cohort.weights > 0]
 
 
@@ -97,12 +98,12 @@ def validated_sensitivity(result: Validated, cohort: Cohort) -> float:
     """At the paper's price for a missed case, it pays to flag any risk above 1 in 21."""
     held_out, event = result.held_out, cohort.description.event
     cases = held_out.scored & (held_out.y == event)
-    flagged = held_out.probabilities[..., event] > 1 / (1 + _PENALTY)
+    flagged = held_out.probabilities[..., event] > _THRESHOLD
     return float(np.average(flagged, weights=cases * held_out.weights))
 
 
 def from_validation(result: Validated, cohort: Cohort) -> list[AnyPanel]:
-    note = "On held-out patients, flagging any risk above the cohort's event rate."
+    note = f"On held-out patients, at the same price: any risk above 1 in {1 + _PENALTY:g} is flagged."
     return [_hit_rates("Hit rate for each grade, validated", note, _flagged(result, cohort), cohort)]
 
 

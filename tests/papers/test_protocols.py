@@ -104,10 +104,12 @@ def test_validated_headlines_use_each_papers_own_rule():
 def test_hit_rates_leave_out_rows_of_unknown_outcome_and_rows_never_held_out():
     y = np.array([0, 0, 0, 0, 1, 1, 1, 1, 1])
     cohort = cohort_of(np.zeros((9, 1)), y, weights=np.array([0, 1, 1, 1, 1, 1, 1, 1, 1.0]))
-    result = validated(cohort, np.array([0.9, 0.1, 0.1, 0.9, 0.9, 0.9, 0.9, 0.1, 0]))
+    result = validated(cohort, np.array([0.9, 0.04, 0.04, 0.05, 0.9, 0.9, 0.05, 0.04, 0]))
     result = replace(result, held_out=replace(result.held_out, folds=np.array([[0] * 8 + [-1]])))
     (grid,) = PAPERS["thrombosis"].from_validation(result, cohort)
     assert [(row["Rows"], row["Hit rate"]) for row in grid.rows] == [(3, pytest.approx(2 / 3)), (4, 3 / 4)]
+    # Both sides of 1 in 21, as for the headline, and far below the cohort's rate.
+    assert PAPERS["thrombosis"].validated_headline(result, cohort) == 3 / 4
 
 
 @pytest.mark.parametrize(("auroc", "verdict"), [(0.95, "Optimistic"), (0.5, "No clear gap"), (0.05, "Lower")])
