@@ -7,11 +7,11 @@ from engine.models.catalogue import SHUFFLED
 from engine.report import performance, robustness
 from engine.report.time_to_event import survival
 from engine.studies.plan import OVERVIEW
-from engine.validation.subgroups import grouping_columns
 from pages.components import loaded, running, screens
 from pages.components.bound import bound, setting
 from pages.components.charts import chart
-from pages.components.exhibits import show, tabs
+from pages.components.confirming import confirm_variables
+from pages.components.exhibits import show, show_verdict, tabs
 from pages.components.heading import heading
 from pages.components.text import literal
 
@@ -24,26 +24,29 @@ if not evidence.models:
     st.caption("Each model appears here when it has been validated.")
     st.stop()
 
-if run.validated:
-    verdict = evidence.verdict
-    (st.success if verdict.favourable else st.warning)(
-        literal(" ".join(verdict.sentences)), title=literal(verdict.headline)
-    )
-    show(performance.league(evidence), titled=False)
-else:
+if not run.validated:
     show(performance.models_table(evidence.results), titled=False)
     st.stop()
 
-with st.container(horizontal=True):
-    names = [result.method.name for result in (*evidence.models, *evidence.forms)]
-    labels = {result.method.name: result.method.label for result in (*evidence.models, *evidence.forms)}
-    name = st.selectbox(
-        "Look closer at", names, names.index(evidence.focus.method.name), labels.__getitem__, width=340
-    )
-    code = about.event
-    if len(about.classes) > 2:
-        code = st.selectbox("Outcome", range(len(about.classes)), code, about.classes.__getitem__, width=300)
+show_verdict(evidence)
+confirm_variables(study, evidence, evidence.focus)
+code = about.event
+if len(about.classes) > 2:
+    code = st.selectbox("Outcome", range(len(about.classes)), code, about.classes.__getitem__, width=300)
+show(performance.league(evidence, code), titled=False)
+
+labels = {result.method.name: result.method.label for result in (*evidence.models, *evidence.forms)}
+name = st.selectbox(
+    "Look closer at",
+    list(labels),
+    list(labels).index(evidence.focus.method.name),
+    labels.__getitem__,
+    width=340,
+)
 model = evidence.named(name) or evidence.focus
+with st.container():
+    if model is not evidence.focus:
+        confirm_variables(study, evidence, model, folded=True)
 
 
 def ranking() -> None:
@@ -55,40 +58,43 @@ def ranking() -> None:
 
 
 def decisions() -> None:
+    now = 100 * evidence.threshold_for(code)
+    # Whole numbers would flag nobody when the event is rare.
+    fine = now < 1 or about.event_rate < 0.01
     bound(
         st.slider,
         "Flag a patient at this risk or more, in 100",
         study,
-        round(100 * evidence.threshold),
-        lambda recipe, percent: recipe.changed(threshold=percent / 100),
-        1,
-        99,
+        now if fine else round(now),
+        lambda recipe, percent: recipe.changed(threshold=round(percent / 100, 6)),
+        *((min(0.01, now), max(5.0, now), 0.01) if fine else (1, 99)),
     )
     show(*performance.consequences(evidence, model, code))
 
 
 def subgroups() -> None:
-    follow_up = evidence.recipe.outcome and evidence.recipe.outcome.time
-    columns = [column for column in grouping_columns(evidence.cohort) if column != follow_up]
-    chosen = [name for name in evidence.recipe.subgroups if name in columns] or columns[:2]
+    chosen, columns = evidence.groupings, evidence.groupable
     bound(
         st.multiselect, "Split by", study, chosen, setting("subgroups"), columns, format_func=about.label_of
     )
-    show(*(robustness.by_subgroup(evidence, model, column) for column in chosen))
+    show(*(robustness.by_subgroup(evidence, model, column, code) for column in chosen))
 
 
 def drivers() -> None:
-    found = evidence.overviews.get(name)
-    if found is None:
+    if name not in evidence.overviews:
         running.ask_for(
             run, name + OVERVIEW, "Work out what drives this model", "SHAP values for a sample of patients."
         )
         return
+    found = evidence.overview(model, code)
+    if found is None:
+        st.info(literal(f'This run holds the drivers of "{about.classes[about.event]}" only.'))
+        return
     left, right = st.columns(2, gap="large")
     with left:
-        show(*robustness.drivers(evidence, model))
+        show(*robustness.drivers(evidence, model, code))
     with right:
-        st.markdown("**Which way it moves**")
+        st.markdown(f"**{literal(evidence.naming('Which way it moves', code))}**")
         chart(overviews.beeswarm(found, evidence.cohort), "Each patient's SHAP value for each variable")
         st.caption("A dot for each patient, shaded by their value. Grey was not measured.")
     order = overviews.by_importance(found)
@@ -99,7 +105,7 @@ def drivers() -> None:
 
 
 def checks() -> None:
-    show(*performance.head_to_head(evidence), *robustness.control(evidence, model))
+    show(*performance.head_to_head(evidence, code), *robustness.control(evidence, model, code))
     if name not in evidence.controls:
         running.ask_for(
             run, name + SHUFFLED, "Run a shuffled-outcome control", "An honest method finds nothing in it."
@@ -115,7 +121,7 @@ views = {
     "Subgroups": subgroups,
     "What drives it": drivers,
 }
-if forms := robustness.shorter_forms(evidence):
+if forms := robustness.shorter_forms(evidence, code):
     views["Shorter forms"] = lambda: show(*forms)
 if evidence.cohort.time is not None:
     views["Survival"] = lambda: show(*survival(evidence, model))

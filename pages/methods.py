@@ -46,7 +46,10 @@ def one_paper(paper: Paper) -> None:
     for gap in (gap for gap in evidence.gaps if gap.paper == paper):
         figures = {
             paper.metric: (gap.published_headline, gap.validated_headline),
-            "AUROC": (gap.published_auroc, gap.validated_auroc),
+            "Mean AUROC" if len(evidence.about.classes) > 2 else "AUROC": (
+                gap.published_auroc,
+                gap.validated_auroc,
+            ),
         }
         rows = [
             {"Metric": name, "As published": f"{theirs:.2f}", "Validated": f"{ours:.2f}"}
@@ -64,7 +67,7 @@ def one_paper(paper: Paper) -> None:
     finished = {method.name for method in run.finished_methods(comparators=True)}
     for title, names in run.comparisons(paper).items():
         if results := [loaded.result(run, name) for name in names if name in finished]:
-            show(models_table(results, title=f"{title}, validated"))
+            show(models_table(results, f"{title}, validated"))
     panels = [
         panel
         for job in (experiments_job, published_job)

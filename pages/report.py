@@ -1,13 +1,19 @@
 """The answer in one file, for a committee."""
 
+from dataclasses import replace
+
 import streamlit as st
 
+from engine.models.catalogue import SHUFFLED
+from engine.report.evidence import Evidence
 from engine.report.handover import handover
 from engine.report.pack import make_pack
+from engine.studies.plan import OVERVIEW
 from pages.components import loaded, running
+from pages.components.confirming import confirm_variables
 from pages.components.downloads import download
+from pages.components.exhibits import show_verdict
 from pages.components.heading import first, heading
-from pages.components.text import literal
 
 study = heading("Report", "One file for the committee, and one for its statistician.")
 run = running.shown_run(study)
@@ -16,10 +22,15 @@ evidence = loaded.evidence(study, run)
 if not run.validated or not evidence.models:
     first("The pack can be made when the models have been validated.", "compare", "See the results so far")
 
-verdict = evidence.verdict
-(st.success if verdict.favourable else st.warning)(
-    literal(" ".join(verdict.sentences)), title=literal(verdict.headline)
-)
+show_verdict(evidence)
+confirm_variables(study, evidence, evidence.focus, folded=True)
+
+
+def now() -> Evidence:
+    """The study can change between drawing the screen and a click."""
+    return replace(evidence, superseded=tuple(study.changes_since(run)))
+
+
 left, right = st.columns(2, border=True)
 with left:
     st.subheader("For the committee", anchor=False)
@@ -27,15 +38,27 @@ with left:
         "One page of answers, then the cohort, the plots, limits, methods and the TRIPOD+AI table. It opens in any "
         "browser with no network, prints to PDF, and holds no patient's own data. Its charts can be saved for slides."
     )
-    download("Download the pack", lambda: make_pack(evidence).html, "committee-pack.html", type="primary")
-    download("Download its tables for Excel", lambda: make_pack(evidence).workbook, "committee-tables.xlsx")
-    st.caption(
-        "It includes the threshold, subgroups, drivers and control that you chose under Compare models."
-    )
+    download("Download the pack", lambda: make_pack(now()).html, "committee-pack.html", type="primary")
+    download("Download its tables for Excel", lambda: make_pack(now()).workbook, "committee-tables.xlsx")
+    name = evidence.focus.method.name
+    worked_out = {
+        "what drives the model": evidence.overviews,
+        "the shuffled-outcome control": evidence.controls,
+    }
+    included = [
+        "the threshold",
+        "the subgroups",
+        *(what for what, found in worked_out.items() if name in found),
+    ]
+    st.caption(f"It includes, as under Compare models: {'; '.join(included)}.")
+    if name not in evidence.overviews:
+        running.ask_for(run, name + OVERVIEW, "Add what drives the model", "Not in the pack yet.")
+    if name not in evidence.controls:
+        running.ask_for(run, name + SHUFFLED, "Add a shuffled-outcome control", "Not in the pack yet.")
 with right:
     st.subheader("For the statistician", anchor=False)
     st.write(
         "Every held-out prediction with its fold, and the recipe that reproduces these figures from your files."
     )
-    download("Download predictions and recipe", lambda: handover(evidence), "statistician.zip")
+    download("Download predictions and recipe", lambda: handover(now()), "statistician.zip")
     st.caption("This one is patient-level data, without identifiers. Share it as you would the export.")

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from engine.cohort.assembly import Reader, assemble
 from engine.cohort.build import MIN_PATIENTS_A_CLASS, build_cohort
-from engine.cohort.description import Cohort, Stage
+from engine.cohort.description import Cohort, Description, Stage
 from engine.cohort.filters import passes
 from engine.cohort.later import later_cohort
 from engine.cohort.linking import MAIN, Assembly, trusted
-from engine.cohort.names import listed
+from engine.cohort.names import find, listed
 from engine.cohort.outcome import weights_within
 from engine.errors import InputError
 from engine.recipe import Filter, Recipe, Split
@@ -24,6 +24,11 @@ NEVER_HELD_OUT, SET_ASIDE = -1, -2
 
 MAX_CENTRES = 30
 _EARLIER_SHARE = 0.75
+_LACKING = {
+    "temporal": "To test on later patients, name the column that dates them",
+    "centre": "To test on each centre, name the column that holds the centre",
+    "external": "To test on a second file, add that file",
+}
 
 Folds = NDArray[np.intp]
 
@@ -32,6 +37,8 @@ def study_cohort(recipe: Recipe, read: Reader, assembly: Assembly | None = None)
     assembly, split = assembly or assemble(recipe, read), recipe.split
     if split is None:
         return build_cohort(recipe, assembly)
+    if not (split.source or split.column):
+        raise InputError(f"{_LACKING[split.kind]}, or else test on random folds.")
     if split.source:
         return _checked(_with_external(recipe, build_cohort(recipe, assembly), split, read))
     column = trusted(split.column or "", assembly, "the split")
@@ -82,6 +89,26 @@ def _temporal(dates: pd.Series, cohort: Cohort, split: Split) -> Folds:
         earlier,
         NEVER_HELD_OUT,
         np.where(later & ~np.isin(cohort.groups, cohort.groups[earlier]), 0, SET_ASIDE),
+    )
+
+
+def cut_off(cohort: Cohort, folds: Folds, split: Split) -> str:
+    """Where a temporal split's test set begins, as in "from 2021-01-01" or "after 2019"."""
+    if split.start is not None:
+        return f"from {split.start}"
+    dates = cohort.context[find(split.column or "", cohort.context.columns, "the split")]
+    last = dates[folds == NEVER_HELD_OUT].max()
+    return f"after {last:%Y-%m-%d}" if dates.dtype.kind == "M" else f"after {last:.10g}"
+
+
+def described_part(cohort: Cohort, rows: NDArray[np.bool_]) -> Description:
+    """The cohort's description, with the counts and event rate of these rows alone."""
+    about, y, weights = cohort.description, cohort.y[rows], cohort.weights[rows]
+    return about.changed(
+        counts=np.bincount(y[weights > 0], minlength=len(about.classes)).tolist(),
+        unknown=int(np.count_nonzero(weights == 0)),
+        patients=len(np.unique(cohort.groups[rows])),
+        event_rate=float(np.average(y == about.event, weights=weights)),
     )
 
 

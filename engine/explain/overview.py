@@ -15,11 +15,21 @@ _THINNING = 6
 
 
 class Overview(Spec):
-    """`rows` are positions in the cohort, and `contributions` is [row, variable], in the model's order."""
+    """`rows` are positions in the cohort, and `contributions` is [row, variable], in the model's order.
+
+    They explain the event's risk. With more than two classes, `others` holds the rest's, by class code.
+    """
 
     variables: list[int]
     rows: list[int]
     contributions: list[list[float]]
+    others: dict[int, list[list[float]]] = {}
+
+    def of_class(self, code: int, event: int) -> "Overview | None":
+        """None if that class was not worked out, as in a study stored in format 1."""
+        if code == event:
+            return self
+        return self.changed(contributions=self.others[code], others={}) if code in self.others else None
 
     @property
     def importance(self) -> np.ndarray:
@@ -28,7 +38,9 @@ class Overview(Spec):
 
 def overview(predictor: Predictor, cohort: Cohort, seed: int) -> Overview:
     rows = np.random.default_rng(seed).permutation(len(cohort.y))[:PATIENTS]
-    contributions = []
+    about = cohort.description
+    codes = range(len(about.classes)) if len(about.classes) > 2 else [about.event]
+    by_class: dict[int, list[list[float]]] = {code: [] for code in codes}
     for turn, row in enumerate(cohort.X[rows][:, predictor.inputs]):
         # Mirrored in turn, so that no thinned background is all low risk or all high.
         place = np.arange(len(predictor.background)) % (2 * _THINNING)
@@ -37,5 +49,9 @@ def overview(predictor: Predictor, cohort: Cohort, seed: int) -> Overview:
         thinned = replace(
             predictor, background=predictor.background[kept], background_weights=weights / weights.sum()
         )
-        contributions.append(explain(thinned, row, effort=0.7).contributions.tolist())
-    return Overview(variables=predictor.inputs.tolist(), rows=rows.tolist(), contributions=contributions)
+        for code, contributions in by_class.items():
+            contributions.append(explain(thinned, row, code, effort=0.7).contributions.tolist())
+    events = by_class.pop(about.event)
+    return Overview(
+        variables=predictor.inputs.tolist(), rows=rows.tolist(), contributions=events, others=by_class
+    )

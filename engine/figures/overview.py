@@ -36,7 +36,7 @@ def importance(overview: Overview, cohort: Cohort) -> go.Figure:
     top = by_importance(overview)[:_MOST_ROWS]
     return ranked_bars(
         _labels(overview, cohort, top),
-        (100 * overview.importance[top]).round(2),
+        np.array([float(f"{each:.3g}") for each in 100 * overview.importance[top]]),
         "Mean change in risk, per 100",
     )
 

@@ -25,7 +25,7 @@ from engine.validation.calibration import calibration_curve
 from engine.validation.comparison import Validated
 from engine.validation.estimates import Floats, Interval
 
-_SHARE = {"tickformat": ".0%"}
+_SHARE = {"tickformat": ".2~%"}
 _BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom", "font": {"size": 14}}
 
 

@@ -1,6 +1,6 @@
 """Everything that a finished run can say, in one place."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,13 +8,16 @@ import numpy as np
 import plotly.graph_objects as go
 
 from engine.cohort.description import Cohort, Description
-from engine.cohort.holdout import NEVER_HELD_OUT
+from engine.cohort.holdout import NEVER_HELD_OUT, cut_off, described_part
+from engine.cohort.names import find, listed
 from engine.explain.overview import Overview
 from engine.models.catalogue import BASELINE, CLINICAL_SCORE
 from engine.papers import Gap
 from engine.recipe import Recipe
 from engine.validation.comparison import Pick, Validated, recommend, shortest_form
-from engine.validation.verdict import Verdict, verdict
+from engine.validation.decisions import default_threshold, event_rate
+from engine.validation.subgroups import grouping_columns, groups_by, is_demographic, miscalibrated
+from engine.validation.verdict import Verdict, is_useful, verdict
 
 Rows = list[dict[str, Any]]
 
@@ -37,7 +40,8 @@ class Exhibit:
 class Evidence:
     """`forms` are the short forms; `controls` and `overviews` are by the name of the method they concern.
 
-    Counts under `smallest` are hidden from every exhibit.
+    `failed` labels the methods that could not be fitted, and `superseded` says what has changed in the
+    study since the run. Counts under `smallest` are hidden from every exhibit.
     """
 
     recipe: Recipe
@@ -48,6 +52,8 @@ class Evidence:
     controls: dict[str, Validated] = field(default_factory=dict)
     overviews: dict[str, Overview] = field(default_factory=dict)
     provenance: dict[str, str] = field(default_factory=dict)
+    failed: tuple[str, ...] = ()
+    superseded: tuple[str, ...] = ()
     credit: str | None = None
     synthetic: bool = False
     smallest: int = 0
@@ -77,7 +83,15 @@ class Evidence:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return verdict(self.results, self.pick, self.about)
+        """Green only when the figures are, no doubt stands, and the main variables are confirmed."""
+        found = verdict(self.results, self.pick, self.about)
+        sound = not (self._doubts or self.superseded)
+        found = replace(found, favourable=found.favourable and sound, cautions=self.cautions)
+        return found.provisional([*map(self.about.label_of, self.unconfirmed)]) if self.provisional else found
+
+    @property
+    def useful(self) -> bool:
+        return self.pick is not None and is_useful(self.pick, self.results, self.about.event)
 
     def unconfirmed_of(self, result: Validated) -> list[str]:
         """Those of the model's main variables that the user has not confirmed as known in time."""
@@ -95,7 +109,54 @@ class Evidence:
     @cached_property
     def cautions(self) -> list[str]:
         """Every caution that the run raises, as sentences that go beside the verdict."""
-        return self.about.cautions
+        cautions = list(self._doubts)
+        if kept := [found.column for found in self.about.overridden]:
+            cautions.append(
+                f"This holds only if {listed(kept, 3)} can be known in time, which the leak guard doubted."
+            )
+        if self.failed:
+            cautions.append(f"Not compared, for want of a fit: {listed(self.failed, 3)}.")
+        return cautions
+
+    @cached_property
+    def _doubts(self) -> list[str]:
+        """The cautions that withhold a green verdict."""
+        doubts = list(self.about.cautions)
+        if not self.models:
+            return doubts
+        if self.centre:
+            centres = groups_by(self.cohort, self.centre)
+            if off := miscalibrated(self.focus.held_out, self.about.event, centres):
+                ratios = ", ".join(f'{ratio:.2f} at "{name}"' for name, ratio in off.items())
+                doubts.append(f"Its risks do not hold at every centre: observed / expected is {ratios}.")
+        control = self.controls.get(self.focus.method.name)
+        if control and control.auroc.low > 0.5:
+            doubts.append(f"On shuffled outcomes it still reached an AUROC of {control.auroc}, above chance.")
+        return doubts
+
+    @property
+    def centre(self) -> str | None:
+        """The column of centres, if each was tested in turn."""
+        split = self.recipe.split
+        if split is None or split.kind != "centre":
+            return None
+        return find(split.column or "", self.cohort.context.columns, "the split")
+
+    @property
+    def groupable(self) -> list[str]:
+        follow_up = self.recipe.outcome and self.recipe.outcome.time
+        return [name for name in grouping_columns(self.cohort) if name != follow_up]
+
+    @property
+    def groupings(self) -> list[str]:
+        """The columns that subgroups are shown by: any centres, then the user's choice or else sex and age."""
+        columns = self.groupable
+        chosen = [name for name in self.recipe.subgroups if name in columns]
+        return list(dict.fromkeys(filter(None, [self.centre, *(chosen or self.demographics or columns[:2])])))
+
+    @property
+    def demographics(self) -> list[str]:
+        return [name for name in self.groupable if is_demographic(name, self.cohort)][:2]
 
     @property
     def focus(self) -> Validated:
@@ -108,14 +169,51 @@ class Evidence:
 
     @property
     def threshold(self) -> float:
-        """The user's, or else the event rate: flag whoever is at more than average risk."""
-        return self.recipe.threshold or min(max(round(self.about.event_rate, 2), 0.01), 0.99)
+        return self.threshold_for(self.about.event)
+
+    def threshold_for(self, code: int) -> float:
+        """The user's, or else the rate of that class."""
+        is_event = code == self.about.event
+        rate = self.about.event_rate if is_event else event_rate(self.results[0].held_out, code)
+        return self.recipe.threshold or default_threshold(rate)
+
+    def naming(self, words: str, code: int) -> str:
+        """A title or heading which, with more than two classes, says the one that it is about."""
+        return f'{words}, for "{self.about.classes[code]}"' if len(self.about.classes) > 2 else words
+
+    def for_class(self, exhibits: list[Exhibit], code: int) -> list[Exhibit]:
+        return [replace(exhibit, title=self.naming(exhibit.title, code)) for exhibit in exhibits]
+
+    def overview(self, model: Validated, code: int) -> Overview | None:
+        found = self.overviews.get(model.method.name)
+        return found.of_class(code, self.about.event) if found else None
 
     def named(self, name: str) -> Validated | None:
         return next((result for result in (*self.results, *self.forms) if result.method.name == name), None)
 
     def count(self, number: int) -> str:
         return f"<{self.smallest}" if 0 < number < self.smallest else f"{number:,}"
+
+    @cached_property
+    def parts(self) -> list[Description]:
+        """The patients that the final model learnt from, and then those of any external file."""
+        if self.recipe.split is None or self.recipe.split.kind != "external":
+            return [self.about]
+        learnt = self.results[0].held_out.folds[0] == NEVER_HELD_OUT
+        return [described_part(self.cohort, rows) for rows in (learnt, ~learnt)]
+
+    @property
+    def population(self) -> str:
+        """Patients, events and their rate, as a sentence. An external file has figures of its own."""
+
+        def size(part: Description) -> str:
+            counts = f"{self.count(part.patients)} patients and {self.count(part.events)} events"
+            rate, lost = 100 * part.event_rate, ", allowing for follow-up that ended early"
+            risk = f" (a risk of {rate:{'.1f' if rate >= 1 else '.2g'}} in 100{lost if part.unknown else ''})"
+            return counts + risk if part.events >= self.smallest else counts
+
+        first, *second = map(size, self.parts)
+        return f"{first} to learn from, and {second[0]} in the second file." if second else f"{first}."
 
     @property
     def design(self) -> str:
@@ -130,8 +228,9 @@ class Evidence:
             repeats = f", repeated {len(held_out.folds)} times" if len(held_out.folds) > 1 else ""
             return f"Tested by {folds}-fold cross-validation{repeats}, on {size}."
         trained = f"Trained on {((held_out.folds[0] == NEVER_HELD_OUT) & (held_out.weights > 0)).sum():,}"
-        return {
-            "temporal": f"{trained} earlier rows, and tested on those that came later by {split.column}: {size}.",
-            "centre": f"Each of {folds} centres ({split.column}) was tested by models trained on the others: {size}.",
-            "external": f"{trained} rows, and tested on a separate file of {size}.",
-        }[split.kind]
+        if split.kind == "temporal":
+            later = f"{split.column} ({cut_off(self.cohort, held_out.folds[0], split)})"
+            return f"{trained} earlier rows, and tested on those that came later by {later}: {size}."
+        if split.kind == "centre":
+            return f"Each of {folds} centres ({split.column}) was tested by models trained on the others: {size}."
+        return f"{trained} rows, and tested on a separate file of {size}."

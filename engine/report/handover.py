@@ -9,18 +9,22 @@ import pandas as pd
 import tomli_w
 
 from engine.recipe import Recipe
+from engine.report import prose
 from engine.report.evidence import Evidence
 
 _GUIDE = """\
 {synthetic}held_out.csv has one line for each model, repeat and held-out row. It is patient-level data.
 
-row      the row's number in the main file
+file     "main", or "external" for a second file that the models were tested on
+row      the row's number in that file, where the header is row 1
 patient  rows with the same number stay in one fold
 weight   1, or the censoring weight; 0 means that the outcome is unknown
 class    the outcome, numbered as below
 p_N      the predicted probability of class N
 
 {classes}
+
+{standing}
 
 To reproduce the figures, put the data files beside recipe.toml and run:
 
@@ -43,6 +47,21 @@ def recipe_toml(recipe: Recipe) -> str:
     return tomli_w.dumps(recipe.with_sources(sources).model_dump(mode="json", exclude_defaults=True))
 
 
+def _tested_file(recipe: Recipe) -> str:
+    """With an external file, every held-out row is in it."""
+    return "external" if recipe.split and recipe.split.source else "main"
+
+
+def _as_run(evidence: Evidence) -> Recipe:
+    """`known` may have changed since the run, so it is set right for the columns that the leak guard judged."""
+    about = evidence.about
+    left_out = {found.column.casefold() for found in about.excluded if found.kind in ("leak", "question")}
+    known = [name for name in evidence.recipe.known if name.casefold() not in left_out]
+    listed = {name.casefold() for name in known}
+    kept = [found.column for found in about.overridden if found.column.casefold() not in listed]
+    return evidence.recipe.changed(known=[*known, *kept])
+
+
 def held_out_table(evidence: Evidence) -> pd.DataFrame:
     cohort, parts = evidence.cohort, []
     for result in (*evidence.results, *evidence.forms):
@@ -52,6 +71,7 @@ def held_out_table(evidence: Evidence) -> pd.DataFrame:
             "model": result.method.name,
             "repeat": repeats,
             "fold": folds[repeats, rows],
+            "file": _tested_file(evidence.recipe),
             "row": cohort.row[rows],
         }
         outcomes = {"patient": cohort.groups[rows], "weight": cohort.weights[rows], "class": cohort.y[rows]}
@@ -67,6 +87,7 @@ def handover(evidence: Evidence) -> bytes:
     about, content = evidence.about, io.BytesIO()
     guide = _GUIDE.format(
         synthetic="Synthetic data.\n\n" if evidence.synthetic else "",
+        standing="\n".join(prose.standing(evidence)),
         classes="\n".join(
             f"{code}  {name}{' (the event)' * (code == about.event)}"
             for code, name in enumerate(about.classes)
@@ -75,7 +96,7 @@ def handover(evidence: Evidence) -> bytes:
     )
     members = {
         "README.txt": guide,
-        "recipe.toml": recipe_toml(evidence.recipe),
+        "recipe.toml": recipe_toml(_as_run(evidence)),
         "held_out.csv": held_out_table(evidence).to_csv(index=False),
     }
     with zipfile.ZipFile(content, "w") as archive:

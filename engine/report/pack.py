@@ -1,8 +1,10 @@
 """The committee pack: one offline HTML file with no patient-level data, and a workbook of its tables."""
 
 import base64
+from bisect import bisect
 from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import accumulate
 
 import jinja2
 from plotly.offline import get_plotlyjs
@@ -12,10 +14,10 @@ from engine.report import people, performance, prose, robustness
 from engine.report.evidence import Evidence, Exhibit
 from engine.report.time_to_event import survival
 from engine.report.workbook import workbook
-from engine.validation.subgroups import grouping_columns, is_demographic
 
 SMALLEST_CELL = 5
-_MOST_SUBGROUPINGS = 5
+# Characters of cautions. Past the first, page one gives up its second table; past the second, the rest go to Limits.
+_ROOM_BESIDE_TABLES, _ROOM_ON_PAGE_ONE = 400, 1_800
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,17 @@ class Pack:
 
 
 def sections(evidence: Evidence) -> dict[str, list[Exhibit]]:
-    model, event, split = evidence.focus, evidence.about.event, evidence.recipe.split
-    columns = grouping_columns(evidence.cohort)
-    usual = [name for name in columns if is_demographic(name, evidence.cohort)][:2]
-    asked = [split.column if split and split.kind == "centre" else None, *evidence.recipe.subgroups]
-    groupings = [name for name in dict.fromkeys([*usual, *asked]) if name in columns][:_MOST_SUBGROUPINGS]
+    """Drivers and controls are shown for every model that has them, the recommended one first."""
+    model, event = evidence.focus, evidence.about.event
+    models = list(dict.fromkeys([model, *evidence.models, *evidence.forms]))
+    groupings = dict.fromkeys([*evidence.groupings, *evidence.demographics])
     found = {
-        "The cohort": [people.flow(evidence), people.characteristics(evidence), *people.left_out(evidence)],
+        "The cohort": [
+            people.flow(evidence),
+            people.characteristics(evidence),
+            people.blanked(evidence),
+            *people.left_out(evidence),
+        ],
         "Telling patients apart": [
             performance.league(evidence),
             *performance.ranking(evidence, performance.beside(evidence, model), event),
@@ -41,12 +47,15 @@ def sections(evidence: Evidence) -> dict[str, list[Exhibit]]:
         "What would we do differently?": performance.consequences(evidence, model, event),
         "Time to the event": survival(evidence, model),
         "Which variables matter": [
-            *robustness.drivers(evidence, model),
+            *(exhibit for each in models for exhibit in robustness.drivers(evidence, each, event)),
             *robustness.shorter_forms(evidence),
             *robustness.selection_stability(evidence),
         ],
-        "Checks on optimism": [*robustness.optimism_gap(evidence), *robustness.control(evidence, model)],
-        "Subgroups": [robustness.by_subgroup(evidence, model, name) for name in groupings if name],
+        "Checks on optimism": [
+            *robustness.optimism_gap(evidence),
+            *(exhibit for each in models for exhibit in robustness.control(evidence, each, event)),
+        ],
+        "Subgroups": [robustness.by_subgroup(evidence, model, name, event) for name in groupings],
     }
     return {
         title: shown
@@ -67,15 +76,23 @@ def make_pack(evidence: Evidence) -> Pack:
         each for exhibits in body.values() for each in exhibits if each.rows and each.title != "Table 1"
     ]
     book = workbook(
-        [people.characteristics(evidence, everything=True), *tables, tripod, provenance], evidence.synthetic
+        [_standing(evidence), people.characteristics(evidence, everything=True), *tables, tripod, provenance],
+        evidence.synthetic,
     )
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         files(__package__).joinpath("pack.html").read_text("utf-8")
     )
+    cautions = evidence.cautions
+    lengths = list(accumulate(map(len, cautions)))
+    crowded = bool(lengths) and lengths[-1] > _ROOM_BESIDE_TABLES
     html = template.render(
+        cautions=cautions[: bisect(lengths, _ROOM_ON_PAGE_ONE)],
         evidence=evidence,
+        superseded=prose.superseded(evidence),
         headline=performance.headline(evidence),
-        consequences=performance.consequences(evidence, evidence.focus, evidence.about.event)[0],
+        consequences=None
+        if crowded
+        else performance.consequences(evidence, evidence.focus, evidence.about.event)[0],
         sections=body,
         not_for=prose.not_for(evidence),
         limits=prose.limits(evidence),
@@ -87,6 +104,11 @@ def make_pack(evidence: Evidence) -> Pack:
         is_wide=_is_wide,
     )
     return Pack(html.encode(), book)
+
+
+def _standing(evidence: Evidence) -> Exhibit:
+    """The verdict as a table, so that the workbook's figures never travel without it."""
+    return Exhibit("Verdict", rows=[{"Verdict": line} for line in prose.standing(evidence)])
 
 
 def _is_wide(exhibit: Exhibit, among: list[Exhibit]) -> bool:

@@ -7,7 +7,8 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.cohort.description import Cohort, Description
+from engine.cohort.description import Cohort, Description, Stage
+from engine.cohort.holdout import described_part
 from engine.figures.flow import flow_diagram
 from engine.report.evidence import Evidence, Exhibit, Rows
 from engine.report.small_cells import HIDDEN, has_small_step, hidden
@@ -23,10 +24,17 @@ _MOST_VARIABLES = 40
 
 
 def flow(evidence: Evidence) -> Exhibit:
-    rounded = has_small_step(evidence.about.flow, evidence.smallest)
-    note = "Earlier stages are rounded, because one step concerns very few patients." * rounded
+    """It ends with the rows that Table 1 describes."""
+    stages, notes = evidence.about.flow, []
+    if evidence.about.unknown:
+        known = described_part(evidence.cohort, evidence.cohort.weights > 0)
+        step = "With a known outcome at the horizon"
+        stages += (Stage(step=step, rows=known.rows, patients=known.patients, events=known.events),)
+        notes.append("Patients who stayed in follow-up are weighted to stand for those who left it early.")
+    if rounded := has_small_step(stages, evidence.smallest):
+        notes.append("Earlier stages are rounded, because one step concerns very few patients.")
     return Exhibit(
-        "Who is in the cohort", note, figure=flow_diagram(evidence.about.flow, evidence.count, rounded)
+        "Who is in the cohort", " ".join(notes), figure=flow_diagram(stages, evidence.count, rounded)
     )
 
 
@@ -58,6 +66,13 @@ def characteristics(evidence: Evidence, everything: bool = False) -> Exhibit:
         row["Difference"] = "" if line.difference is None else f"{line.difference:.2f}"
         row["Missing"] = "" if line.missing is None else evidence.count(line.missing)
     note = TABLE_ONE_NOTE
+    if about.unknown:
+        note += (
+            f" It describes the {sum(about.counts):,} rows whose outcome is known, unweighted; "
+            f"{evidence.count(about.unknown)} more left follow-up before the horizon."
+        )
+    if len(evidence.parts) > 1:
+        note += " It covers both files together."
     if any(HIDDEN in line.cells for line in lines):
         note += " A hidden cell describes very few patients, or would give such a cell away."
     if len(shown) < len(ranked):
@@ -95,6 +110,14 @@ def _discreet(lines: list[Line], cohort: Cohort, smallest: int) -> list[Line]:
         tested = {} if hide.any() else {"p": first.p, "test": first.test, "difference": first.difference}
         kept[0] = replace(kept[0], missing=first.missing, **tested)  # type: ignore[arg-type]
     return kept
+
+
+def blanked(evidence: Evidence) -> Exhibit:
+    rows = [
+        {"Column": found.column, "Values": evidence.count(found.count), "Why": found.reason}
+        for found in evidence.about.blanked
+    ]
+    return Exhibit("Values treated as missing", "No model saw these values.", rows)
 
 
 def left_out(evidence: Evidence) -> list[Exhibit]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.cohort.description import FEW_PATIENTS
 from engine.figures import performance as figures
 from engine.models.catalogue import BASELINE
 from engine.report.evidence import Evidence, Exhibit
@@ -11,54 +12,84 @@ from engine.validation import curves, estimates
 from engine.validation.calibration import UNKNOWN_SLOPE, Calibration, calibration
 from engine.validation.comparison import Pick, Validated
 from engine.validation.confusion import label_metrics
-from engine.validation.decisions import decisions, net_benefit
-from engine.validation.verdict import lead_in_words
+from engine.validation.decisions import decisions, event_rate, net_benefit, percent
+from engine.validation.verdict import lead_in_words, risks_of
+
+
+def _digits(value: float) -> str:
+    """The format for a log loss or Brier score, which is tiny for a rare event."""
+    return ".3f" if value >= 0.01 else ".5f"
+
+
+def _aurocs(result: Validated, evidence: Evidence | None, code: int | None) -> dict[str, str]:
+    several = result.held_out.probabilities.shape[2] > 2
+    if evidence is None or code is None:
+        return {f"{'Mean AUROC' if several else 'AUROC'} (95% interval)": str(result.auroc)}
+    own = result.for_class(code)
+    cells = {f"{evidence.naming('AUROC', code)} (95% interval)": str(own.auroc)}
+    if several:
+        cells["Mean of all outcomes"] = f"{result.auroc.value:.2f}"
+    if evidence.score and evidence.score.recorded is not None:
+        # Filling the score's gaps handicaps it, so this is the fair comparison.
+        fair = own.among(evidence.score.recorded)
+        enough = fair.held_out.rarest >= FEW_PATIENTS
+        cells["Where the score was recorded"] = f"{fair.auroc.value:.2f}" if enough else "Too few"
+    return cells
 
 
 def models_table(
-    results: list[Validated], chosen: Validated | None = None, title: str = "Every model"
+    results: list[Validated],
+    title: str = "Every model",
+    evidence: Evidence | None = None,
+    code: int | None = None,
 ) -> Exhibit:
+    """With `evidence` and a class, AUROC is that class's, and the recommended model leads."""
     ranked = sorted(results, key=lambda result: result.loss.value)
     rows = [
         {
             "Model": result.method.label,
-            "AUROC (95% interval)": str(result.auroc),
-            "Log loss": f"{result.loss.value:.3f}",
+            **_aurocs(result, evidence, code),
+            "Log loss": format(result.loss.value, _digits(result.loss.value)),
             "Variables": len(result.variables),
             "Time": f"{result.seconds:.1f} s",
         }
         for result in ranked
     ]
+    chosen = evidence.pick.result if evidence and evidence.pick else None
     return Exhibit(title, rows=rows, lead=ranked.index(chosen) if chosen in ranked else None)
 
 
-def league(evidence: Evidence) -> Exhibit:
-    table = models_table(evidence.results, evidence.focus if evidence.pick else None)
-    averaged = ", averaged over each outcome against the rest" if len(evidence.about.classes) > 2 else ""
+def league(evidence: Evidence, code: int | None = None) -> Exhibit:
+    """Every model. The class is by default the event."""
+    table = models_table(
+        evidence.results, evidence=evidence, code=evidence.about.event if code is None else code
+    )
     note = (
-        f"AUROC is the chance that a patient with the event is ranked above one without{averaged}: 0.5 is a coin "
-        f"toss. Log loss is the error in the risks: lower is better. {evidence.design} The rule recommends the "
-        f"simplest model whose log loss is within one standard error of the lowest.{_cautions(evidence)}"
+        f"{_how_to_read(evidence)} {evidence.design} The rule recommends the simplest model whose log loss is "
+        "within one standard error of the lowest."
     )
     return replace(table, note=note)
 
 
 def headline(evidence: Evidence) -> Exhibit:
     """The model in question beside its yardsticks, for the pack's first page."""
-    table = models_table(beside(evidence, evidence.focus), evidence.focus if evidence.pick else None)
-    note = (
-        "AUROC is the chance that a patient with the event is ranked above one without: 0.5 is a coin toss, and "
-        f"1 is perfect. Log loss is the error in the risks: lower is better.{_cautions(evidence)}"
-    )
+    shown = [*beside(evidence, evidence.focus), *filter(None, [evidence.named(BASELINE)])]
+    table = models_table(shown, "The model beside its yardsticks", evidence, evidence.about.event)
     rows = [{name: cell for name, cell in row.items() if name != "Time"} for row in table.rows or []]
-    return Exhibit("The model beside its yardsticks", note, rows, lead=table.lead)
+    return replace(table, note=_how_to_read(evidence), rows=rows)
 
 
-def _cautions(evidence: Evidence) -> str:
-    picked = " The table's AUROC does not allow for a model's having been picked; the verdict's does."
-    gaps = " Here the score's gaps are filled in, which handicaps it; leads over it leave those rows out."
-    has_gaps = evidence.score is not None and evidence.score.recorded is not None
-    return picked * bool(evidence.pick and len(evidence.models) > 1) + gaps * has_gaps
+def _how_to_read(evidence: Evidence) -> str:
+    over = " over all the outcomes" if len(evidence.about.classes) > 2 else ""
+    note = (
+        "AUROC is the chance that a patient with the event is ranked above one without: 0.5 is a coin toss. "
+        f"Log loss is the error in the risks{over}: lower is better."
+    )
+    if evidence.pick and len(evidence.models) > 1:
+        note += " The table's AUROC does not allow for a model's having been picked; the verdict's does."
+    if evidence.score and evidence.score.recorded is not None:
+        note += " The score has gaps, so compare models with it by their AUROC where it was recorded."
+    return note
 
 
 def beside(evidence: Evidence, model: Validated) -> list[Validated]:
@@ -94,6 +125,7 @@ def ranking(evidence: Evidence, shown: list[Validated], code: int) -> list[Exhib
             rows,
         ),
     ]
+    exhibits = evidence.for_class(exhibits, code)
     if evidence.about.ordered and len(evidence.about.classes) > 2:
         exhibits.append(_by_grade(evidence, shown[0]))
     return exhibits
@@ -123,20 +155,27 @@ def risks(evidence: Evidence, model: Validated, code: int) -> list[Exhibit]:
     each = {result: calibration(result.held_out, code) for result in beside(evidence, model)}
     rows = [
         {"Model": result.method.label, "Slope": _slope(found), "Intercept": str(found.intercept)}
-        | {"Observed / expected": str(found.observed_over_expected), "Brier score": f"{found.brier:.3f}"}
+        | {
+            "Observed / expected": str(found.observed_over_expected),
+            "Brier score": format(found.brier, _digits(found.brier.value)),
+        }
         for result, found in each.items()
     ]
     ideal = (
         "With 95% intervals. Ideal are a slope of 1 (below it, risks are too extreme), an intercept of 0 and as many "
         "events as expected. The Brier score is the mean squared error of the risks."
     )
+    if evidence.recipe.split is None:
+        ideal += " Random folds share one event rate, so only a hold-out tests observed / expected."
+    recalibrated = _recalibrated(evidence, code)
+    of_plot = each[model].said_of(risks_of(model, evidence.about, code))
     spread = "The less the two groups overlap, the more the model tells you."
     if evidence.smallest:
         spread += f" Bars of under {evidence.smallest} rows are left out."
-    return [
+    exhibits = [
         Exhibit(
             "If it says 20%, do 20% have the event?",
-            f"{each[model].in_words} The band is a 95% interval.",
+            f"{of_plot} The band is a 95% interval.{recalibrated if model is evidence.score else ''}",
             figure=figures.calibration_plot(model, code),
         ),
         Exhibit(
@@ -144,12 +183,33 @@ def risks(evidence: Evidence, model: Validated, code: int) -> list[Exhibit]:
             spread,
             figure=figures.risk_by_outcome(model, code, evidence.smallest),
         ),
-        Exhibit("Calibration in figures", ideal, rows),
+        Exhibit("Calibration in figures", ideal + recalibrated, rows),
     ]
+    return evidence.for_class(exhibits, code)
+
+
+def _recalibrated(evidence: Evidence, code: int) -> str:
+    """A note that the score's figures are not those of its own risks."""
+    about, cohort = evidence.about, evidence.cohort
+    if evidence.score is None or about.score is None:
+        return ""
+    note = (
+        f" {about.label_of(about.score)} was recalibrated to your patients, so these figures do not show "
+        "whether its own risks are right."
+    )
+    at = about.names.index(about.score)
+    variable, values = about.variables[at], cohort.X[:, at]
+    rows = evidence.score.held_out.scored[0] & ~np.isnan(values)
+    like_risks = variable.kind == "number" and not variable.two_valued and values[rows].any()
+    if like_risks and code == about.event and values[rows].min() >= 0 and values[rows].max() <= 1:
+        ratio = cohort.weights[rows] @ (cohort.y[rows] == code) / (cohort.weights[rows] @ values[rows])
+        note += f" If its values are risks of this event, their observed / expected is {ratio:.2f}."
+    return note
 
 
 def consequences(evidence: Evidence, model: Validated, code: int) -> list[Exhibit]:
-    threshold, shown, rows = evidence.threshold, beside(evidence, model), []
+    threshold, shown, rows = evidence.threshold_for(code), beside(evidence, model), []
+    digits = ".1f" if event_rate(model.held_out, code) >= 0.01 else ".3f"
     for result in shown:
         made = decisions(result.held_out, code, threshold)
         shares = {
@@ -160,20 +220,21 @@ def consequences(evidence: Evidence, model: Validated, code: int) -> list[Exhibi
         }
         rows.append(
             {"Model": result.method.label}
-            | {name: f"{share.proportion_interval().times(100):.1f}" for name, share in shares.items()}
-            | {"Net benefit": f"{100 * net_benefit(result.held_out, code, threshold).value:.1f}"}
+            | {name: format(share.proportion_interval().times(100), digits) for name, share in shares.items()}
+            | {"Net benefit": format(100 * net_benefit(result.held_out, code, threshold).value, digits)}
         )
+    odds = (1 - threshold) / threshold
     price = (
-        f"A threshold of {threshold:.0%} says that catching one case is worth "
-        f"{(1 - threshold) / threshold:.2g} false alarms."
+        f"A threshold of {percent(threshold)} says that catching one case is worth "
+        f"{odds:{'.2g' if odds < 10 else ',.0f'}} false alarms."
     )
     higher = (
         "The decision curve: cases caught, less false alarms at the threshold's price. A model helps "
         "where it is highest."
     )
-    return [
+    exhibits = [
         Exhibit(
-            f"For each 100 patients, flagging risks of {threshold:.0%} or more",
+            f"For each 100 patients, flagging risks of {percent(threshold)} or more",
             f"With 95% intervals. {price}",
             rows,
         ),
@@ -183,9 +244,11 @@ def consequences(evidence: Evidence, model: Validated, code: int) -> list[Exhibi
             figure=figures.decision_curves(shown, code, threshold),
         ),
     ]
+    return evidence.for_class(exhibits, code)
 
 
-def head_to_head(evidence: Evidence) -> list[Exhibit]:
+def head_to_head(evidence: Evidence, code: int | None = None) -> list[Exhibit]:
+    code = evidence.about.event if code is None else code
     yardsticks = {
         "the clinical score": evidence.score,
         "logistic regression": evidence.named("logistic"),
@@ -196,26 +259,27 @@ def head_to_head(evidence: Evidence) -> list[Exhibit]:
     for result in evidence.models:
         row = {"Model": result.method.label}
         for name, rival in rivals.items():
-            lead = Pick(result).lead_over(rival)
+            lead = Pick(result).for_class(code).lead_over(rival.for_class(code))
             row[f"AUROC against {name}"] = (
                 "" if result is rival else lead_in_words(lead) if evidence.pick else "Too few events to tell"
             )
         rows.append(row)
     paired = "Differences on the same patients, with 95% intervals. Among many models, one may look better by chance."
     labelled = (
-        "Each patient is given their likeliest class; precision, recall and F1 are averaged by class size. With a rare "
-        "event, accuracy is high even with no model."
+        "Each patient is given their likeliest class. Precision, recall and F1 are for "
+        f'"{evidence.about.class_labels[code]}", and are 0 if nobody is given it. With a rare event, accuracy is '
+        "high even with no model."
     )
-    return [
+    exhibits = [
         Exhibit("Is it really better?", paired, rows),
-        Exhibit("The papers' metrics", labelled, [_paper_metrics(each) for each in evidence.results]),
+        Exhibit("The papers' metrics", labelled, [_paper_metrics(each, code) for each in evidence.results]),
     ]
+    return evidence.for_class(exhibits, code)
 
 
-def _paper_metrics(result: Validated) -> dict[str, str]:
+def _paper_metrics(result: Validated, code: int) -> dict[str, str]:
     held_out = result.held_out
     repeats, rows = np.nonzero(held_out.scored)
-    metrics = label_metrics(
-        held_out.y[rows], held_out.probabilities[repeats, rows].argmax(axis=1), held_out.weights[rows]
-    )
+    likeliest = held_out.probabilities[repeats, rows].argmax(axis=1)
+    metrics = label_metrics(held_out.y[rows], likeliest, held_out.weights[rows], code)
     return {"Model": result.method.label} | {name: f"{value:z.2f}" for name, value in metrics.items()}

@@ -4,6 +4,8 @@ from engine.models.calibration import INNER_FOLDS
 from engine.models.setting import QUICK_CELLS
 from engine.report.evidence import Evidence, Exhibit
 from engine.review.sample_size import sample_size
+from engine.validation.comparison import Pick
+from engine.validation.decisions import percent
 
 NOT_FOR = (
     "Allocating organs or beds, or withholding treatment. It saw only patients who were treated, so "
@@ -14,15 +16,25 @@ NOT_FOR = (
 )
 
 
+def superseded(evidence: Evidence) -> str:
+    return " ".join(["Superseded. The study has changed.", *evidence.superseded])
+
+
+def standing(evidence: Evidence) -> list[str]:
+    """The verdict and all that qualifies it, a line each, for the files that go with the pack."""
+    verdict, stale = evidence.verdict, [superseded(evidence)] if evidence.superseded else []
+    return [*stale, f"{verdict.headline}.", *verdict.sentences, *verdict.cautions]
+
+
 def not_for(evidence: Evidence) -> list[str]:
-    useful = evidence.pick is not None and evidence.pick.beats_chance
-    unproven = "Any decision about a patient. It has not been shown to do better than chance."
-    return list(NOT_FOR) if useful else [unproven, *NOT_FOR]
+    unproven = "Any decision about a patient. It has not been shown to do better than the cohort's own rate."
+    return list(NOT_FOR) if evidence.useful else [unproven, *NOT_FOR]
 
 
 def limits(evidence: Evidence) -> list[str]:
-    about, size, split = evidence.about, sample_size(evidence.about), evidence.recipe.split
+    about, size, split = evidence.about, sample_size(evidence.parts[0]), evidence.recipe.split
     found = [evidence.credit] if evidence.synthetic and evidence.credit else []
+    found += evidence.cautions
     if not size.enough:
         found.append(size.verdict[1])
     if split is None:
@@ -47,15 +59,22 @@ def limits(evidence: Evidence) -> list[str]:
     if (scored := evidence.cohort.scored_rows) is not None:
         found.append(
             f"The clinical score was missing in {evidence.count(int((~scored).sum()))} rows. Leads over it "
-            "leave those out; its other figures fill them in, which handicaps it."
+            "leave those out; its curves and decisions fill them in, which handicaps it."
         )
     return [
         *found,
-        "The leak guard reads names and patterns. Only someone who knows the data can confirm that "
-        "every variable is known in time.",
+        _known_in_time(evidence),
         "Trying several outcomes, windows or settings and reporting the best flatters in a way that "
         "no figure here allows for.",
     ]
+
+
+def _known_in_time(evidence: Evidence) -> str:
+    doubt = "No rule finds every value that is recorded after the moment of prediction."
+    if evidence.provisional:
+        names = ", ".join(map(evidence.about.label_of, evidence.unconfirmed))
+        return f"{doubt} The result is provisional until someone who knows the data confirms: {names}."
+    return f"{doubt} The author has confirmed that the model's main variables are known in time."
 
 
 def methods(evidence: Evidence) -> str:
@@ -65,9 +84,10 @@ def methods(evidence: Evidence) -> str:
         if about.unknown
         else ""
     )
-    widened = " and widened for overlapping training sets" * (evidence.focus.held_out.overlap > 1)
+    widened = " and widened for overlapping training sets" if evidence.focus.held_out.overlap > 1 else ""
+    both = ", with the external file," if len(evidence.parts) > 1 else ""
     return (
-        f"{about.question} The cohort had {about.rows:,} rows from {about.patients:,} patients, "
+        f"{about.question} The cohort{both} had {about.rows:,} rows from {about.patients:,} patients, "
         f"{evidence.count(about.events)} events and "
         f"{len(about.predictors)} candidate variables.{censoring} The models were: "
         f"{'; '.join(each.method.label for each in evidence.models)}. "
@@ -85,13 +105,14 @@ def methods(evidence: Evidence) -> str:
 
 
 def tripod(evidence: Evidence) -> Exhibit:
-    about, model, size = evidence.about, evidence.focus, sample_size(evidence.about)
+    about, model, size = evidence.about, evidence.focus, sample_size(evidence.parts[0])
     split = evidence.recipe.split.kind if evidence.recipe.split else None
     dates = [
         f"{name}: {column.min():%Y} to {column.max():%Y}"
         for name, column in evidence.cohort.context.items()
         if name == evidence.recipe.time_zero and column.dtype.kind == "M"
     ]
+    auroc = (evidence.pick or Pick(model)).for_class(about.event).auroc
     by_centre = "See Subgroups." if split == "centre" else ""
     filled, drafted, author = "Filled", "Draft", "Author"
     items = [
@@ -149,7 +170,7 @@ def tripod(evidence: Evidence) -> Exhibit:
             "15",
             "Output and thresholds",
             drafted,
-            f"A risk; consequences are shown for a threshold of {evidence.threshold:.0%}.",
+            f"A risk; consequences are shown for a threshold of {percent(evidence.threshold)}.",
         ),
         ("16, 20c", "Development against evaluation data", drafted, evidence.design),
         ("17", "Ethical approval", author, ""),
@@ -173,7 +194,7 @@ def tripod(evidence: Evidence) -> Exhibit:
             "23a",
             "Performance",
             filled,
-            f"AUROC {evidence.pick.auroc if evidence.pick else model.auroc}; see the results and Subgroups.",
+            f"{evidence.naming('AUROC', about.event)}: {auroc}; see the results and Subgroups.",
         ),
         ("25", "Interpretation", author, ""),
         ("26", "Limitations", drafted, "See Limits."),

@@ -9,13 +9,13 @@ from engine.figures.selection import stability
 from engine.report.evidence import Evidence, Exhibit
 from engine.report.small_cells import HIDDEN, hidden
 from engine.validation.comparison import Pick, Validated
-from engine.validation.subgroups import groups_by, subgroups
+from engine.validation.subgroups import MOST_GROUPS, groups_by, subgroups
 from engine.validation.verdict import lead_in_words
 
 
-def by_subgroup(evidence: Evidence, model: Validated, column: str) -> Exhibit:
-    label = evidence.about.label_of(column)
-    groups = subgroups(model.held_out, evidence.about.event, groups_by(evidence.cohort, column))
+def by_subgroup(evidence: Evidence, model: Validated, column: str, code: int) -> Exhibit:
+    label, members = evidence.about.label_of(column), groups_by(evidence.cohort, column)
+    groups = subgroups(model.held_out, code, members)
     hide = np.any(
         [hidden(side, evidence.smallest) for side in zip(*(each.patients for each in groups), strict=True)],
         axis=0,
@@ -37,11 +37,14 @@ def by_subgroup(evidence: Evidence, model: Validated, column: str) -> Exhibit:
         "Observed / expected above 1 means that the group's risks are too low. Within a group, AUROC is "
         "often lower than overall."
     )
-    note += " Hidden counts are very small, or would give such a count away." * bool(hide.any())
-    return Exhibit(f"By {label}", note, rows)
+    if len(members.categories) > MOST_GROUPS:
+        note += f" These are the {MOST_GROUPS} largest of {len(members.categories):,} groups."
+    if hide.any():
+        note += " Hidden counts are very small, or would give such a count away."
+    return Exhibit(evidence.naming(f"By {label}", code), note, rows)
 
 
-def shorter_forms(evidence: Evidence) -> list[Exhibit]:
+def shorter_forms(evidence: Evidence, code: int | None = None) -> list[Exhibit]:
     full, short, score = evidence.pick, evidence.short_form, evidence.score
     forms = [form for form in evidence.forms if full and len(form.variables) < len(full.result.variables)]
     if full is None or not forms or not full.beats_chance:
@@ -50,20 +53,27 @@ def shorter_forms(evidence: Evidence) -> list[Exhibit]:
     title = "Performance against number of variables"
     if short is None:
         note = f"No shorter form keeps up with the recommended model. {note}"
-    plot = Exhibit(title, note, figure=by_length(forms, full.result, score))
-    return [
-        *([_short_form(evidence, short)] if short else []),
-        plot,
-        _each_form(evidence, forms, full.result),
+    if len(evidence.about.classes) > 2:
+        note += " A form is offered by its mean AUROC over all the outcomes."
+    code = evidence.about.event if code is None else code
+    forms, longest = [form.for_class(code) for form in forms], full.result.for_class(code)
+    score = score.for_class(code) if score else None
+    exhibits = [
+        *([_short_form(evidence, short.for_class(code), score)] if short else []),
+        Exhibit(title, note, figure=by_length(forms, longest, score)),
+        _each_form(evidence, forms, longest, score),
     ]
+    return evidence.for_class(exhibits, code)
 
 
-def _each_form(evidence: Evidence, forms: list[Validated], full: Validated) -> Exhibit:
+def _each_form(
+    evidence: Evidence, forms: list[Validated], full: Validated, score: Validated | None
+) -> Exhibit:
     """A form that trails the best model may still be far ahead of the score in use."""
     about, rows = evidence.about, []
     rivals = {"the recommended model": full}
-    if evidence.score:
-        rivals[about.label_of(about.score or "")] = evidence.score
+    if score:
+        rivals[about.label_of(about.score or "")] = score
     for form in forms:
         asks = "; ".join(map(about.label_of, form.variables))
         rows.append(
@@ -80,15 +90,15 @@ def _each_form(evidence: Evidence, forms: list[Validated], full: Validated) -> E
     return Exhibit("Each shorter form", note, rows)
 
 
-def _short_form(evidence: Evidence, short: Pick) -> Exhibit:
+def _short_form(evidence: Evidence, short: Pick, score: Validated | None) -> Exhibit:
     about, variables = evidence.about, short.result.variables
     row = {"It asks for": "; ".join(map(about.label_of, variables)), "AUROC (95% interval)": str(short.auroc)}
     note = "Its figures allow for this length's having been picked."
-    if evidence.score:
-        lead, score = short.lead_over(evidence.score), about.label_of(about.score or "")
-        row[f"Against {score}"] = lead_in_words(lead)
+    if score:
+        name = about.label_of(about.score or "")
+        row[f"Against {name}"] = lead_in_words(short.lead_over(score))
         if about.score in variables:
-            note += f" It needs {score} itself; for a form that replaces the score, leave that out of the variables."
+            note += f" It needs {name} itself; for a form that replaces the score, leave that out of the variables."
     return Exhibit(f"A form of {len(variables)} variables is not clearly worse", note, [row])
 
 
@@ -107,20 +117,22 @@ def selection_stability(evidence: Evidence) -> list[Exhibit]:
     ]
 
 
-def control(evidence: Evidence, model: Validated) -> list[Exhibit]:
+def control(evidence: Evidence, model: Validated, code: int) -> list[Exhibit]:
     shuffled = evidence.controls.get(model.method.name)
     if shuffled is None:
         return []
+    shuffled = shuffled.for_class(code)
     rows = [
         {"Outcomes": name, "AUROC (95% interval)": str(result.auroc)}
-        for name, result in (("As recorded", model), ("Shuffled", shuffled))
+        for name, result in (("As recorded", model.for_class(code)), ("Shuffled", shuffled))
     ]
     clean = "With outcomes dealt out at random the whole method finds nothing, as it should."
     doubtful = (
         "The shuffled figure is above chance. That happens by luck about 1 time in 40; otherwise, "
         "distrust this validation."
     )
-    return [Exhibit("The shuffled-outcome control", doubtful if shuffled.auroc.low > 0.5 else clean, rows)]
+    title = evidence.naming(f"The shuffled-outcome control of {model.method.label}", code)
+    return [Exhibit(title, doubtful if shuffled.auroc.low > 0.5 else clean, rows)]
 
 
 def as_published_rows(evidence: Evidence) -> str:
@@ -144,16 +156,18 @@ def optimism_gap(evidence: Evidence) -> list[Exhibit]:
         }
         for gap in evidence.gaps
     ]
-    note = f"Both are AUROC on this cohort. {as_published_rows(evidence)}Only validated models give patients' risks."
+    metric = "the mean AUROC over all the outcomes" if len(evidence.about.classes) > 2 else "AUROC"
+    note = f"Both are {metric} on this cohort. {as_published_rows(evidence)}Only validated models give patients' risks."
     return [
         Exhibit("Each paper's own protocol beside validation", figure=optimism(evidence.gaps)),
         Exhibit("The optimism gap", note, rows),
     ]
 
 
-def drivers(evidence: Evidence, model: Validated) -> list[Exhibit]:
-    found = evidence.overviews.get(model.method.name)
+def drivers(evidence: Evidence, model: Validated, code: int) -> list[Exhibit]:
+    found = evidence.overview(model, code)
     if found is None:
         return []
     note = f"Mean size of the SHAP values of {len(found.rows)} random patients. It describes the model, not causes."
-    return [Exhibit("What moves the risk most", note, figure=overviews.importance(found, evidence.cohort))]
+    title = evidence.naming(f"What moves the risk most in {model.method.label}", code)
+    return [Exhibit(title, note, figure=overviews.importance(found, evidence.cohort))]

@@ -16,9 +16,9 @@ def p_value(p: float | None) -> str:
 
 def survival(evidence: Evidence, model: Validated) -> list[Exhibit]:
     outcome = evidence.recipe.outcome
-    if outcome is None or outcome.horizon is None:
+    if outcome is None or outcome.horizon_time is None:
         return []
-    curves = survival_by_risk(model.held_out, evidence.cohort, outcome.horizon)
+    curves = survival_by_risk(model.held_out, evidence.cohort, outcome.horizon_time)
     competing = " A competing event is taken as the end of follow-up." if outcome.competing else ""
     test = f" Log-rank p: {p_value(curves.log_rank_p)}." if curves.log_rank_p is not None else ""
     note = f"Kaplan-Meier curves with 95% bands, by thirds of held-out risk.{test}{competing}"
@@ -33,7 +33,7 @@ def survival(evidence: Evidence, model: Validated) -> list[Exhibit]:
     return [
         Exhibit("Time to the event, by predicted risk", note, figure=kaplan_meier(curves, outcome.unit)),
         Exhibit("Numbers at risk", rows=at_risk),
-        *_hazards(evidence, model, outcome.horizon),
+        *_hazards(evidence, model, outcome.horizon_time),
     ]
 
 

@@ -11,7 +11,8 @@ from engine.scores.saps import SAPS_II
 from engine.scores.score import Input, Score
 
 SCORES: dict[str, Score] = {
-    score.name: score for score in (MELD, MELD_NA, MELD_3, EGFR, BMI, GCS, APACHE_II, SAPS_II, KDRI, KDRI_UNCAPPED, EPTS)
+    score.name: score
+    for score in (MELD, MELD_NA, MELD_3, EGFR, BMI, GCS, APACHE_II, SAPS_II, KDRI, KDRI_UNCAPPED, EPTS)
 }
 
 __all__ = ["SCORES", "Input", "Score"]

@@ -28,6 +28,8 @@ def evidence_of(run: Run, result: Callable[[Method], Validated] | None = None) -
         },
         overviews={name: overview for name, overview in overviews.items() if overview},
         provenance=provenance(run),
+        failed=tuple(method.label for method in run.methods if method.name in run.failures()),
+        superseded=tuple(study.changes_since(run)),
         credit=study.about.credit,
         synthetic=study.about.synthetic,
     )

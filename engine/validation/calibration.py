@@ -48,14 +48,19 @@ class Calibration:
 
     @property
     def in_words(self) -> str:
+        return self.said_of("its risks")
+
+    def said_of(self, risks: str) -> str:
+        """A sentence about `risks`, a phrase such as "its risks"."""
+        opening = risks[0].upper() + risks[1:]
         if self.faults:
-            return f"Its risks are {' and '.join(self.faults)}."
+            return f"{opening} are {' and '.join(self.faults)}."
         if self.slope.high - self.slope.low > 1:
             return (
-                "There are too few events, or too little spread in risk, to tell whether its risks can be "
+                f"There are too few events, or too little spread in risk, to tell whether {risks} can be "
                 "taken at face value."
             )
-        return "Its risks agree with what happened, within the margin of chance."
+        return f"{opening} agree with what happened, within the margin of chance."
 
 
 def _logistic(

@@ -15,6 +15,8 @@ from engine.validation.estimates import Codes, Estimate, Floats, HeldOut, Interv
 
 # A shorter form may always give up this much AUROC, however many patients make the loss measurable.
 NEGLIGIBLE_AUROC = 0.01
+# Removing less than this share of no model's log loss is of no use, however many patients make it measurable.
+NEGLIGIBLE_GAIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,15 @@ class Validated:
         if rows is None:
             return self
         return replace(self, held_out=replace(self.held_out, weights=self.held_out.weights * rows))
+
+    def for_class(self, code: int) -> "Validated":
+        """With more than two classes, the same result for one of them against the rest."""
+        return self._by_class[code] if self.held_out.probabilities.shape[2] > 2 else self
+
+    @cached_property
+    def _by_class(self) -> list["Validated"]:
+        codes = range(self.held_out.probabilities.shape[2])
+        return [replace(self, held_out=self.held_out.against_rest(code)) for code in codes]
 
     @cached_property
     def discrimination(self) -> Estimate:
@@ -67,6 +78,15 @@ class Pick:
     @property
     def beats_chance(self) -> bool:
         return self.auroc.low > 0.5
+
+    def for_class(self, code: int) -> "Pick":
+        return replace(self, result=self.result.for_class(code))
+
+    def beats_rate(self, baseline: Validated) -> bool:
+        """Whether its risks are clearly more accurate than giving every patient the cohort's rate."""
+        gain = baseline.loss - self.result.loss
+        chance = 1.96 * _plain_error(gain, self.result)
+        return bool(gain.value > max(chance, NEGLIGIBLE_GAIN * baseline.loss.value))
 
     def lead_over(self, other: Validated) -> Interval:
         """The paired difference in AUROC; NaN if too few patients have the score."""

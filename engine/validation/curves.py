@@ -7,6 +7,7 @@ from sklearn.metrics import roc_curve
 from engine.validation.estimates import Codes, Floats, HeldOut, Interval, resamples, scorable_folds
 
 GRID = np.linspace(0, 1, 101)
+_TOP_RISKS = (0.002, 0.01, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
 def roc(held_out: HeldOut, code: int) -> Floats:
@@ -57,7 +58,7 @@ def risk_histogram(held_out: HeldOut, code: int) -> tuple[Floats, NDArray[np.int
     """Edges of risk, and the rows between them by [no event or event, bin], from the first repeat."""
     rows = held_out.scored[0]
     risks, event = held_out.probabilities[0, rows, code], held_out.y[rows] == code
-    edges = np.linspace(0, next(top for top in (0.1, 0.2, 0.5, 1.0) if np.quantile(risks, 0.99) <= top), 11)
+    edges = np.linspace(0, next(top for top in _TOP_RISKS if np.quantile(risks, 0.99) <= top), 11)
     return edges, np.array(
         [np.histogram(risks[side].clip(max=edges[-1]), edges)[0] for side in (~event, event)]
     )

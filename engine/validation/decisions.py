@@ -34,6 +34,16 @@ def event_rate(held_out: HeldOut, code: int) -> float:
     return mean_of(held_out, held_out.y == code).value
 
 
+def default_threshold(rate: float) -> float:
+    """The event rate, rounded: flag whoever is at more than average risk."""
+    return min(round(rate, 2), 0.99) if rate >= 0.01 else float(f"{rate:.1g}")
+
+
+def percent(share: float) -> str:
+    """A threshold, with decimals only where it has them: "20%", "0.06%"."""
+    return f"{100 * share:.3g}%"
+
+
 def sensible_thresholds(rate: float) -> Floats:
     """Up to four times the odds of the event; nobody would wait for a higher risk than that."""
     return np.linspace(0, 4 * rate / (1 + 3 * rate), 41)[1:]

@@ -32,10 +32,14 @@ class HeldOut:
 
     def at_least(self, code: int) -> "HeldOut":
         """For ordered classes: this one or beyond, against the rest."""
-        risk = self.probabilities[..., code:].sum(axis=2)
-        return replace(
-            self, probabilities=np.stack([1 - risk, risk], axis=2), y=(self.y >= code).astype(np.intp)
-        )
+        return self._binary(self.probabilities[..., code:].sum(axis=2), self.y >= code)
+
+    def against_rest(self, code: int) -> "HeldOut":
+        """One class as the event, and all the others as no event."""
+        return self._binary(self.probabilities[..., code], self.y == code)
+
+    def _binary(self, risk: Floats, event: NDArray[np.bool_]) -> "HeldOut":
+        return replace(self, probabilities=np.stack([1 - risk, risk], axis=2), y=event.astype(np.intp))
 
     @property
     def scored(self) -> NDArray[np.bool_]:

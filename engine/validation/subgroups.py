@@ -5,8 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy.special import pdtr, pdtrc
 
 from engine.cohort.description import FEW_PATIENTS, Cohort
+from engine.cohort.holdout import MAX_CENTRES
 from engine.cohort.measurements import recognise
 from engine.cohort.names import words
 from engine.review.patterns import periods
@@ -14,7 +16,9 @@ from engine.tables import as_categories
 from engine.validation.calibration import observed_over_expected
 from engine.validation.estimates import HeldOut, Interval, auroc
 
-_MOST_GROUPS = 12
+_MOST_VALUES = 12
+# Enough for every centre of a split.
+MOST_GROUPS = MAX_CENTRES
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def groups_by(cohort: Cohort, name: str) -> pd.Categorical:
     column = cohort.context[name] if name in cohort.context else cohort.variables_frame([name])[name]
     if column.dtype.kind == "M":
         return periods(column)
-    if column.dtype.kind != "f" or column.nunique() <= _MOST_GROUPS:
+    if column.dtype.kind != "f" or column.nunique() <= _MOST_VALUES:
         return as_categories(column).array
     cuts = np.unique([float(f"{cut:.3g}") for cut in column.quantile([1 / 3, 2 / 3])])
     names = [
@@ -61,23 +65,43 @@ def groups_by(cohort: Cohort, name: str) -> pd.Categorical:
 
 
 def subgroups(held_out: HeldOut, code: int, groups: pd.Categorical) -> list[Subgroup]:
-    """The largest dozen groups, and the rows with no value."""
+    """The largest groups, and the rows with no value. Every figure is for this class against the rest."""
     largest = np.sort(
-        np.argsort(-np.bincount(groups.codes + 1, minlength=len(groups.categories) + 1)[1:])[:_MOST_GROUPS]
+        np.argsort(-np.bincount(groups.codes + 1, minlength=len(groups.categories) + 1)[1:])[:MOST_GROUPS]
     )
-    found = []
+    held_out, found = held_out.against_rest(code), []
     for at, name in [*((at, str(groups.categories[at])) for at in largest), (-1, "not recorded")]:
         part = replace(held_out, weights=held_out.weights * (groups.codes == at), even_folds=False)
         if rows := np.count_nonzero(part.scored[0]):
-            cases = part.scored[0] & (part.y == code)
+            cases = part.scored[0] & (part.y == 1)
             patients = (
                 len(np.unique(part.groups[part.scored[0] & ~cases])),
                 len(np.unique(part.groups[cases])),
             )
             figures = (
-                (auroc(part).proportion_interval(), observed_over_expected(part, code))
+                (auroc(part).proportion_interval(), observed_over_expected(part, 1))
                 if part.rarest >= FEW_PATIENTS
                 else (None, None)
             )
             found.append(Subgroup(name, int(rows), int(cases.sum()), patients, *figures))
+    return found
+
+
+def miscalibrated(held_out: HeldOut, code: int, groups: pd.Categorical) -> dict[str, float]:
+    """Observed / expected, in each group of 10 or more patients where it differs from 1 beyond chance."""
+    held_out, found = held_out.against_rest(code), {}
+    for at, name in enumerate(groups.categories):
+        part = replace(held_out, weights=held_out.weights * (groups.codes == at))
+        rows = part.scored[0]
+        if len(np.unique(part.groups[rows])) < FEW_PATIENTS:
+            continue
+        ratio = observed_over_expected(part, 1)
+        differs = not ratio.low <= 1 <= ratio.high
+        if part.rarest < FEW_PATIENTS:
+            # The interval needs events, yet two where fifteen were expected is a fault: Poisson's test.
+            weights = part.weights[rows] / part.weights[rows].mean()
+            observed, expected = round(weights @ part.y[rows]), weights @ part.probabilities[0, rows, 1]
+            differs = min(pdtr(observed, expected), pdtrc(observed - 1, expected) if observed else 1) < 0.025
+        if differs:
+            found[str(name)] = ratio.value
     return found

@@ -1,6 +1,7 @@
 """The comparison's answer in plain words."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from math import isnan
 
 from engine.cohort.description import Description
@@ -16,12 +17,28 @@ EVENTS_FOR_A_HOLD_OUT = 100
 
 @dataclass(frozen=True)
 class Verdict:
+    """Only a `favourable` verdict is shown in green. Its `cautions` are shown wherever it is."""
+
     headline: str
     sentences: list[str]
     favourable: bool = False
+    cautions: Sequence[str] = ()
 
     def __str__(self) -> str:
-        return " ".join([f"{self.headline}.", *self.sentences])
+        return " ".join([f"{self.headline}.", *self.sentences, *self.cautions])
+
+    def provisional(self, unconfirmed: list[str]) -> "Verdict":
+        """The same verdict, while nobody has confirmed that these variables are known in time."""
+        waiting = (
+            f"Nobody has yet confirmed that {listed(unconfirmed, 3)} {'are' if unconfirmed[1:] else 'is'} "
+            "known at the moment of prediction."
+        )
+        return replace(
+            self,
+            headline=f"Provisional. {self.headline}",
+            sentences=[*self.sentences, waiting],
+            favourable=False,
+        )
 
 
 def judge(difference: Interval) -> str:
@@ -41,7 +58,33 @@ def _against(score: Validated, name: str, lead: Interval) -> str:
     return f"{where} lead over {name}, which has {auroc:.2f}, is {lead:+z.3f}."
 
 
+def is_useful(pick: Pick, results: list[Validated], code: int) -> bool:
+    """Whether, for this class, it ranks better than chance and gives better risks than the cohort's rate."""
+    ours = pick.for_class(code)
+    baselines = (result.for_class(code) for result in results if result.method.name == BASELINE)
+    return ours.beats_chance and all(map(ours.beats_rate, baselines))
+
+
+def risks_of(result: Validated, cohort: Description, code: int) -> str:
+    """How a sentence names a model's risks of one class."""
+    risks = "its recalibrated risks" if result.method.name == CLINICAL_SCORE else "its risks"
+    return f'{risks} of "{cohort.classes[code]}"' if len(cohort.classes) > 2 else risks
+
+
+def _figure(pick: Pick, cohort: Description) -> str:
+    value, low, high = pick.for_class(cohort.event).auroc
+    allowing = ", allowing for its having been picked" if pick.optimism else ""
+    figure = f"{value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not seen{allowing}"
+    if len(cohort.classes) == 2:
+        return f"an AUROC of {figure}"
+    return (
+        f'an AUROC for "{cohort.classes[cohort.event]}" of {figure}; the mean over all '
+        f"{len(cohort.classes)} outcomes is {pick.auroc.value:.2f}"
+    )
+
+
 def verdict(results: list[Validated], pick: Pick | None, cohort: Description) -> Verdict:
+    """What the figures alone say. With more than two classes, it judges the event against the rest."""
     models = [result for result in results if result.method.name != BASELINE]
     if not models:
         return Verdict("No model to compare", ["Only the no-model baseline has a result."])
@@ -52,40 +95,36 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
             "Too few events to tell",
             [f"{few}, so any ranking of the models would be mostly chance. None is recommended."],
         )
-    score = next((result for result in models if result.method.name == CLINICAL_SCORE), None)
-    score_name = cohort.label_of(cohort.score or "")
-    name, (value, low, high) = score_name if pick.result is score else pick.result.method.label, pick.auroc
-    allowing = ", allowing for its having been picked" if pick.optimism else ""
-    figure = (
-        f"an AUROC of {value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not "
-        f"seen{allowing}"
-    )
-    lead = pick.lead_over(score) if score and pick.result is not score else None
+    named = {result.method.name: result.for_class(cohort.event) for result in results}
+    score, ours = named.get(CLINICAL_SCORE), pick.for_class(cohort.event)
+    score_name, is_score = cohort.label_of(cohort.score or ""), ours.result is score
+    name, figure = score_name if is_score else pick.result.method.label, _figure(pick, cohort)
+    lead = ours.lead_over(score) if score and not is_score else None
     against = [_against(score, score_name, lead)] if score and lead else []
-    if not pick.beats_chance:
+    useful = is_useful(pick, results, cohort.event)
+    if not ours.beats_chance:
         coin = "0.50 is a coin toss, so these data do not show that it can tell patients apart."
         headline, sentences = "No better than chance", [f"The rule picks {name}, with {figure}.", coin]
-    elif pick.result is score:
+    elif not useful:
+        flat = "Its risks are not clearly more accurate than giving every patient the same risk."
+        headline = "No clear gain on the cohort's rate"
+        sentences = [f"The rule picks {name}, with {figure}.", flat]
+    elif is_score:
         headline = f"No clear gain on {score_name}"
         sentences = [
             f"Recommended: {name} itself, recalibrated to your patients, with {figure}.",
             "No model's risks were clearly more accurate.",
         ]
     elif lead and isnan(lead.value):
-        headline, sentences = (
-            f"Cannot be compared with {score_name}",
-            [f"Recommended: {name}, with {figure}."],
-        )
+        headline = f"Cannot be compared with {score_name}"
+        sentences = [f"Recommended: {name}, with {figure}."]
     elif lead:
         headline = f"{judge(lead)} {'from' if judge(lead).startswith('No') else 'than'} {score_name}"
         sentences = [f"Recommended: {name}, with {figure}."]
     else:
         headline, sentences = f"Recommended: {name}", [f"It has {figure}."]
     risks = calibration(pick.result.held_out, cohort.event)
-    sentences += [*against, risks.in_words]
-    if cohort.overridden:
-        kept = listed([found.column for found in cohort.overridden], 3)
-        sentences.append(f"This holds only if {kept} can be known in time, which the leak guard doubted.")
+    sentences += [*against, risks.said_of(risks_of(pick.result, cohort, cohort.event))]
     if held_out.overlap == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
         wants = (
             f"The test set has {held_out.rarest} patients in its smallest outcome group, and wants "
@@ -93,4 +132,4 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
         )
         return Verdict(f"Cannot tell yet. {headline}", [*sentences, wants])
     ahead = lead.low > 0 if lead else score is None
-    return Verdict(headline, sentences, pick.beats_chance and ahead and not risks.faults)
+    return Verdict(headline, sentences, useful and ahead and not risks.faults)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
-from engine.report.evidence import Exhibit
+from engine.report.evidence import Evidence, Exhibit
 from pages.components.charts import chart
 from pages.components.tables import table
 from pages.components.text import literal
@@ -29,6 +29,14 @@ def _show(exhibit: Exhibit, titled: bool) -> None:
         table(exhibit.rows, exhibit.title, exhibit.lead)
     if exhibit.note:
         st.caption(literal(exhibit.note))
+
+
+def show_verdict(evidence: Evidence) -> None:
+    verdict = evidence.verdict
+    text = literal(" ".join(verdict.sentences))
+    if verdict.cautions:
+        text += f"\n\n**Cautions.** {literal(' '.join(verdict.cautions))}"
+    (st.success if verdict.favourable else st.warning)(text, title=literal(verdict.headline))
 
 
 def tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:

@@ -54,7 +54,7 @@ def test_gaps_in_the_score_give_a_model_no_lead(studied, scored):
     run = studied(scored, clinical_score="Score", exclude=["Score"])
     evidence = evidence_of(run)
     assert evidence.pick.auroc.value > evidence.score.auroc.value + 0.05
-    assert evidence.verdict.headline in ("No clear difference from Score", "Worse than Score")
+    assert evidence.verdict.headline.endswith(("No clear difference from Score", "Worse than Score"))
     assert not evidence.verdict.favourable
 
     def by_hand(risks):
@@ -68,7 +68,7 @@ def test_gaps_in_the_score_give_a_model_no_lead(studied, scored):
 def test_a_score_that_few_patients_have_is_not_beaten(studied, scored):
     scored.loc[15:, "Score"] = np.nan
     verdict = evidence_of(studied(scored, clinical_score="Score", exclude=["Score"])).verdict
-    assert (verdict.headline, verdict.favourable) == ("Cannot be compared with Score", False)
+    assert (verdict.headline, verdict.favourable) == ("Provisional. Cannot be compared with Score", False)
     assert "nan" not in str(verdict)
 
 
@@ -78,7 +78,10 @@ def test_one_patients_many_rows_do_not_name_a_rare_diagnosis(studied, patients):
     evidence = evidence_of(studied(pd.concat([frame, rare])))
 
     def shown(evidence):
-        return [str(characteristics(evidence).rows), str(by_subgroup(evidence, evidence.focus, "Cause").rows)]
+        return [
+            str(characteristics(evidence).rows),
+            str(by_subgroup(evidence, evidence.focus, "Cause", 1).rows),
+        ]
 
     assert all("Kuru" in table for table in shown(evidence))
     assert not any("Kuru" in table for table in shown(replace(evidence, smallest=5)))

@@ -6,7 +6,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from engine.validation.comparison import recommend, shortest_form
 from engine.validation.estimates import resamples
-from engine.validation.subgroups import grouping_columns, groups_by, subgroups
+from engine.validation.subgroups import grouping_columns, groups_by, miscalibrated, subgroups
 from engine.validation.verdict import verdict
 from tests.cohort.exports import built
 from tests.validation.predictions import drawn, held, validated
@@ -108,11 +108,24 @@ def test_the_verdict_against_the_clinical_score(about, model, score, headline, f
     assert (found.headline, found.favourable) == (headline, favourable)
 
 
-def test_the_verdict_says_when_it_rests_on_an_override_of_the_leak_guard(about):
-    frame = pd.DataFrame({"Relapse": np.arange(40) % 3, "y": np.arange(40) % 2})
-    model = validated("logistic", Y, LOG_ODDS)
-    assert 'only if "Relapse" can be known' in str(judged(built(frame, known=["Relapse"]).description, model))
-    assert "only if" not in str(judged(about, model))
+def test_green_needs_better_risks_than_the_cohorts_rate(about):
+    def against_no_model(y, log_odds):
+        flat = validated("baseline", y, np.full(len(y), logit(y.mean())))
+        model = validated("logistic", y, log_odds)
+        return model, judged(about, flat, model)
+
+    weak, found = against_no_model(*drawn(6_000, signal=0.21, centre=-2))
+    assert 0.5 < weak.auroc.low < weak.auroc.value < 0.58
+    assert (found.headline, found.favourable) == ("No clear gain on the cohort's rate", False)
+    assert "Recommended" not in str(found)
+    assert against_no_model(Y, LOG_ODDS)[1].favourable
+
+
+def test_a_centre_is_named_when_it_has_too_many_events_or_too_few():
+    centres, y = np.repeat([*"ABCD"], [1_000, 200, 100, 8]), np.zeros(1_308, int)
+    y[:205] = y[1_000:1_074] = y[1_200:1_202] = y[1_300:] = 1
+    found = miscalibrated(held(y, np.full(1_308, 0.2)), 1, pd.Categorical(centres))
+    assert found == pytest.approx({"B": 1.85, "C": 0.1})
 
 
 def test_a_small_hold_out_cannot_tell_yet(about):
