@@ -1,11 +1,11 @@
 """From a file to a typed table, with a receipt for everything that was changed on the way."""
 
-from engine.tables.categories import as_categories, level_key
-from engine.tables.delimited import ENCODINGS
+from engine.tables.categories import as_categories, level_finder, level_key
 from engine.tables.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
 from engine.tables.names_file import NAMES_SUFFIXES, names_file_beside
-from engine.tables.reader import SUFFIXES, read_table
+from engine.tables.reader import SUFFIXES, column_names, read_table
 from engine.tables.table import Column, Note, Table
+from engine.tables.texts import ENCODINGS
 from engine.tables.workbook import sheet_names
 
 __all__ = [
@@ -19,6 +19,8 @@ __all__ = [
     "Note",
     "Table",
     "as_categories",
+    "column_names",
+    "level_finder",
     "level_key",
     "names_file_beside",
     "read_table",

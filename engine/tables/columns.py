@@ -1,13 +1,14 @@
 """Decides what each column is, and turns its texts into values of that type."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from engine.recipe.sources import ColumnSpec, ColumnType
-from engine.tables import identifiers, missing
-from engine.tables.categories import level_key, merge_levels
+from engine.tables import asks, identifiers, missing
+from engine.tables.categories import accented_key, level_key, merge_levels
 from engine.tables.conventions import Conventions
 from engine.tables.dates import looks_like_dates, may_be_day_numbers
 from engine.tables.grid import Field, matches
@@ -16,6 +17,8 @@ from engine.tables.parsed import Parsed
 from engine.tables.pressures import holds_pressures
 
 _YES_OR_NO = "yes|no|y|n|true|false|t|f"
+# Such as the diagnoses V57 and E849.0 among 410 and 250.01.
+_CODE = r"[a-z]{1,2}\d{2,}(\.\d+)?"
 _FEW_LEVELS = 12
 _MANY_LEVELS = 20
 _SENTENCE_LENGTH = 60
@@ -25,11 +28,16 @@ class TypedColumn:
     """Masks here have one entry for each distinct text of the column."""
 
     def __init__(self, field: Field, spec: ColumnSpec, conventions: Conventions) -> None:
+        self.filled_in = field.cells.texts.eq("").to_numpy() & bool(spec.blank)
+        if self.filled_in.any():
+            field = replace(
+                field, cells=replace(field.cells, texts=field.cells.texts.mask(self.filled_in, spec.blank))
+            )
         self.field, self.spec, self.conventions = field, spec, conventions
         self.texts, self.counts = field.cells.texts, field.cells.counts
         self.codes = spec.missing + field.missing
         self.blank = matches(self.texts, missing.ALWAYS) | missing.marked(self.texts, self.codes)
-        self.no_value = self.blank | matches(self.texts, missing.AMONG_VALUES)
+        self.no_value = self.blank | matches(self.texts, missing.AMONG_NUMBERS)
         self.dash = matches(self.texts, missing.DASH)
         self.type: ColumnType = spec.type or field.type or self._infer()
         declined = spec.pressure is False or spec.type or field.type
@@ -37,6 +45,15 @@ class TypedColumn:
 
     def parse(self) -> tuple[Parsed, np.ndarray]:
         """The values, and which texts stand for no value. Any other text without a value is unreadable."""
+        parsed, absent = self._parse()
+        parsed.changes["blank", "left blank as the answer that you gave"] = self.filled_in
+        if self.spec.blank is None and len(self.texts) == 2 and self.texts.eq("").any():
+            ticks = self.texts[matches(self.texts, missing.TICK) & ~absent]
+            if len(ticks) and self.type in ("category", "number") and not self.spec.inherited:
+                parsed.ask = asks.blank_means_no(self.field.name, ticks.iat[0])
+        return parsed, absent
+
+    def _parse(self) -> tuple[Parsed, np.ndarray]:
         if self.type == "number":
             parsed = self._numbers
             # -1 is also "-1.00" and "-1,0", but not the grade of a negative test.
@@ -51,7 +68,12 @@ class TypedColumn:
                 self._propose(
                     parsed, missing.propose_numbers(self.field.name, values, self.field.value_labels)
                 )
-            return parsed, self.no_value | coded | (self.dash & np.isnan(parsed.values))
+            absent = self.no_value | coded | (self.dash & np.isnan(parsed.values))
+            unread = self.texts[np.isnan(parsed.values) & ~absent]
+            if len(unread) and not self.spec.type and matches(unread, _CODE).mean() > 0.5:
+                parsed.advice = "It looks like codes, which are not quantities. Set its type to category."
+                parsed.ask = asks.codes_or_numbers(self.field.name)
+            return parsed, absent
         if self.type == "date":
             absent = self.no_value | self.dash
             return self.conventions.dates(self.field, self.texts.mask(absent, ""), self.spec), absent
@@ -92,7 +114,9 @@ class TypedColumn:
             texts = texts.str.lower().map(words).astype("str").where(texts.str.len() == 1).fillna(texts)
         labels = self.texts.map(self.field.value_labels).astype("str")
         absent = absent | missing.marked(labels.fillna(""), self.codes)
-        levels = merge_levels(labels.fillna(texts).mask(absent), self.counts)
+        # A later file's spellings are matched to the model's own levels, which may differ by an accent.
+        key = accented_key if self.spec.inherited else level_key
+        levels = merge_levels(labels.fillna(texts).mask(absent), self.counts, key)
         labelled = labels.notna().to_numpy() & ~absent
         if labelled.any():
             # The codes carry the order: 1 mild, 2 moderate, 3 severe.

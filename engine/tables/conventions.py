@@ -39,8 +39,10 @@ class Conventions:
 
     def dates(self, field: Field, texts: pd.Series, spec: ColumnSpec) -> Parsed:
         forced = (None if spec.inherited else spec.date_order) or self.source.date_order or field.date_order
-        parsed = parse_dates(texts, forced, None)
-        return parse_dates(texts, None, self._file_order or spec.date_order) if parsed.doubt else parsed
+        parsed = parse_dates(field.name, texts, forced, None, spec.swapped)
+        if parsed.doubt and not parsed.decided["date_order"]:
+            return parse_dates(field.name, texts, None, self._file_order or spec.date_order, spec.swapped)
+        return parsed
 
     @cached_property
     def _file_marks(self) -> set[DecimalMark]:

@@ -1,6 +1,6 @@
 """What every file format is reduced to: named columns of text, each distinct spelling held once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.recipe.sources import ColumnType, DateOrder
-from engine.tables.table import Note
+from engine.tables.table import Ask, Note
 
 # Spaces of every width, control characters, zero-width marks and the byte-order mark.
 PADDING = "".join(map(chr, [*range(0x21), *range(0x7F, 0xA1), *range(0x2000, 0x2010)])) + "\u202f\u3000\ufeff"
@@ -25,7 +25,9 @@ class Cells:
 
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "Cells":
-        encoded = pa.chunked_array(pc.fill_null(column, "").dictionary_encode()).combine_chunks()
+        if not pa.types.is_dictionary(column.type):
+            column = pc.fill_null(column, "").dictionary_encode()
+        encoded = pa.chunked_array(column).combine_chunks()
         raw, codes = encoded.dictionary, encoded.indices.to_numpy()
         texts = pc.utf8_trim(raw, PADDING)
         if pc.any(pc.starts_with(texts, '="')).as_py():
@@ -69,6 +71,7 @@ class Field:
     # The file stores real numbers here, so a point is always a decimal point.
     stored: bool = False
     part_of: str | None = None
+    ask: Ask | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,18 @@ class Grid:
     rows: np.ndarray
     notes: list[Note] = field(default_factory=list)
     delimiter: str | None = None
+    bad_rows: dict[int, str] = field(default_factory=dict)
+    other_sheets: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of_names(cls, names: list[str]) -> "Grid":
+        return cls([Field(name, Cells.of(pa.array([], pa.string()))) for name in names], np.arange(0))
+
+    def take(self, keep: np.ndarray) -> "Grid":
+        if keep.all():
+            return self
+        fields = [replace(each, cells=each.cells.take(keep)) for each in self.fields]
+        return replace(self, fields=fields, rows=self.rows[keep])
 
 
 def matches(texts: pd.Series, pattern: str) -> np.ndarray:

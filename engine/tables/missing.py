@@ -11,11 +11,14 @@ from engine.tables.grid import matches
 # No one names a category like this.
 ALWAYS = r"|\.|\?+|nan|nat|null|<na>|\\n|#n/a|#name\?|#(?:null|div/0|value|ref|num|spill|calc)!"
 NOT_AVAILABLE = r"n\.?a\.?|n/a"
-# These can be real categories, but not numbers or dates. NI to NAV are REDCap's codes.
+# These can be real categories, but not numbers or dates. NI to NAV are REDCap's codes, and .a is Stata's.
 AMONG_VALUES = (
     rf"{NOT_AVAILABLE}|missing|unknown|n\.?d\.?|not (done|available|recorded|measured|known)"
-    r"|ni|unk|nask|asku|nav|--+|—"
+    r"|ni|unk|nask|asku|nav|\.[a-z]|--+|—"
 )
+# REDCap's other codes, which as categories are more often real: MSK is also musculoskeletal.
+AMONG_NUMBERS = rf"{AMONG_VALUES}|(?-i:MSK|INV|NAVU|NP|QS|QI|UNC|DER|OTH)"
+TICK = "x|✓|✔|√|☑|yes|y|true|checked|1|s[ií]|ja|oui"
 DASH = "[-–]"
 
 _NEGATIVE_CODES = (-1, -7, -8, -9, -77, -88, -99, -999, -9999)

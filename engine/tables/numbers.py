@@ -26,7 +26,7 @@ UNIT = (
 )
 # Not Unicode's own folding, which would turn 10² into 102.
 _LOOKALIKES = str.maketrans("−–\xa0\u2009\u202f０１２３４５６７８９．＜＞＋－", "--   0123456789.<>+-")
-_CLOCK = r"-?\d+:[0-5]\d(:[0-5]\d)?"
+_CLOCK = r"-?\d+:[0-5]\d(:[0-5]\d(\.\d+)?)?"
 _WEEKS = r"([1-4]?\d) ?(?:\+|w(?:ks?|eeks)? ?\+?) ?([0-6])(?:/7| ?d(?:ays?)?)?"
 _LONGEST_GESTATION = 50
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.tables.table import NoteKind
+from engine.tables.table import Ask, NoteKind
 
 
 @dataclass
@@ -17,6 +17,9 @@ class Parsed:
     changes: dict[tuple[NoteKind, str], np.ndarray] = field(default_factory=dict)
     # The texts that read two ways with nothing to decide between them, and what to tell the user.
     doubt: tuple[np.ndarray, str] | None = None
+    # Why the unreadable texts are so, and what to do, where the usual advice would mislead.
+    advice: str | None = None
+    ask: Ask | None = None
     # Fields of `Column` that were settled on the way.
     decided: dict[str, Any] = field(default_factory=dict)
 
@@ -30,4 +33,4 @@ class Parsed:
 
         changes = {change: widen(mask, False) for change, mask in self.changes.items()}
         doubt = (widen(self.doubt[0], False), self.doubt[1]) if self.doubt else None
-        return Parsed(widen(self.values, np.nan), changes, doubt, self.decided)
+        return Parsed(widen(self.values, np.nan), changes, doubt, decided=self.decided)

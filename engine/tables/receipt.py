@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from engine.tables.columns import TypedColumn
+from engine.tables.grid import Cells
 from engine.tables.parsed import Parsed
+from engine.tables.refusals import advising_for
 from engine.tables.table import Column, Note, counted, name_rows, quoted
 
 _EXAMPLES = 3
@@ -44,10 +46,9 @@ def account(
     unreadable: dict[int, str] = {}
     problems = []
     if unread.any():
-        at = unread[cells.codes]
-        unreadable = dict(zip(rows[at].tolist(), cells.texts.take(cells.codes[at]).tolist(), strict=True))
+        unreadable = _by_row(cells, unread, rows)
         if not accept_unreadable:
-            problems.append(_unreadable_sentence(unreadable, typed.type))
+            problems.append(_unreadable_sentence(unreadable, typed.type, parsed.advice))
     if parsed.doubt:
         mask, question = parsed.doubt
         first = mask[cells.codes].argmax()
@@ -58,15 +59,22 @@ def account(
         label=typed.spec.label or typed.field.label or name,
         unit=typed.spec.unit or typed.field.unit,
         missing=cells.count(valueless),
-        problem=f"{name}: {' '.join(problems)}" if problems else None,
+        problem=advising_for(typed.conventions.source, f"{name}: {' '.join(problems)}") if problems else None,
+        ask=(parsed.ask if problems or not unreadable else None) or typed.field.ask,
         unreadable=unreadable,
+        ambiguous=_by_row(cells, parsed.doubt[0], rows) if parsed.doubt else {},
         part_of=typed.field.part_of,
         **parsed.decided,
     )
     return column, notes
 
 
-def _unreadable_sentence(unreadable: dict[int, str], noun: str) -> str:
+def _by_row(cells: Cells, which: np.ndarray, rows: np.ndarray) -> dict[int, str]:
+    at = which[cells.codes]
+    return dict(zip(rows[at].tolist(), cells.texts.take(cells.codes[at]).tolist(), strict=True))
+
+
+def _unreadable_sentence(unreadable: dict[int, str], noun: str, advice: str | None) -> str:
     rows = defaultdict(list)
     for row, text in unreadable.items():
         rows[text].append(row)
@@ -74,6 +82,8 @@ def _unreadable_sentence(unreadable: dict[int, str], noun: str) -> str:
     if len(rows) > _EXAMPLES:
         shown.append(f"and {counted(len(rows) - _EXAMPLES, 'other value')}")
     fault = f"is not a {noun}" if len(unreadable) == 1 else f"are not {noun}s"
+    if advice:
+        return f"{advice} Not read: {counted(len(unreadable), 'cell')} ({'; '.join(shown)})."
     which = "that word" if len(rows) == 1 else "those words"
     return (
         f"{counted(len(unreadable), 'cell')} {fault} ({'; '.join(shown)}). "

@@ -7,35 +7,49 @@ from pathlib import Path
 
 from engine.errors import InputError
 from engine.recipe.sources import Source
-from engine.tables.delimited import read_delimited, read_text, split_rows
-from engine.tables.grid import Field, Grid
+from engine.tables.delimited import read_delimited
+from engine.tables.grid import Grid
 from engine.tables.names_file import names_file_beside
+from engine.tables.splitting import Splitter
+from engine.tables.texts import read_text
 
 
-def read_star(path: Path, source: Source) -> Grid:
+def read_star(path: Path, source: Source, names_only: bool = False) -> Grid:
     found = source.names_file or names_file_beside(path)
-    if found is None and source.header_row:
-        return read_delimited(path, source)
+    if found is None and (source.header_row or not _starts_like_star(path)):
+        return read_delimited(path, source, names_only)
     if found is None or not Path(found).is_file():
         raise InputError(
             f"a STAR file needs its list of names, {Path(found or path.with_suffix('.htm')).name}. "
             "Add that file, or set the header row if this file has names of its own."
         )
     variables = _variables(Path(found))
-    text = read_text(path, source.encoding or "latin_1")
-    width = text[: text.find("\n") + 1 or None].count("\t") + 1
+    if names_only:
+        return Grid.of_names([variable["LABEL"] for variable in variables])
+    text = read_text(path, source.encoding or "latin_1", stream=source.picks)
+    width = text.start[: text.start.find("\n") + 1 or None].count("\t") + 1
     if width != len(variables):
         raise InputError(
             f"its rows have {width} fields but {Path(found).name} lists {len(variables)} names. "
             "Use the two files from the same release."
         )
-    columns, rows, notes = split_rows(text, "\t", width, quotes=False)
-    fields = []
-    for variable, cells in zip(variables, columns, strict=True):
-        field = Field(variable["LABEL"], cells, stored=True)
-        is_date = variable.get("FORMAT", "").startswith("MMDDYY")
-        fields.append(replace(field, type="date", date_order="mdy") if is_date else field)
-    return Grid(fields, rows, notes)
+    names = [variable["LABEL"] for variable in variables]
+    dates = {variable["LABEL"] for variable in variables if variable.get("FORMAT", "").startswith("MMDDYY")}
+    grid = Splitter(names, "\t", source, quotes=False).grid(text.stretches())
+    fields = [
+        replace(field, stored=True, type="date", date_order="mdy")
+        if field.name in dates
+        else replace(field, stored=True)
+        for field in grid.fields
+    ]
+    return replace(grid, fields=fields)
+
+
+def _starts_like_star(path: Path) -> bool:
+    """Its first row has tabs, and values where another file has names."""
+    with path.open("rb") as file:
+        cells = file.readline(2**16).strip().split(b"\t")
+    return len(cells) > 1 and any(re.fullmatch(rb"[-\d./]+", cell) for cell in cells)
 
 
 def _variables(path: Path) -> list[dict[str, str]]:
@@ -44,7 +58,7 @@ def _variables(path: Path) -> list[dict[str, str]]:
             html.unescape(re.sub("<[^>]*>", "", cell)).strip()
             for cell in re.split(r"(?i)<t[dh]\b[^>]*>", row)[1:]
         ]
-        for row in re.split(r"(?i)<tr\b", read_text(path, "latin_1"))
+        for row in re.split(r"(?i)<tr\b", read_text(path, "latin_1").start)
     ]
     header = next((row for row in rows if "LABEL" in row), None)
     if header is None:

@@ -1,8 +1,8 @@
 """A typed table, and what is known about how it was read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import pandas as pd
 from pydantic import Field
@@ -12,6 +12,11 @@ from engine.recipe.sources import ColumnSpec, ColumnType, DateOrder, DecimalMark
 
 NoteKind = Literal[
     "sheet",
+    "encoding",
+    "picked",
+    "percent",
+    "formula",
+    "blank",
     "form",
     "merged",
     "sign",
@@ -47,6 +52,26 @@ class Note(Spec):
     sentence: str
 
 
+class Answer(Spec):
+    """A button's `label`, the command line's `option`, and the settings that either of them changes."""
+
+    label: str
+    option: str
+    source: dict[str, Any] = Field(default_factory=dict)
+    column: dict[str, Any] = Field(default_factory=dict)
+
+
+class Ask(Spec):
+    """A question about how to read a column. It stops a study only if the column has a `problem` too."""
+
+    text: str
+    answers: tuple[Answer, ...]
+
+    @property
+    def with_options(self) -> str:
+        return " ".join([self.text, *(f"{answer.label}: {answer.option}." for answer in self.answers)])
+
+
 class Column(Spec):
     """How one column was read. With a `problem`, its values cannot be trusted until the user decides."""
 
@@ -56,7 +81,10 @@ class Column(Spec):
     unit: str | None = None
     missing: int = 0
     problem: str | None = None
+    ask: Ask | None = None
     unreadable: dict[int, str] = Field(default_factory=dict)
+    # By row, the cells that read two ways.
+    ambiguous: dict[int, str] = Field(default_factory=dict)
     proposed_missing: tuple[str, ...] = ()
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
@@ -70,16 +98,24 @@ class Column(Spec):
     def as_spec(self, corrections: ColumnSpec | None = None) -> ColumnSpec:
         """The corrections under which a later file, even of one row, is read as this one was."""
         decided = self.model_dump(include={"type", "date_order", "decimal", "graded", "pressure"})
-        return (corrections or ColumnSpec()).changed(**decided, inherited=True)
+        corrections = corrections or ColumnSpec()
+        percent = corrections.percent_as_shown if self.type == "number" else None
+        # Swapped dates are one file's accident.
+        return corrections.changed(**decided, percent=percent, swapped=None, inherited=True)
 
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` is indexed by the row numbers that the user sees in a spreadsheet."""
+    """`frame` is indexed by the row numbers that the user sees in a spreadsheet.
+
+    `other_sheets` has the column names of the sheets that were passed over when none was chosen.
+    """
 
     frame: pd.DataFrame
     columns: dict[str, Column]
     receipt: tuple[Note, ...]
+    bad_rows: dict[int, str] = field(default_factory=dict)
+    other_sheets: dict[str, list[str]] = field(default_factory=dict)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,7 +1,6 @@
-"""Formats that declare their own columns: Parquet, SPSS, SAS and Stata."""
+"""Parquet files, and the text of any typed column."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,67 +10,41 @@ import pyarrow.compute as pc
 from engine.recipe.sources import Source
 from engine.tables.grid import Cells, Field, Grid
 from engine.tables.limits import check_size
-from engine.tables.names_file import names_file_beside
-
-PACKAGE_FORMATS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
+from engine.tables.picking import picked_positions
 
 
-def read_parquet(path: Path, source: Source) -> Grid:
+def read_parquet(path: Path, source: Source, names_only: bool = False) -> Grid:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
-        meta = file.metadata
+        meta, stored = file.metadata, file.schema_arrow.names
+        # pandas stores an unnamed index as a column of this name.
+        names = ["rownames" if name == "__index_level_0__" else name for name in stored]
+        if names_only:
+            return Grid.of_names(names)
+        kept = picked_positions(names, source)
         size = sum(meta.row_group(group).total_byte_size for group in range(meta.num_row_groups))
-        check_size(size=size, rows=meta.num_rows, columns=meta.num_columns)
-        table = file.read()
-    # pandas stores an unnamed index as a column of this name.
-    names = ["rownames" if name == "__index_level_0__" else name for name in table.column_names]
-    fields = [Field(name, _cells(values), stored=True) for name, values in zip(names, table, strict=True)]
+        check_size(size=size * len(kept) // max(len(names), 1))
+        check_size(rows=meta.num_rows, columns=len(kept), picking=bool(source.keep_rows))
+        table = file.read([stored[at] for at in kept] if source.keep_columns else None)
+    fields = [_field(names[at], values) for at, values in zip(kept, table, strict=True)]
     return Grid(fields, np.arange(1, table.num_rows + 1))
 
 
-def read_package_file(path: Path, source: Source) -> Grid:
-    import pyreadstat
-
-    kind = PACKAGE_FORMATS[path.suffix.lower()]
-    read = getattr(pyreadstat, f"read_{kind}")
-    _, meta = read(path, metadataonly=True)
-    check_size(rows=meta.number_rows or 0, columns=meta.number_columns)
-    # SPSS's declared missing values are kept for now, so that the receipt counts them.
-    options: dict[str, Any] = {"user_missing": True} if kind == "sav" else {}
-    catalogue = source.names_file or names_file_beside(path)
-    frame, meta = read(path, **options)
-    if kind == "sas7bdat" and catalogue:
-        formats = pyreadstat.read_sas7bcat(catalogue)[1].value_labels
-        meta.variable_value_labels = {
-            name: formats.get(key, {}) for name, key in meta.variable_to_label.items()
-        }
-    fields = []
-    for name, values in frame.items():
-        labels = meta.variable_value_labels.get(name, {})
-        declared = [values[values.between(gap["lo"], gap["hi"])] for gap in meta.missing_ranges.get(name, [])]
-        fields.append(
-            Field(
-                name,
-                _cells(pa.array(values, from_pandas=True)),
-                label=meta.column_names_to_labels.get(name),
-                value_labels={_code(code): label for code, label in labels.items()},
-                missing=tuple(_code(code) for codes in declared for code in codes.unique()),
-                stored=True,
-            )
-        )
-    return Grid(fields, np.arange(1, len(frame) + 1))
+def _field(name: str, values: pa.ChunkedArray) -> Field:
+    try:
+        return Field(name, cells_of(values), stored=True)
+    except pa.ArrowInvalid:
+        # Bytes that are no text are a UUID or a hash.
+        spelt = [None if value is None else value.hex() for value in values.cast(pa.binary()).to_pylist()]
+        return Field(name, Cells.of(pa.array(spelt, pa.string())), type="identifier")
 
 
-def _code(value: float | str) -> str:
-    return value.strip() if isinstance(value, str) else _cells(pa.array([value])).texts.iat[0]
-
-
-def _cells(values: pa.Array | pa.ChunkedArray) -> Cells:
+def cells_of(values: pa.Array | pa.ChunkedArray) -> Cells:
     kind = values.type
     if pa.types.is_duration(kind):
         values = pa.array(values.to_pandas() / pd.Timedelta(hours=1))
-    elif pa.types.is_nested(kind):
+    elif pa.types.is_nested(kind) or isinstance(kind, pa.UuidType):
         values = pa.array(
             [None if value is None else str(value) for value in values.to_pylist()], pa.string()
         )

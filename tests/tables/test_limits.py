@@ -48,21 +48,22 @@ def test_files_over_a_limit_are_refused_under_a_memory_cap(tmp_path):
         pa.table({f"c{at}": pa.nulls(rows) for at in range(MAX_COLUMNS)}), tmp_path / "nulls.parquet"
     )
     book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = "stray"
+    book.active["A1"] = book.active["CM1048576"] = "stray"
     book.save(tmp_path / "stray.xlsx")
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w") as archive:
         archive.writestr("xl/workbook.xml", "")
         archive.getinfo("xl/workbook.xml").file_size = MAX_BYTES + 1
     units = {
         **dict.fromkeys(["bomb.csv.gz", "huge.csv", "bomb.xlsx"], "MB"),
-        **dict.fromkeys(["short-rows.csv", "blank-rows.csv", "nulls.parquet", "stray.xlsx"], "cells"),
+        **dict.fromkeys(["short-rows.csv", "blank-rows.csv", "nulls.parquet"], "cells"),
         **{"long.csv": "rows", "wide.csv": "columns"},
     }
 
-    command = [sys.executable, "-c", CAPPED, *(str(tmp_path / name) for name in [*units, "small.csv"])]
+    command = [sys.executable, "-c", CAPPED, *(str(tmp_path / name) for name in [*units, "stray.xlsx", "small.csv"])]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    *refusals, last = done.stdout.splitlines()
+    *refusals, stray, last = done.stdout.splitlines()
+    assert "has a stray cell at CM1048576" in stray
     assert last == "1 rows were read"
     for refusal, unit in zip(refusals, units.values(), strict=True):
         assert unit in refusal.partition("over the limit of")[2], refusal
