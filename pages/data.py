@@ -6,14 +6,17 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from engine.cohort.holdout import NEVER_HELD_OUT, described_part
+from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
 from engine.review.sample_size import sample_size
-from pages.components import columns_editor, loaded, tables_editor
+from pages.components import columns_editor, loaded, mending, tables_editor
 from pages.components.exhibits import tabs
 from pages.components.filters_editor import filters_editor
 from pages.components.guard_panel import guard_panel, guard_summary
 from pages.components.heading import heading, question
 from pages.components.outcome_editor import choose_outcome, refine_outcome
+from pages.components.questions_panel import questions_panel
 from pages.components.running import run_button
 from pages.components.scores_editor import scores_editor
 from pages.components.settings_editor import settings_editor
@@ -27,6 +30,9 @@ def attempt(step: Callable[..., T], *args: Any) -> T | None:
     """The editors below must still show after a fault, since they are how it is put right."""
     try:
         return step(*args)
+    except UnansweredError as error:
+        questions_panel(study, error.questions)
+        return None
     except InputError as error:
         if str(error).partition("\n")[0] not in problems:
             st.error(literal(str(error)))
@@ -45,9 +51,9 @@ for at, (source, table) in enumerate(zip(recipe.sources, tables, strict=True)):
     if table:
         columns_editor.doubts(study, at, source, table)
         problems += [column.problem for column in table.columns.values()]
-columns_editor.proposals(study, recipe.sources, tables)
 
-assembly = attempt(loaded.assembly, study, recipe) if all(tables) else None
+settled = all(tables) and mending.absent_settings(study, recipe)
+assembly = attempt(loaded.assembly, study, recipe) if settled else None
 cohort = None
 if assembly:
     with st.container(border=True):
@@ -56,6 +62,8 @@ if assembly:
             cohort = attempt(loaded.cohort, study, recipe)
         if cohort:
             about = cohort.description
+            if recipe.split and recipe.split.source:
+                about = described_part(cohort, cohort.folds == NEVER_HELD_OUT)
             question(study, about.question)
             with st.container(horizontal=True):
                 st.metric("Patients", f"{about.patients:,}")
@@ -74,6 +82,9 @@ if assembly:
                 st.caption(
                     "There are few patients for this many variables. Review says how many they support."
                 )
+
+if cohort:
+    questions_panel(study, cohort.description.questions)
 
 description = cohort.description if cohort else None
 sections: dict[str, Callable[[], None]] = {

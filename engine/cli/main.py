@@ -11,6 +11,7 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from engine.cli import bedside, dashboard, reading, running, sharing
+from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
 from engine.recipe.study import plainly
 
@@ -34,6 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if args.command in (None, "open"):
             return dashboard.launch(args)
         document = args.execute(args)
+    except UnansweredError as error:
+        print(error, *dict.fromkeys(question.option for question in error.questions), file=sys.stderr)
+        return 2
     except (InputError, ValidationError) as error:
         print(plainly(error), file=sys.stderr)
         return 2

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from engine.cli.reading import add_reading_options, with_reading_options
 from engine.cli.terminal import Document, lines_of, table_of
 from engine.errors import InputError
 from engine.recipe import Outcome, Recipe, Source, read_recipe
+from engine.recipe.cohort import DAYS_IN
 from engine.studies import spares
 from engine.studies.study import Study
 from engine.studies.workers import why_stopped
@@ -26,11 +28,18 @@ def register(commands: Commands) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the study folder to write")
     parser.add_argument("--outcome", metavar="COL")
     parser.add_argument("--event", metavar="VALUE", help="the outcome whose risk is reported")
-    parser.add_argument("--time", metavar="COL", help="follow-up in days, which makes the outcome a status")
-    parser.add_argument("--horizon", type=float, metavar="DAYS")
+    parser.add_argument("--time", metavar="COL", help="the follow-up, which makes the outcome a status")
+    parser.add_argument("--horizon", type=float, metavar="TIME", help="by when the event is predicted")
+    parser.add_argument(
+        "--unit", choices=list(DAYS_IN), help="the follow-up's; by default its header's, or days"
+    )
+    parser.add_argument("--horizon-unit", choices=list(DAYS_IN), help="by default the follow-up's")
+    parser.add_argument("--competing", metavar="A,B", help="statuses that rule the event out")
+    parser.add_argument("--censored", metavar="A,B", help="statuses that only mean that follow-up ended")
+    parser.add_argument("--same-as-event", metavar="A,B", help="other statuses that are the event")
     parser.add_argument("--id", metavar="COL", help="the column that identifies a patient")
     parser.add_argument("--exclude", metavar="A,B", help="columns to leave out")
-    parser.add_argument("--known", metavar="A,B", help="columns known at prediction, despite the leak guard")
+    parser.add_argument("--known", metavar="A,B", help="columns that you confirm are known in time")
     parser.add_argument("--score", metavar="COL", help="the clinical score to compare with")
     parser.add_argument("--methods", metavar="a,b")
     parser.add_argument("--preset", choices=["quick", "full"])
@@ -73,8 +82,10 @@ def run(args: Namespace) -> Document:
         if is_recipe
         else Recipe(name=args.file.stem, source=Source(path=args.file.name))
     )
-    prepared = prepare_study(_amended(base, args), args.file.parent, args.out)
-    print(prepared.description.question, *prepared.description.warnings, sep="\n", file=sys.stderr)
+    prepared = prepare_study(
+        _amended(base, args), args.file.parent, args.out, partial(print, file=sys.stderr)
+    )
+    print(prepared.description.question, file=sys.stderr)
     carry_out(prepared, args.workers)
     if args.control and (pick := recommend(prepared.results())):
         prepared.ask_for(pick.result.method.name + SHUFFLED)
@@ -93,6 +104,10 @@ def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     if not (recipe.outcome or args.outcome):
         raise InputError("Name the column to predict, with --outcome.")
     changes = given(column=args.outcome, event=args.event, time=args.time, horizon=args.horizon)
+    changes |= given(unit=args.unit, horizon_unit=args.horizon_unit or args.unit)
+    changes |= given(
+        **{role: names_in(getattr(args, role)) for role in ("competing", "censored", "same_as_event")}
+    )
     outcome = (recipe.outcome or Outcome(column=args.outcome)).changed(**changes)
     splits = given(temporal=args.temporal, centre=args.centre)
     split = next(({"kind": kind, "column": column} for kind, column in splits.items()), recipe.split)
@@ -104,7 +119,9 @@ def _amended(recipe: Recipe, args: Namespace) -> Recipe:
         source=recipe.source and with_reading_options(args, recipe.source),
         validation=recipe.validation.changed(**given(folds=args.folds)),
         **given(patient=args.id, clinical_score=args.score, preset=args.preset, seed=args.seed),
-        **given(exclude=names_in(args.exclude), known=names_in(args.known), methods=names_in(args.methods)),
+        **given(exclude=names_in(args.exclude), methods=names_in(args.methods)),
+        # Confirming more variables must not withdraw what the recipe has confirmed.
+        known=list(dict.fromkeys([*recipe.known, *(names_in(args.known) or ())])),
     )
 
 
@@ -148,8 +165,12 @@ def run_text(document: Document) -> str:
         for gap in document["as_published"]
     ]
     return lines_of(
-        f"{document['rows']:,} rows, {document['events']:,} events",
+        f"{document['rows']:,} rows, {document['patients']:,} patients, {document['events']:,} events",
         *document["notes"],
+        *(
+            f"{each['column']}: {each['count']:,} left blank. {each['reason']}"
+            for each in document["blanked"]
+        ),
         *(f"Left out {found['column']}: {found['reason']}" for found in document["excluded"]),
         "",
         document["design"],
@@ -159,6 +180,12 @@ def run_text(document: Document) -> str:
         *(f"{each['window']}: AUROC {each['auroc']:.3f} with {each['name']}" for each in document["windows"]),
         "",
         document["verdict"],
+        *(f"{each['text']} {each['option']}" for each in document["questions"]),
+        *(
+            [f"To confirm them: --known {','.join(document['unconfirmed'])}"]
+            if document["provisional"]
+            else []
+        ),
     )
 
 

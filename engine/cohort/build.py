@@ -1,17 +1,17 @@
 """From assembled tables to a cohort: eligibility, outcome, patients and variables."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from engine.cohort import filters
-from engine.cohort.description import FEW_PATIENTS, Cohort, Description, Exclusion, Stage, Variable, as_matrix
-from engine.cohort.guard import screen
-from engine.cohort.linking import Assembly, trusted
-from engine.cohort.measurements import recognise
+from engine.cohort.cleaning import without_outcome_words
+from engine.cohort.description import FEW_PATIENTS, Cohort, Description, Exclusion, Stage, as_matrix
+from engine.cohort.guard import Observed, screen
+from engine.cohort.linking import Assembly, Findings, trusted
 from engine.cohort.names import amount, find, listed
 from engine.cohort.outcome import Outcomes, outcomes_of, unrecorded
-from engine.cohort.patients import patient_columns, patients_of, with_twins
+from engine.cohort.patients import code_column, identities, patients_of, with_twins
+from engine.cohort.variables import variable_of
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, Outcome
 from engine.recipe.cohort import DAYS_IN
@@ -28,29 +28,42 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     outcome = recipe.outcome
     if outcome is None:
         raise InputError("Name the outcome to predict.")
+    target = find(outcome.column, assembly.columns, "the outcome")
+    assembly = without_outcome_words(assembly, target)
     steps = _eligibility(recipe, assembly)
     outcomes = outcomes_of(assembly, outcome, steps[-1][1])
     cautions = unrecorded(assembly, outcome, outcomes, steps[-1][1])
     steps.append(("Outcome recorded", steps[-1][1] & (outcomes.codes >= 0)))
     landmark = max((labs.end * DAYS_IN[labs.unit] for labs in recipe.labs), default=0)
     if outcomes.time is not None and landmark > 0:
-        if landmark >= (outcome.horizon or 0) * DAYS_IN[outcome.unit]:
+        if landmark >= (outcome.horizon_time or 0) * DAYS_IN[outcome.unit]:
             raise InputError("The lab window reaches the outcome's horizon. End the window earlier.")
         # Whoever left before the last lab could not have had a prediction made then.
         followed = outcomes.time * DAYS_IN[outcome.unit] > landmark
         steps.append(("Still followed when the lab window ends", steps[-1][1] & followed))
 
     kept = steps[-1][1]
-    frame, y, weights = assembly.frame[kept], outcomes.codes[kept], outcomes.weights(kept, outcome.horizon)
-    known, identifiers = weights > 0, patient_columns(assembly)
+    frame, y, weights = (
+        assembly.frame[kept],
+        outcomes.codes[kept],
+        outcomes.weights(kept, outcome.horizon_time),
+    )
+    known = weights > 0
     _check_follow_up(outcomes, kept, outcome)
-    patients = patients_of(assembly.frame, identifiers)
-    _check_classes(outcomes, y[known], patients[kept][known], outcome)
-    excluded, overridden, striking = screen(assembly, recipe, outcome, frame, y, outcomes.event, known)
-    target = find(outcome.column, assembly.columns, "the outcome")
+    roles = _roles(assembly, outcome)
+    who = identities(recipe, assembly, target, list(roles))
+    if code := code_column(who, assembly):
+        roles[code] = "It identifies the patient."
+    _check_classes(outcomes, y[known], who.codes[kept][known], outcome)
+
+    time = None if outcomes.time is None else outcomes.time[kept]
+    observed = Observed(frame, y, outcomes.event, known, who.codes[kept], time)
+    screening = screen(assembly, recipe, outcome, observed, roles)
+    excluded, findings = screening.excluded, assembly.findings or Findings()
     left_out = {found.column for found in excluded} | {target}
     _check_columns([column for name, column in assembly.columns.items() if name not in left_out], excluded)
     score = _clinical_score(recipe, assembly, excluded, left_out)
+    unused = left_out - {target, score} - {name for name, role in roles.items() if "follow-up" in role}
     columns = [column for name, column in assembly.columns.items() if name not in left_out or name == score]
 
     variables = frame[[column.name for column in columns]]
@@ -58,9 +71,19 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         # A level that was filtered out is one that the model has never seen.
         variables[name] = variables[name].cat.remove_unused_categories()
     X = as_matrix(variables)
-    groups = with_twins(patients[kept], X)
+    groups, n_patients = (
+        with_twins(who.codes[kept], np.column_stack([X, y if time is None else time])),
+        len(np.unique(who.codes[kept])),
+    )
+    if not who.identifiers:
+        n_patients = groups.max() + 1
+    elif copies := n_patients - (groups.max() + 1):
+        cautions.append(
+            f"{counted(copies, 'patient')} have exactly the values of another with a different identifier. Each "
+            "pair stays in one fold, in case the export repeats them."
+        )
     warnings = _check_classes(outcomes, y[known], groups[known], outcome)
-    warnings += cautions + striking + _doubtful_settings(recipe, assembly, excluded, target)
+    warnings += cautions + _doubtful_settings(recipe, assembly, excluded, target)
     notes = list(assembly.notes)
     if outcome.ordered and len(outcomes.classes) > 2:
         notes.append(
@@ -71,8 +94,9 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
             "The lab window ends after time zero, so the cohort should hold only patients whose outcome was "
             "still open when it ended."
         )
-    if groups.max() + 1 < len(groups):
-        notes.append(f"{len(groups):,} rows come from {groups.max() + 1:,} patients; each stays in one fold.")
+    blanked = [found for found in findings.blanked if _matters(found.column, assembly, unused)]
+    if n_patients < len(groups):
+        notes.append(f"{len(groups):,} rows come from {n_patients:,} patients; each stays in one fold.")
     if not known.all():
         notes.append(
             f"Follow-up ended before the horizon in {counted(int(np.sum(~known)), 'row')}. These count as neither "
@@ -88,19 +112,30 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         counts=np.bincount(y[known]).tolist(),
         unknown=np.count_nonzero(~known),
         event_rate=float(np.average(y == outcomes.event, weights=weights)),
-        patients=groups.max() + 1,
+        patients=n_patients,
         ordered=outcome.ordered,
-        variables=[_variable(column, variables[column.name], assembly) for column in columns],
+        variables=[variable_of(column, variables[column.name], assembly) for column in columns],
         parts=[
-            _variable(assembly.columns[name], frame[name], assembly)
+            variable_of(assembly.columns[name], frame[name], assembly)
             for name in dict.fromkeys(part for parts in assembly.parts.values() for part in parts)
             if name not in variables
         ],
         excluded=excluded,
-        overridden=overridden,
-        flow=_flow(assembly, steps, outcomes, identifiers, patients),
+        overridden=screening.overridden,
+        flow=_flow(assembly, steps, outcomes, who.identifiers, who.codes),
         notes=notes,
         warnings=warnings,
+        questions=[
+            *filter(None, [who.question]),
+            *outcomes.questions,
+            *screening.questions,
+            *(
+                each
+                for each in findings.questions
+                if any(_matters(name, assembly, unused) for name in each.columns)
+            ),
+        ],
+        blanked=blanked,
         score=score,
         score_reserved=score in left_out,
         readings=assembly.readings,
@@ -111,10 +146,26 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         for found in excluded
         if assembly.columns[found.column].type not in ("identifier", "text")
     ]
-    context = frame[[target, *(name for name in aside if name != assembly.patient)]].reset_index(drop=True)
-    time = None if outcomes.time is None else outcomes.time[kept]
+    context = frame[[target, *(name for name in aside if name not in (assembly.patient, code))]].reset_index(
+        drop=True
+    )
     status = None if outcomes.status is None else outcomes.status[kept]
     return Cohort(description, X, y, weights, groups, frame.index.to_numpy(), context, time, status)
+
+
+def _roles(assembly: Assembly, outcome: Outcome) -> dict[str, str]:
+    """Why each column that has another job is no variable."""
+    named = {
+        "It identifies the patient.": (assembly.patient, "the patient"),
+        "It is time zero.": (assembly.time_zero, "time zero"),
+        "It is the follow-up time.": (outcome.time, "the follow-up time"),
+    }
+    return {find(name, assembly.columns, role): reason for reason, (name, role) in named.items() if name}
+
+
+def _matters(name: str, assembly: Assembly, unused: set[str]) -> bool:
+    """Whether a column's values reach a model or the outcome."""
+    return name not in unused or any(name in parts for parts in assembly.parts.values())
 
 
 def _eligibility(recipe: CohortRecipe, assembly: Assembly) -> list[tuple[str, Rows]]:
@@ -169,13 +220,14 @@ def _flow(
 
 
 def _check_follow_up(outcomes: Outcomes, kept: Rows, outcome: Outcome) -> None:
-    if outcomes.time is None or outcome.horizon is None or not kept.any():
+    if outcomes.time is None or outcome.horizon_time is None or not kept.any():
         return
     longest = outcomes.time[kept].max()
-    if longest < outcome.horizon and outcomes.censored[kept].any():
+    if longest < outcome.horizon_time and outcomes.censored[kept].any():
+        horizon = amount(outcome.horizon or 0, outcome.horizon_unit or outcome.unit)
         raise InputError(
-            f"Nobody was followed to the horizon of {amount(outcome.horizon, outcome.unit)}; the longest follow-up "
-            f"is {longest:g}. Shorten the horizon."
+            f"Nobody was followed to the horizon of {horizon}; the longest follow-up is "
+            f"{amount(round(longest, 2), outcome.unit)}. Shorten the horizon, or correct the units."
         )
 
 
@@ -226,34 +278,6 @@ def _clinical_score(
     if assembly.columns[name].type not in ("number", "category"):
         raise InputError(f'"{name}" cannot be the clinical score. It is neither numbers nor categories.')
     return name
-
-
-def _variable(column: Column, values: pd.Series, assembly: Assembly) -> Variable:
-    origin, test = assembly.origin.get(column.name), assembly.tests.get(column.name)
-    named = Variable(
-        name=column.name, label=column.label, unit=column.unit, kind="number", origin=origin, test=test
-    )
-    if column.type == "category":
-        return named.changed(kind="category", levels=list(values.cat.categories))
-    low, high = values.min(), values.max()
-    measurement = recognise(test or column.name) or recognise(column.label)
-    # On a graded scale, -1 stands for a negative test.
-    limits = measurement.limits_for(values.to_numpy()) if measurement and not column.graded else None
-    return named.changed(
-        low=low,
-        high=high,
-        usual=_usual(values.to_numpy()),
-        two_valued=(low, high) in ((0, 1), (1, 2), (-1, 1))
-        and not values.between(low, high, "neither").any(),
-        possible_low=limits[0] if limits else None,
-        possible_high=limits[1] if limits and np.isfinite(limits[1]) else None,
-    )
-
-
-def _usual(values: NDArray[np.float64]) -> list[float] | None:
-    known = values[~np.isnan(values)]
-    # A few thousand, evenly spread, place a percentile well enough for a form's hint.
-    return np.quantile(known[:: 1 + len(known) // 4000], [0.05, 0.5, 0.95]).tolist() if len(known) else None
 
 
 def _question(recipe: CohortRecipe, outcomes: Outcomes) -> str:

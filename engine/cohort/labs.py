@@ -3,26 +3,34 @@
 import numpy as np
 import pandas as pd
 
-from engine.cohort.linking import Assembly, outside, pair_rows, rules_on, time_since_zero, trusted
+from engine.cohort.cleaning import impossible
+from engine.cohort.follow_up import stated_unit
+from engine.cohort.linking import (
+    Assembly,
+    by_calendar_day,
+    outside,
+    pair_rows,
+    rules_on,
+    time_since_zero,
+    trusted,
+)
 from engine.cohort.measurements import recognise
-from engine.cohort.names import amount, listed
+from engine.cohort.names import amount, find, listed
+from engine.cohort.questions import Path, Question, setting
 from engine.errors import InputError
 from engine.recipe import Labs, Range
-from engine.recipe.cohort import DAYS_IN, Summary
+from engine.recipe.cohort import DAYS_IN, Summary, TimeUnit
 from engine.tables import MAX_COLUMNS, Column, Table, as_categories, level_key
 from engine.tables.table import counted
 
 
-def add_labs(assembly: Assembly, table: Table, labs: Labs, plausible: dict[str, Range]) -> None:
-    results = results_in_window(assembly, table, labs)
+def add_labs(assembly: Assembly, table: Table, labs: Labs, plausible: dict[str, Range], place: Path) -> None:
+    """`place` is where `labs` stands in the recipe."""
+    results = _before_the_event(assembly, table, labs, results_in_window(assembly, table, labs), place)
     tests = results["test"].cat.categories
-    for test in tests:
-        for limits in rules_on(test, assembly, plausible):
-            wrong = (results["test"] == test) & outside(results["value"], limits)
-            assembly.notes.append(
-                f"{labs.name}: dropped {counted(wrong.sum(), 'implausible result')} of {test}."
-            )
-            results = results[~wrong]
+    scales = [name for name, column in table.columns.items() if column.graded]
+    graded = list(tests) if labs.value in scales else _unified(scales, labs)
+    results = _plausible_results(assembly, labs, results, plausible, graded)
     n_rows = len(assembly.frame)
     assembly.notes.append(
         f"{labs.name}: the window, {describe_window(labs)}, holds {counted(len(results), 'result')} for "
@@ -31,8 +39,6 @@ def add_labs(assembly: Assembly, table: Table, labs: Labs, plausible: dict[str, 
     days = results["time"].to_numpy() * DAYS_IN[labs.unit]
     cells = results["main"].to_numpy() * len(tests) + results["test"].cat.codes.to_numpy()
     series = results[["moment", "value"]].assign(cell=cells, day=days)
-    scales = [name for name, column in table.columns.items() if column.graded]
-    graded = list(tests) if labs.value in scales else _unified(scales, labs)
     values, columns = [], []
     for summary in labs.summaries:
         for title, by_cell in _summarise(series, summary, len(tests)).items():
@@ -59,6 +65,62 @@ def add_labs(assembly: Assembly, table: Table, labs: Labs, plausible: dict[str, 
         assembly.tests |= {name: tests[at % len(tests)] for name, at in levels}
 
 
+def _plausible_results(
+    assembly: Assembly, labs: Labs, results: pd.DataFrame, plausible: dict[str, Range], graded: list[str]
+) -> pd.DataFrame:
+    """The results within their test's plausible range, or failing one, within what is possible."""
+    wrong = np.zeros(len(results), bool)
+    for test, rows in results.groupby("test", observed=False).indices.items():
+        values, rules = results["value"].iloc[rows], rules_on(test, assembly, plausible)
+        for limits in rules:
+            wrong[rows] |= (outliers := outside(values, limits).to_numpy())
+            assembly.notes.append(
+                f"{labs.name}: dropped {counted(outliers.sum(), 'implausible result')} of {test}."
+            )
+            assembly.note_implausible(test, int(outliers.sum()))
+        if assembly.findings and not rules:
+            column = Column(name=test, label=test, type="number", graded=test in graded)
+            wrong[rows] = impossible(column, values, (), assembly.findings)
+    return results[~wrong] if wrong.any() else results
+
+
+def _before_the_event(
+    assembly: Assembly, table: Table, labs: Labs, results: pd.DataFrame, place: Path
+) -> pd.DataFrame:
+    """Without the results on the day of time zero that have no time of day, unless the user vouches for them."""
+    times, same_day = trusted(labs.time, table, "the time"), (results["time"] == 0).to_numpy()
+    if labs.end != 0 or labs.day_zero or not same_day.any():
+        return results
+    if times.dtype.kind == "M":
+        vague = by_calendar_day(times, trusted(assembly.time_zero or "", assembly, "time zero"))
+    else:
+        vague = clock_unit(table, labs) == "days" and not (times % 1 > 0).any()
+    if not vague:
+        return results
+    if labs.day_zero is None and assembly.findings:
+        question = Question(
+            topic="timing",
+            columns=[f"{labs.name} on day 0"],
+            text=f"Were the {counted(same_day.sum(), 'result')} in {labs.name} on the day of time zero taken "
+            "before the prediction is made? Some could be from after the operation.",
+            meanwhile="Until then they are left out.",
+            answers={
+                "All were before": [setting(*place, "day_zero", to=True)],
+                "Leave them out": [setting(*place, "day_zero", to=False)],
+            },
+            option="In the recipe, set day_zero to true or false for this table.",
+        )
+        assembly.findings.questions.append(question)
+    return results[~same_day]
+
+
+def clock_unit(table: Table, labs: Labs) -> TimeUnit:
+    """The unit of a lab table's times, where they are numbers."""
+    name = find(labs.time, table.columns, f"the time in {labs.name}")
+    in_hours = any(note.column == name and note.kind == "hours" for note in table.receipt)
+    return labs.time_unit or ("hours" if in_hours else stated_unit(table.columns[name])) or labs.unit
+
+
 def describe_window(labs: Labs) -> str:
     def moment(time: float) -> str:
         return f"{amount(abs(time), labs.unit)} {'after' if time > 0 else 'before'} " if time else ""
@@ -76,11 +138,14 @@ def results_in_window(assembly: Assembly, table: Table, labs: Labs) -> pd.DataFr
     pairs, patient = pair_rows(assembly, table, labs)
     times = trusted(labs.time, table, f"the time in {labs.name}")
     since = time_since_zero(assembly, times, pairs, labs.unit, labs)
+    unit = labs.unit if times.dtype.kind == "M" else clock_unit(table, labs)
+    if unit != labs.unit:
+        since = np.round(since * DAYS_IN[unit] / DAYS_IN[labs.unit], 9)
     inside = (since <= labs.end) & (since >= (-np.inf if labs.start is None else labs.start))
     main, other, since = pairs["main"].to_numpy()[inside], pairs["other"].to_numpy()[inside], since[inside]
     del pairs
     clock = times - times.min()
-    moments = clock / pd.Timedelta(days=1) if times.dtype.kind == "M" else clock * DAYS_IN[labs.unit]
+    moments = clock / pd.Timedelta(days=1) if times.dtype.kind == "M" else clock * DAYS_IN[unit]
     moment = moments.to_numpy()[other]
     ignored = {level_key(name) for name in (*labs.ignore, patient, str(times.name))}
     if labs.test and labs.value:

@@ -8,8 +8,7 @@ from engine.cohort.description import Exclusion
 
 # No measurement taken beforehand separates outcomes this well; a clinical score reaches about 0.9.
 COPY_AUROC = 0.99
-NEAR_COPY_AUROC = 0.94
-# A column this strong is kept, since it may be honest, but the user is told.
+# A column this strong may be honest, but only the user can say.
 STRIKING_AUROC = 0.9
 _FORETELLS_CENSORING = 0.8
 _LEAST_A_SIDE = 4
@@ -30,10 +29,10 @@ def tabulate(values: NDArray[np.float64], y: NDArray[np.intp]) -> NDArray[np.flo
 
 
 def suspect_by_values(
-    name: str, table: NDArray[np.float64], auroc: float, filled: NDArray[np.bool_], event: NDArray[np.bool_]
+    name: str, table: NDArray[np.float64], filled: NDArray[np.bool_], event: NDArray[np.bool_]
 ) -> Exclusion | None:
-    """For the rows whose outcome is known: their `table`, its `auroc`, and which have a value and the event."""
-    findings = (_copy(table, auroc), _presence(filled, event), _one_sided(table))
+    """For the rows whose outcome is known: their `table`, and which have a value and the event."""
+    findings = (_copy(separation(table)), _presence(filled, event), _one_sided(table))
     found = sorted((finding for finding in findings if finding), key=lambda finding: finding[1])
     return (
         Exclusion.model_validate({"column": name, "reason": found[0][0], "kind": found[0][1]})
@@ -49,9 +48,7 @@ def suspect_by_censoring(name: str, table: NDArray[np.float64]) -> Exclusion | N
     """
     if separation(table, any_order=False) < _FORETELLS_CENSORING:
         return None
-    reason = (
-        "It foretells who left follow-up early, as the year does, and so would seem to predict the event."
-    )
+    reason = "It predicts whose follow-up was too short, as the year of transplant does, which can mimic a risk factor."
     return Exclusion(column=name, reason=reason, kind="question")
 
 
@@ -74,11 +71,14 @@ def separation(table: NDArray[np.float64], any_order: bool = True) -> float:
     return strongest
 
 
-def _copy(table: NDArray[np.float64], strongest: float) -> tuple[str, str] | None:
+def _copy(strongest: float) -> tuple[str, str] | None:
     if strongest >= COPY_AUROC:
         return f"On its own it gives the outcome away (AUROC {strongest:.2f}), as a copy would.", "leak"
-    if len(table) == 2 and strongest >= NEAR_COPY_AUROC:
-        return "It agrees with the outcome for nearly every patient, as a second record would.", "question"
+    if strongest >= STRIKING_AUROC:
+        return (
+            f"On its own it reaches an AUROC of {strongest:.2f}, which few earlier measurements do.",
+            "question",
+        )
     return None
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.cohort.description import Exclusion
+from engine.cohort.description import Blanked, Exclusion
 from engine.cohort.names import find
+from engine.cohort.questions import Question, UnansweredError, setting
 from engine.errors import InputError
 from engine.recipe import ColumnSpec
 from engine.recipe.cohort import LinkedTable, Range
@@ -18,12 +19,21 @@ MAIN = ""
 
 
 @dataclass
+class Findings:
+    """What cleaning the values did, and what it leaves to ask."""
+
+    blanked: list[Blanked] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+
+
+@dataclass
 class Assembly:
     """The main table as other tables are added to it. The index holds the main file's row numbers.
 
     Behind each added column, `origin` names the table, `tests` the lab test, and `parts` a score's columns.
     `dropped` keeps the rows as they stood before each step that changed their number, for the flow.
-    `ruled` holds the names of the plausible ranges that found something to apply to.
+    `ruled` holds the names of the plausible ranges that found something to apply to. There are no `findings`
+    where the values are taken as given.
     """
 
     frame: pd.DataFrame
@@ -38,6 +48,13 @@ class Assembly:
     notes: list[str] = field(default_factory=list)
     ruled: set[str] = field(default_factory=set)
     readings: dict[str, dict[str, ColumnSpec]] = field(default_factory=dict)
+
+    findings: Findings | None = None
+
+    def note_implausible(self, name: str, count: int) -> None:
+        if self.findings and count:
+            reason = "It is outside the study's plausible range."
+            self.findings.blanked.append(Blanked(column=name, count=count, reason=reason))
 
     def add(self, values: pd.DataFrame, columns: list[Column], origin: str) -> list[str]:
         """Append columns row for row, and return their names; a name already taken gains the table's."""
@@ -76,6 +93,12 @@ def pair_rows(assembly: Assembly, table: Table, link: LinkedTable) -> tuple[pd.D
     if assembly.patient is None:
         raise InputError(f"To add {link.name}, name the main table's column that identifies the patient.")
     theirs = trusted(link.patient or assembly.patient, table, f"the patient in {link.name}")
+    for column in (assembly.columns[assembly.patient], table.columns[str(theirs.name)]):
+        if column.rounded:
+            raise InputError(
+                f'"{column.name}" was rounded when it was saved, as in 1.23457E+11, so it cannot link {link.name}. '
+                "Export it again with that column as text."
+            )
     main, other = patient_codes(assembly.frame[assembly.patient], theirs)
     left = pd.DataFrame({"patient": main, "main": np.arange(len(main))})[main >= 0]
     pairs = left.merge(pd.DataFrame({"patient": other, "other": np.arange(len(other))}), on="patient")
@@ -111,11 +134,15 @@ def time_since_zero(
     return elapsed(zero, times, unit, by_date) if dated else times.to_numpy() - zero.to_numpy()
 
 
+def by_calendar_day(start: pd.Series, end: pd.Series) -> bool:
+    """Whether either side has dates with no time of day."""
+    return any(each.dt.normalize().equals(each) for each in (start, end))
+
+
 def elapsed(start: pd.Series, end: pd.Series, unit: str, by_date: bool = False) -> NDArray[np.float64]:
     """Hours or days between dates. Days are calendar days unless both sides have a time of day."""
-    dates = [each.dt.normalize() for each in (start, end)]
-    if unit == "days" and (by_date or dates[0].equals(start) or dates[1].equals(end)):
-        start, end = dates
+    if unit == "days" and (by_date or by_calendar_day(start, end)):
+        start, end = start.dt.normalize(), end.dt.normalize()
     return (end.to_numpy() - start.to_numpy()) / pd.Timedelta(1, unit).to_timedelta64()
 
 
@@ -123,11 +150,23 @@ def rules_on(name: str, assembly: Assembly, plausible: dict[str, Range]) -> list
     """The plausible ranges set for a column or lab test, in any letter case."""
     rules = {rule: limits for rule, limits in plausible.items() if level_key(rule) == level_key(name)}
     assembly.ruled |= set(rules)
+    for rule, limits in rules.items():
+        if limits.low is not None and limits.high is not None and limits.low > limits.high:
+            raise _reversed(rule, limits, plausible)
     return list(rules.values())
+
+
+def _reversed(name: str, limits: Range, plausible: dict[str, Range]) -> UnansweredError:
+    text = f'The plausible range of "{name}", from {limits.low:g} to {limits.high:g}, holds no value.'
+    others = {rule: each.model_dump() for rule, each in plausible.items() if rule != name}
+    answers = {
+        "Swap its ends": [setting("plausible", name, to={"low": limits.high, "high": limits.low})],
+        "Remove it": [setting("plausible", to=others)],
+    }
+    question = Question(topic="value", columns=[name], text=text, answers=answers, option="Swap its ends.")
+    return UnansweredError(text, [question])
 
 
 def outside(values: pd.Series, limits: Range) -> pd.Series:
     low, high = -np.inf if limits.low is None else limits.low, np.inf if limits.high is None else limits.high
-    if low > high:
-        raise InputError(f"A plausible range from {low:g} to {high:g} holds no value. Swap its ends.")
     return (values < low) | (values > high)

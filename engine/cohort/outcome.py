@@ -8,8 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine.cohort.filters import is_among
+from engine.cohort.follow_up import outlasts, status_questions, unit_questions
 from engine.cohort.linking import Assembly, elapsed, trusted
-from engine.cohort.names import amount, listed, words
+from engine.cohort.names import amount, find, listed, words
+from engine.cohort.questions import Question
 from engine.errors import InputError
 from engine.recipe import Outcome
 from engine.recipe.cohort import DAYS_IN
@@ -20,7 +22,9 @@ MAX_CLASSES = 12
 
 _YES = {"1": "0", "yes": "no", "y": "n", "true": "false", "t": "f"}
 # Under such a name, "yes" may well be the good outcome.
-_YES_MAY_BE_GOOD = re.compile(r"\b(alive|living|surviv(e[sd]?|ors?|al(?! status))|censored|functioning)\b")
+_YES_MAY_BE_GOOD = re.compile(
+    r"\b(alive|living|surviv(e[sd]?|ors?|al(?! status))|cnsr|cens|censor\w*|functioning)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Outcomes:
     censored: NDArray[np.bool_]
     time: NDArray[np.float64] | None = None
     status: NDArray[np.bool_] | None = None
+    questions: tuple[Question, ...] = ()
 
     def weights(self, rows: NDArray[np.bool_], horizon: float | None) -> NDArray[np.float64]:
         if self.time is None or horizon is None:
@@ -92,7 +97,7 @@ def outcomes_of(assembly: Assembly, outcome: Outcome, eligible: NDArray[np.bool_
         event if outcome.groups and level_key(event) not in _YES else f"{title} = {event}"
     )
     if outcome.time:
-        return _by_horizon(assembly, outcome, pd.Series(values), event, label)
+        return _by_horizon(assembly, outcome, pd.Series(values), eligible, event, label)
     if len(classes) == 2:
         classes.sort(key=lambda name: name == event)
     codes = values.set_categories(classes).codes.astype(np.intp)
@@ -141,19 +146,30 @@ def _event_among(classes: list[str], outcome: Outcome) -> str:
     return by_key[level_key(outcome.event)]
 
 
-def _by_horizon(assembly: Assembly, outcome: Outcome, status: pd.Series, event: str, label: str) -> Outcomes:
-    time, horizon = _follow_up(assembly, outcome), outcome.horizon or 0
-    for value in outcome.competing:
-        if not is_among(status, (value,)).any() or level_key(value) == level_key(event):
-            others = listed([name for name in status.cat.categories if name != event])
-            raise InputError(
-                f'"{value}" cannot be a competing event. Other values of "{outcome.column}": {others}.'
-            )
-    happened, ended_otherwise = is_among(status, (event,)), is_among(status, outcome.competing)
-    codes = np.where(status.isna() | np.isnan(time), -1, happened & (time <= horizon))
-    censored = ~happened & ~ended_otherwise & (time < horizon)
-    label = f"{label} within {amount(horizon, outcome.unit)}"
-    return Outcomes(codes.astype(np.intp), ("No event", "Event"), 1, event, label, censored, time, happened)
+def _by_horizon(
+    assembly: Assembly,
+    outcome: Outcome,
+    status: pd.Series,
+    eligible: NDArray[np.bool_],
+    event: str,
+    label: str,
+) -> Outcomes:
+    time, horizon = _follow_up(assembly, outcome), outcome.horizon_time or 0
+    happened, competed = (
+        is_among(status, (event, *outcome.same_as_event)),
+        is_among(status, outcome.competing),
+    )
+    if outcome.event is None and outlasts(time[eligible], happened[eligible]):
+        raise InputError(
+            f'Say which value of "{outcome.column}" is the event. "{event}" is commonest among those followed '
+            "longest, so it may mean censored."
+        )
+    column = assembly.columns[find(outcome.time or "", assembly.columns, "the follow-up time")]
+    questions = (*status_questions(outcome, status[eligible], event), *unit_questions(outcome, column, time))
+    codes = np.where(status.isna() | np.isnan(time), -1, happened & (time <= horizon)).astype(np.intp)
+    censored = ~happened & ~competed & (time < horizon)
+    label = f"{label} within {amount(outcome.horizon or 0, outcome.horizon_unit or outcome.unit)}"
+    return Outcomes(codes, ("No event", "Event"), 1, event, label, censored, time, happened, questions)
 
 
 def _follow_up(assembly: Assembly, outcome: Outcome) -> NDArray[np.float64]:

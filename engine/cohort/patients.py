@@ -1,6 +1,7 @@
 """Which rows are about the same patient, and so must stay in one fold."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from engine.cohort.linking import Assembly, patient_codes
-from engine.cohort.names import words
+from engine.cohort.names import find, listed, words
+from engine.cohort.questions import Question, setting
+from engine.cohort.repeats import find_repeats, is_code, key_codes
+from engine.recipe import CohortRecipe
 
 # An identifier that covers more rows than this with one value names a centre or a batch.
 _LARGEST_SHARE = 0.1
@@ -27,12 +31,72 @@ _CHANCE_OF_A_TWIN = 0.05
 _DOUBLED_SHARE = 0.1
 
 
+@dataclass(frozen=True)
+class Identities:
+    """Each row's patient, by the `identifiers` and by agreeing in the `key` columns."""
+
+    codes: NDArray[np.intp]
+    identifiers: list[str]
+    key: list[str]
+    question: Question | None
+
+
+def identities(recipe: CohortRecipe, assembly: Assembly, outcome: str, ignored: list[str]) -> Identities:
+    """Repeated patients are looked for in the values, unless the user or a personal identifier has settled it."""
+    frame, identifiers = assembly.frame, patient_columns(assembly)
+    codes, question = patients_of(frame, identifiers), None
+    key = [find(name, assembly.columns, "the patient") for name in recipe.same_patient or ()]
+    settled = (recipe.patient and not recipe.linked) or any(
+        _names_a_person(frame[name]) for name in identifiers
+    )
+    if recipe.same_patient is None and not settled:
+        skipped = {
+            *identifiers,
+            *ignored,
+            *(name for name, column in assembly.columns.items() if column.rounded),
+        }
+        names = [name for name in frame if name == outcome or name not in skipped]
+        if found := find_repeats(frame[names][~pd.Series(codes).duplicated().to_numpy()], outcome):
+            key = list(found.columns)
+            merged = _connected(len(codes), [codes, key_codes(frame[key])]).max() + 1
+            question = Question(
+                topic="patient",
+                columns=key,
+                text=f"Are rows with the same {listed(key)} one patient's? They also agree in "
+                f"{listed(found.evidence, 3)}.",
+                meanwhile=f"Until then the {len(codes):,} rows count as {merged:,} patients.",
+                answers={
+                    "One patient": [setting("same_patient", to=key)],
+                    "Different patients": [setting("same_patient", to=[])],
+                },
+                option="Name the patient's column with --id, or set same_patient in a recipe.",
+            )
+    if key:
+        codes = _connected(len(codes), [codes, key_codes(frame[key])])
+    return Identities(codes, identifiers, key, question)
+
+
+def code_column(found: Identities, assembly: Assembly) -> str | None:
+    """The key, if it is a patient's number and so no variable."""
+    return found.key[0] if len(found.key) == 1 and is_code(assembly.frame[found.key[0]]) else None
+
+
+def _names_a_person(column: pd.Series) -> bool:
+    """A bare "id", or a number that only counts the rows, may stand for a stay or a visit."""
+    spelt, numbers = words(str(column.name)), pd.to_numeric(column.head(50), errors="coerce")
+    return spelt != "id" and bool(_PERSON.search(spelt)) and not (numbers.diff().iloc[1:] == 1).all()
+
+
 def patient_columns(assembly: Assembly) -> list[str]:
     """Every identifier that could be a patient's, the one that the user named first."""
-    identifiers = [name for name, column in assembly.columns.items() if column.type == "identifier"]
+    identifiers = [
+        name
+        for name, column in assembly.columns.items()
+        if column.type == "identifier" and not column.rounded
+    ]
     possible = [name for name in identifiers if _could_name_patients(words(name), assembly.frame[name])]
     own = [name for name in possible if not _SHARED.search(words(name))]
-    if not assembly.patient:
+    if not assembly.patient or assembly.columns[assembly.patient].rounded:
         return own or possible
     # The column that links tables may number stays or transplants, of which one patient can have several.
     linked = len(assembly.readings) > 1
@@ -77,9 +141,9 @@ def _twins(X: NDArray[np.float64]) -> NDArray[np.intp]:
     repeated = np.flatnonzero(np.bincount(codes)[codes] > 1)
     log_chance = np.full(len(repeated), np.log(len(X)))
     for column in X.T if len(repeated) else ():
-        values = pd.factorize(column, use_na_sentinel=False)[0]
-        # Blanks come in runs, so sharing them is no sign of being one person.
-        shares = np.where(np.isnan(column), 1.0, np.bincount(values)[values] / len(X))
+        values, blank = pd.factorize(column, use_na_sentinel=False)[0], np.isnan(column)
+        # Tests are done or skipped together, so neither sharing a blank nor having a value is a sign.
+        shares = np.where(blank, 1.0, np.bincount(values)[values] / max(np.count_nonzero(~blank), 1))
         log_chance += np.log(shares[repeated])
     unlikely = repeated[log_chance < np.log(_CHANCE_OF_A_TWIN)]
     if len(unlikely) < _DOUBLED_SHARE * len(X):

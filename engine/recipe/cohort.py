@@ -48,6 +48,7 @@ class Outcome(Spec):
     horizon: float | None = Field(None, gt=0, allow_inf_nan=False)
     unit: TimeUnit = "days"
     horizon_unit: TimeUnit | None = None
+    same_as_event: tuple[str, ...] = ()
     competing: tuple[str, ...] = ()
     censored: tuple[str, ...] = ()
 
@@ -96,13 +97,17 @@ class Labs(LinkedTable):
     """Repeated measurements, summarised over a window from `start` to `end` around time zero.
 
     A long table names its `test` and `value` columns; otherwise each column of numbers is a test. `time`
-    holds dates, or numbers in `unit`, counted from time zero unless the recipe names such a column.
+    holds dates, or numbers counted from time zero unless the recipe names such a column. `unit` is the
+    window's, and `time_unit` that of the numbers: by default what their column states, or else the same.
+    `day_zero` says whether results with no time of day, on the day of time zero, came before it.
     """
 
     time: str
     test: str | None = None
     value: str | None = None
     unit: Literal["hours", "days"] = "days"
+    time_unit: Literal["hours", "days"] | None = None
+    day_zero: bool | None = None
     start: float | None = None
     end: float = Field(0, allow_inf_nan=False)
     summaries: tuple[Summary, ...] = Field(("last",), min_length=1)
@@ -161,11 +166,13 @@ class DerivedScore(Spec):
 class CohortRecipe(Spec):
     """`known` overrides the leak guard for columns that are known at the moment of prediction.
 
-    `plausible` blanks the values of a column or lab test that fall outside a range.
+    `plausible` blanks the values of a column or lab test that fall outside a range. Rows that agree
+    in the columns `same_patient` are one patient's; if it is unset, such columns are looked for.
     """
 
     source: Source | None = None
     patient: str | None = None
+    same_patient: tuple[str, ...] | None = None
     time_zero: str | None = None
     joins: tuple[Join, ...] = ()
     labs: tuple[Labs, ...] = ()

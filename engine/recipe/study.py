@@ -42,10 +42,8 @@ class Split(Spec):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if (self.kind == "external") != (self.source is not None) or (self.source is None) == (
-            self.column is None
-        ):
-            raise ValueError("an external split needs a source, and any other needs a column")
+        if (self.column if self.kind == "external" else self.source) is not None:
+            raise ValueError("an external split takes a source, and any other takes a column")
         return self
 
 

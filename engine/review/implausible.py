@@ -1,4 +1,4 @@
-"""Values that are probably slips, each with a rule that would blank them."""
+"""Values that are possible but lie far from the rest, each with a rule that would blank them."""
 
 from dataclasses import dataclass
 
@@ -22,29 +22,28 @@ class Implausible:
     label: str
     rule_on: str
     limits: Range
-    impossible: bool
     count: int
     examples: list[tuple[int, float]]
 
 
 def implausible(cohort: Cohort) -> list[Implausible]:
-    found = []
+    """One entry for each rule. Of a lab test's summaries, the one with the most such values speaks for it."""
+    found: dict[str, Implausible] = {}
     for variable, column in zip(cohort.description.variables, np.ascontiguousarray(cohort.X.T), strict=True):
         if variable.kind != "number" or variable.two_valued:
             continue
-        limits = Range(low=variable.possible_low, high=variable.possible_high)
+        possible = Range(low=variable.possible_low, high=variable.possible_high)
+        limits, rule_on = (
+            _around_the_bulk(column[~np.isnan(column)], possible),
+            variable.test or variable.name,
+        )
         wrong = np.flatnonzero(outside(pd.Series(column), limits))
-        if not (impossible := len(wrong) > 0):
-            limits = _around_the_bulk(column[~np.isnan(column)], limits)
-            wrong = np.flatnonzero(outside(pd.Series(column), limits))
-        if len(wrong):
+        if len(wrong) > (found[rule_on].count if rule_on in found else 0):
             examples = [(int(cohort.row[at]), float(column[at])) for at in wrong[:_EXAMPLES]]
-            found.append(
-                Implausible(
-                    variable.label, variable.test or variable.name, limits, impossible, len(wrong), examples
-                )
+            found[rule_on] = Implausible(
+                variable.test or variable.label, rule_on, limits, len(wrong), examples
             )
-    return sorted(found, key=lambda each: not each.impossible)
+    return list(found.values())
 
 
 def _around_the_bulk(values: np.ndarray, possible: Range) -> Range:

@@ -10,6 +10,7 @@ import streamlit as st
 from engine.cohort.description import Cohort
 from engine.cohort.filters import passes
 from engine.cohort.linking import Assembly
+from engine.cohort.names import listed
 from engine.figures import review as figures
 from engine.recipe import Range, Recipe
 from engine.report.people import TABLE_ONE_NOTE, table_one_rows
@@ -22,6 +23,7 @@ from engine.tables import Column
 from pages.components.charts import chart
 from pages.components.filters_editor import ask_for_filter
 from pages.components.tables import table
+from pages.components.text import literal
 
 
 @dataclass(frozen=True)
@@ -193,13 +195,14 @@ def show_implausible(view: View) -> None:
         )
 
     found = _implausible(view)
-    st.markdown(f"**{sum(each.count for each in found):,} values look like slips**, in the whole cohort.")
+    st.markdown(
+        f"**{sum(each.count for each in found):,} values lie far from the rest**, in the whole cohort."
+    )
     if found:
         shown = pd.DataFrame(
             {
-                "Blank": each.impossible,
+                "Blank": False,
                 "Variable": each.label,
-                "Why": "Impossible" if each.impossible else "Far from the rest",
                 "Values": each.count,
             }
             | {"For example": "; ".join(f"{value:.6g} in row {row}" for row, value in each.examples)}
@@ -209,7 +212,7 @@ def show_implausible(view: View) -> None:
         edited = st.data_editor(
             shown,
             hide_index=True,
-            disabled=["Variable", "Why", "Values", "For example"],
+            disabled=["Variable", "Values", "For example"],
             placeholder="",
             key=view.key,
         )
@@ -219,8 +222,26 @@ def show_implausible(view: View) -> None:
             for each, (low, high), ticked in zip(found, limits, edited["Blank"], strict=True)
             if ticked
         }
-        st.button("Blank the ticked values", type="primary", on_click=save, args=(rules,), disabled=not rules)
+        ends = {name: (rule.low, rule.high) for name, rule in rules.items()}
+        if backwards := [
+            name for name, (low, high) in ends.items() if low is not None and high is not None and low > high
+        ]:
+            st.error(
+                literal(f"For {listed(backwards)}, Below is more than Above, which would blank every value.")
+            )
+        st.button(
+            "Blank the ticked values",
+            type="primary",
+            on_click=save,
+            args=(rules,),
+            disabled=not rules or bool(backwards),
+        )
         st.caption("The rule goes into the study and applies to new patients too. Your file is not changed.")
+    if blanked := view.cohort.description.blanked:
+        rows = [
+            {"Already left blank": each.column, "Values": each.count, "Why": each.reason} for each in blanked
+        ]
+        table(rows, "Values that are not modelled")
     if rules_now := view.recipe.plausible:
         table(
             [

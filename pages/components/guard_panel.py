@@ -1,4 +1,4 @@
-"""Which columns are left out of the models, and the user's say in it."""
+"""Which columns are in the models and which are left out, and the user's say in it."""
 
 import pandas as pd
 import streamlit as st
@@ -8,6 +8,7 @@ from engine.cohort.linking import Assembly
 from engine.cohort.names import listed
 from engine.recipe import Recipe
 from engine.studies.study import Study
+from engine.tables.table import counted
 from pages.components.bound import bound, setting
 from pages.components.text import literal
 
@@ -15,18 +16,22 @@ _SUSPECT = ("leak", "question")
 
 
 def guard_summary(cohort: Description) -> None:
-    """Everything that the user should look at before running, in one box."""
+    """What was done to the data unasked, and any warning."""
+    done = []
     if leaks := [found.column for found in cohort.excluded if found.kind == "leak"]:
-        st.caption(literal(f"Left out, as they could give the outcome away: {listed(leaks, 8)}."))
-    cautions = [literal(warning) for warning in cohort.warnings]
-    if asked := [found.column for found in cohort.excluded if found.kind == "question"]:
-        held = literal(f"Left out for now, as perhaps known only afterwards: {listed(asked, 5)}.")
-        cautions.insert(0, f"{held} Under **Variables** below, tick any that is known in time.")
-    if cautions:
+        done.append(f"Left out, as they could give the outcome away: {listed(leaks, 8)}.")
+    if names := list(dict.fromkeys(found.column for found in cohort.blanked)):
+        values = counted(sum(found.count for found in cohort.blanked), "impossible or coded value")
+        done.append(f"Treated as missing: {values}, in {listed(names, 5)}.")
+    if done:
+        st.caption(literal(" ".join(done)))
+    if cautions := [literal(warning) for warning in cohort.warnings]:
         st.warning("\n".join(f"- {each}" for each in cautions) if len(cautions) > 1 else cautions[0])
 
 
 def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Description | None) -> None:
+    if cohort:
+        _in_the_models(recipe, cohort)
     judged = (*cohort.excluded, *cohort.overridden) if cohort else ()
     suspects = sorted(
         (found for found in judged if found.kind in _SUSPECT),
@@ -54,7 +59,7 @@ def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Descri
             help=hint,
             placeholder="Nothing",
         )
-        hint = "Rows with the same value stay in one fold. By default, any identifier that repeats."
+        hint = "Rows with the same value stay in one fold. By default, repeated patients are found from the values."
         bound(
             st.selectbox,
             "Patient identifier",
@@ -69,6 +74,24 @@ def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Descri
     if others := [found for found in (cohort.excluded if cohort else ()) if found not in suspects]:
         left_out = pd.DataFrame({"Also left out": found.column, "Why": found.reason} for found in others)
         st.dataframe(left_out, hide_index=True, alt="The other columns left out of the models, and why")
+
+
+def _in_the_models(recipe: Recipe, cohort: Description) -> None:
+    variables = [cohort.variables[at] for at in cohort.predictors]
+    st.subheader(f"In the models: {counted(len(variables), 'variable')}", anchor=False)
+    rows = pd.DataFrame(
+        {
+            "Variable": variable.title,
+            "Values": ", ".join(variable.levels[:6])
+            or f"{variable.spell(variable.low or 0)} to {variable.spell(variable.high or 0)}",
+            "Known in time": "Confirmed" if variable.name in recipe.known else "Not yet confirmed",
+        }
+        for variable in variables
+    )
+    st.dataframe(
+        rows, hide_index=True, height=min(320, 35 * len(rows) + 38), alt="The variables in the models"
+    )
+    st.caption("After a run, Compare models asks you to confirm the few that the recommended model leans on.")
 
 
 def _override(study: Study, recipe: Recipe, found: Exclusion) -> None:

@@ -1,8 +1,11 @@
 """Naming what is predicted."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
+from engine.cohort.follow_up import timed_by
 from engine.cohort.linking import Assembly
 from engine.cohort.outcome import MAX_CLASSES, classes_of
 from engine.recipe import Outcome, Recipe
@@ -10,8 +13,14 @@ from engine.recipe.cohort import DAYS_IN, UNOS_FUNCTIONAL_STATUS
 from engine.studies.study import Study
 from engine.tables import as_categories, level_key
 from pages.components.bound import bound, setting
+from pages.components.text import literal
 
 _MOST_VALUES_TO_GROUP = 60
+_ROLES = {
+    "censored": "Follow-up ended (censored)",
+    "competing": "Rules the event out (competing)",
+    "same_as_event": "Is the event too",
+}
 
 
 def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
@@ -24,11 +33,12 @@ def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
             "Outcome",
             study,
             outcome and outcome.column,
-            lambda recipe, column: recipe.changed(outcome=column and Outcome(column=column)),
+            lambda recipe, column: recipe.changed(outcome=Outcome(column=column)),
             names,
             index=None,
             format_func=lambda name: assembly.columns[name].label,
             placeholder="The column to predict",
+            required=True,
         )
     counts = pd.Series(classes_of(assembly, outcome)).value_counts(sort=False) if outcome else pd.Series()
     classes = list(counts.index) if len(counts) <= _MOST_VALUES_TO_GROUP else []
@@ -44,6 +54,7 @@ def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
             index=None,
             format_func=lambda name: f"{name}  ({counts.get(name, 0):,} rows)",
             placeholder="The value whose risk you want",
+            required=True,
             disabled=not classes,
             help="Every risk that Graftwise shows is the risk of this value. In some exports 0 means died.",
         )
@@ -60,6 +71,8 @@ def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
             placeholder="Optional: the one to beat",
             help="The score that you use today, such as MELD or SAPS II. To compute one, see Scores below.",
         )
+    if outcome and outcome.time:
+        choose_horizon(study, outcome, assembly)
     if outcome and not 2 <= len(counts) <= MAX_CLASSES:
         st.warning(
             f"This column has {len(counts):,} different values, and an outcome needs 2 to {MAX_CLASSES}."
@@ -82,7 +95,9 @@ def refine_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
         _save_label,
         placeholder=placeholder,
     )
-    _time_to_event(study, outcome, assembly)
+    if not outcome.time:
+        choose_horizon(study, outcome, assembly)
+    _statuses(study, outcome, assembly)
     _groups(study, outcome, assembly)
 
 
@@ -90,16 +105,25 @@ def _save_label(recipe: Recipe, label: str) -> Recipe:
     return setting("outcome", "label")(recipe, label.strip() or None)
 
 
-def _time_to_event(study: Study, outcome: Outcome, assembly: Assembly) -> None:
-    def save_time(recipe: Recipe, time: str | None) -> Recipe:
-        horizon = (outcome.horizon or 365) if time else None
-        return recipe.changed(outcome=(recipe.outcome or outcome).changed(time=time, horizon=horizon))
+def choose_horizon(study: Study, outcome: Outcome, assembly: Assembly) -> None:
+    """The follow-up column and the horizon, each with its own unit."""
 
-    st.subheader("By a set time", anchor=False)
-    st.caption(
+    def save_time(recipe: Recipe, time: str | None) -> Recipe:
+        changes: dict[str, object] = {"time": None, "horizon": None}
+        if time:
+            column = assembly.columns[time]
+            changes = timed_by(column, assembly.frame[time] if column.type == "number" else None)
+        return recipe.changed(outcome=(recipe.outcome or outcome).changed(**changes))
+
+    def save_unit(recipe: Recipe, unit: str) -> Recipe:
+        return recipe.changed(
+            outcome=(recipe.outcome or outcome).changed(unit=unit, horizon_unit=outcome.horizon_unit or unit)
+        )
+
+    times = [name for name, column in assembly.columns.items() if column.type in ("number", "date")]
+    hint = (
         "If patients were followed for different times, name that column. Those who left early are weighted."
     )
-    times = [name for name, column in assembly.columns.items() if column.type in ("number", "date")]
     with st.container(horizontal=True):
         bound(
             st.selectbox,
@@ -110,32 +134,44 @@ def _time_to_event(study: Study, outcome: Outcome, assembly: Assembly) -> None:
             times,
             index=None,
             placeholder="None",
-        )
-        if outcome.time:
-            save = setting("outcome", "horizon")
-            bound(
-                st.number_input,
-                "Horizon",
-                study,
-                outcome.horizon,
-                save,
-                min_value=0.01,
-                step=1.0,
-                format="%g",
-            )
-            bound(st.selectbox, "Both are in", study, outcome.unit, setting("outcome", "unit"), list(DAYS_IN))
-    others = [name for name in classes_of(assembly, outcome).categories if name != outcome.event]
-    if outcome.time and len(others) > 1:
-        competing = [name for name in outcome.competing if name in others]
-        hint = "These rule the event out for good. Any other value means that follow-up simply ended."
-        bound(
-            st.multiselect,
-            "Competing events",
-            study,
-            competing,
-            setting("outcome", "competing"),
-            others,
             help=hint,
+        )
+        if not outcome.time:
+            return
+        if outcome.time in times and assembly.columns[outcome.time].type == "number":
+            bound(st.selectbox, "Follow-up is in", study, outcome.unit, save_unit, list(DAYS_IN))
+        save = setting("outcome", "horizon")
+        bound(st.number_input, "Horizon", study, outcome.horizon, save, min_value=0.01, step=1.0, format="%g")
+        save = setting("outcome", "horizon_unit")
+        bound(st.selectbox, "Horizon is in", study, outcome.horizon_unit or outcome.unit, save, list(DAYS_IN))
+
+
+def _statuses(study: Study, outcome: Outcome, assembly: Assembly) -> None:
+    others = [name for name in classes_of(assembly, outcome).categories if name != outcome.event]
+    if not outcome.time or not 1 < len(others) <= MAX_CLASSES:
+        return
+
+    def save(recipe: Recipe, role: str, status: str) -> Recipe:
+        now = recipe.outcome or outcome
+        lists = {
+            each: [name for name in getattr(now, each) if level_key(name) != level_key(status)]
+            for each in _ROLES
+        }
+        return recipe.changed(outcome=now.changed(**lists | {role: [*lists[role], status]}))
+
+    st.subheader("What each status means", anchor=False)
+    roles = {level_key(name): role for role in _ROLES for name in getattr(outcome, role)}
+    for status in others:
+        bound(
+            st.segmented_control,
+            literal(status),
+            study,
+            roles.get(level_key(status)),
+            partial(save, status=status),
+            list(_ROLES),
+            scope="status",
+            format_func=_ROLES.get,
+            required=True,
         )
 
 

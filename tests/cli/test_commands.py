@@ -110,10 +110,37 @@ def test_from_a_file_to_a_pack_a_risk_and_a_recheck(graftwise, refusal, patients
         assert text in capsys.readouterr().out
 
 
+def test_a_result_is_provisional_until_its_variables_are_confirmed(graftwise, patients, export, tmp_path):
+    command = [
+        "run",
+        export(patients(240)),
+        "--outcome",
+        "Result",
+        "--event",
+        "Died",
+        "--methods",
+        "logistic",
+    ]
+    command += ["--folds", 2, "--out", tmp_path / "study"]
+    first = graftwise(*command)
+    assert (first["patients"], first["provisional"], first["questions"]) == (240, True, [])
+    assert first["verdict"].startswith("Provisional")
+    second = graftwise(*command, "--known", ",".join(first["unconfirmed"]))
+    assert (second["provisional"], second["unconfirmed"], second["models"]) == (False, [], first["models"])
+
+
+def test_unnamed_statuses_are_refused_with_the_options_that_name_them(refusal, patients, export, tmp_path):
+    frame = patients(240).assign(Days=range(1, 2400, 10))
+    frame.loc[::5, "Result"] = "Transplanted"
+    options = ["--outcome", "Result", "--event", "Died", "--time", "Days", "--horizon", 365]
+    assert "--censored, --competing" in refusal("run", export(frame), *options, "--out", tmp_path / "study")
+
+
 def test_three_classes_from_a_recipe(graftwise, patients, export, tmp_path):
     frame = patients(240)
     frame.loc[frame["Marker A"] + frame.pop("Marker B") / 2 > 0.8, "Result"] = "Moved"
-    recipe = 'methods = ["logistic"]\n[source]\npath = "export.csv"\n[outcome]\ncolumn = "Result"\nevent = "Moved"\n'
+    recipe = 'methods = ["logistic"]\nknown = ["Marker A"]\nsource.path = "export.csv"\n'
+    recipe += '[outcome]\ncolumn = "Result"\nevent = "Moved"\n'
     export(frame).with_name("recipe.toml").write_text(recipe)
     ran = graftwise("run", tmp_path / "recipe.toml", "--out", tmp_path / "study")
     assert ran["events"] == (frame["Result"] == "Moved").sum()

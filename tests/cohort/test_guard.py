@@ -71,17 +71,19 @@ def test_noise_and_strong_honest_predictors_are_kept(rows, events):
         columns[f"sparse {draw}"] = np.where(rng.random(rows) < 0.3, rng.poisson(1, rows), np.nan)
         columns[f"kind {draw}"] = rng.choice(list("abcdefgh"), rows)
         if events >= 50:
-            columns[f"strong {draw}"] = rng.normal(size=rows) + 2 * y
-            columns[f"flag {draw}"] = (rng.random(rows) < np.where(y, 0.8, 0.1)).astype(int)
+            columns[f"strong {draw}"] = rng.normal(size=rows) + 1.2 * y
+            columns[f"flag {draw}"] = (rng.random(rows) < np.where(y, 0.7, 0.1)).astype(int)
     assert kinds(built(pd.DataFrame({**columns, "y": y}))) == {}
 
 
-def test_a_striking_predictor_is_kept_with_a_warning(patients):
+def test_a_striking_predictor_is_left_out_until_confirmed_or_named_as_the_score(patients):
     frame = patients.assign(z=patients["Age"] + 48 * patients["y"])
     cohort = built(frame).description
-    assert "z" in cohort.names
-    assert cohort.warnings[0].startswith('"z" alone reaches an AUROC of 0.9')
-    assert built(frame, known=["z"]).description.warnings == ()
+    assert "z" not in cohort.names
+    assert "reaches an AUROC of 0.9" in cohort.questions[0].text
+    for vouched in ({"known": ["z"]}, {"clinical_score": "z"}):
+        cohort = built(frame, **vouched).description
+        assert (cohort.overridden[0].column, cohort.questions) == ("z", ())
 
 
 def test_the_year_is_questioned_when_recent_patients_were_not_followed_to_the_horizon(patients):

@@ -82,7 +82,7 @@ def test_lab_summaries_equal_those_worked_out_one_by_one(results):
 
 def test_the_last_result_of_a_day_is_the_latest_by_the_clock():
     rows = ["2020-03-20 18:00,K,5", "2020-03-20 06:00,K,3", "2020-03-21 00:00,K,9"]
-    row = summarised(rows, summaries=["last", "trend"])
+    row = summarised(rows, summaries=["last", "trend"], day_zero=True)
     assert (row["K_last"], row["K_trend_per_day"]) == (5, pytest.approx(4))
     assert summarised(rows, MAIN.replace("-20", "-20 12:00"))["K_last"] == 3
 
@@ -97,7 +97,7 @@ def test_renamed_tests_are_one_test_in_any_letter_case():
 def test_an_implausible_result_is_dropped_before_it_is_summarised():
     rows = ["2020-03-18,pH,7.4", "2020-03-19,pH,735"]
     assert summarised(rows, plausible={"PH": {"high": 8}})["pH_last"] == 7.4
-    with pytest.raises(InputError, match="from 8 to 6 holds no value"):
+    with pytest.raises(InputError, match="from 8 to 6, holds no value"):
         summarised(rows, plausible={"pH": {"low": 8, "high": 6}})
 
 

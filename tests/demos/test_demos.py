@@ -29,7 +29,8 @@ def test_a_demo_builds_with_its_stated_shape_and_no_doubts(name):
     cohort = build_cohort(study.recipe, assembly).description
     assert (len(assembly.frame), len(cohort.variables)) == SHAPES[name]
     assert {found.kind for found in cohort.excluded} == {"unusable"}
-    assert cohort.warnings == ()
+    assert (cohort.cautions, cohort.questions, cohort.overridden) == ([], (), ())
+    assert set(cohort.names) <= set(study.recipe.known)
     labelled = [demo.title, demo.credit, *(source.path for source in study.recipe.sources)]
     assert {"synthetic" in text.lower() for text in labelled} == {name == "lung" or name.endswith("-paper")}
 

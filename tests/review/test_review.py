@@ -110,16 +110,13 @@ def test_slips_are_listed_and_their_rules_remove_only_them(frame):
     rng = np.random.default_rng(2)
     frame = frame.assign(
         pH=np.r_[735, rng.normal(7.4, 0.1, 299)],
-        Lactate=np.r_[2, 9999, rng.lognormal(0.5, 0.6, 298)],
+        Lactate=np.r_[2, 4321, rng.lognormal(0.5, 0.6, 298)],
         AST=rng.lognormal(4, 1, 300),
         narrow=123456 + rng.random(300),
         CRP=["-", "+", "2+", *["+"] * 7] * 30,
     )
     found = implausible(built(frame))
-    assert [(each.rule_on, each.impossible, each.examples) for each in found] == [
-        ("pH", True, [(2, 735)]),
-        ("Lactate", False, [(3, 9999)]),
-    ]
+    assert [(each.rule_on, each.examples) for each in found] == [("Lactate", [(3, 4321)])]
     corrected = built(frame, plausible={each.rule_on: each.limits for each in found})
     assert implausible(corrected) == []
     assert corrected.variables_frame(["pH", "Lactate"]).isna().sum().tolist() == [1, 1]
