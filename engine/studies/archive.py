@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from engine.errors import InputError
+from engine.errors import DamagedFileError, InputError
 from engine.studies import library
 from engine.studies.files import private_folder, replacing, stays_inside
 from engine.studies.holdings import left_behind
@@ -35,9 +35,14 @@ def _frozen_models(study: Study) -> set[Path]:
     from engine.studies.plan import REFITS
     from engine.validation.tasks import Task
 
+    try:
+        frozen = versions(study)
+    except DamagedFileError:
+        # An export is one way to rescue what is left.
+        return set(study.folder.glob("versions/*/tasks/*.skops"))
     return {
         folder_of(study, version) / "tasks" / f"{Task(job).key}.skops"
-        for version in versions(study)
+        for version in frozen
         for job in (version.method, version.method + REFITS, CLINICAL_SCORE)
     }
 

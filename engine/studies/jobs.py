@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -59,7 +60,9 @@ def carry_out(run: Run, task: Task, relay: Callable[[Step], None] = lambda _: No
 def _findings(run: Run, task: Task) -> Spec:
     seed = task.seed(run.recipe)
     if task.method in JOBS:
-        return JOBS[task.method][1](run.cohort, Setting(run.description, run.recipe, seed))
+        # A paper's experiments must know which rows a fixed split holds out.
+        cohort = replace(run.cohort, folds=run.splits[0]) if run.recipe.split else run.cohort
+        return JOBS[task.method][1](cohort, Setting(run.description, run.recipe, seed))
     return overview(final.final_model(run, method_of(task.method)).predictor, run.cohort, seed)
 
 

@@ -106,6 +106,9 @@ def _run_folders(study_folder: Path) -> Iterator[Path]:
 
 def _with_format_1_settings(recipe: Json) -> Json:
     """Spell out what format 1 assumed, and a recipe must now say."""
+    for derived in recipe["scores"]:
+        if derived["score"] == "kdri":
+            derived["score"] = "kdri-uncapped"
     if (outcome := recipe["outcome"]) and outcome["time"]:
         outcome.setdefault("horizon_unit", outcome["unit"])
     return recipe

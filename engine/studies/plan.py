@@ -64,7 +64,7 @@ def plan(recipe: Recipe, cohort: Description, splits: Codes, extras: Iterable[st
 
 def revision_of(job: str) -> int:
     """The revision of the algorithm behind a job, which rises when a release changes its results."""
-    return getattr(method_named(JOBS[job][0].method if job in JOBS else method_of(job)), "revision", 0)
+    return method_named(JOBS[job][0].method if job in JOBS else method_of(job)).revision
 
 
 def guess(job: str, recipe: Recipe, cohort: Description) -> float:

@@ -14,7 +14,7 @@ from engine.errors import InputError
 from engine.explain.curve import Curve
 from engine.recipe import Source
 from engine.recipe.base import Spec
-from engine.studies.files import move, private_folder, read_json, write_json
+from engine.studies.files import move, private_folder, read_json, reading, write_json
 from engine.studies.library import NOT_COPIED, VERSIONS_LOCK, remove_hidden
 from engine.studies.study import Study
 
@@ -58,11 +58,12 @@ class Version(Spec):
 
 def versions(study: Study) -> list[Version]:
     """Newest first."""
-    found = [
-        # The folder's name is its id, whatever an imported file says.
-        Version.model_validate(read_json(path) | {"id": path.parent.name})
-        for path in study.folder.glob(f"versions/[!.]*/{_FILE}")
-    ]
+    found = []
+    for path in study.folder.glob(f"versions/[!.]*/{_FILE}"):
+        # Someone else may be deleting it.
+        with reading(path), suppress(FileNotFoundError):
+            # The folder's name is its id, whatever an imported file says.
+            found.append(Version.model_validate(read_json(path) | {"id": path.parent.name}))
     return sorted(found, key=lambda version: version.frozen, reverse=True)
 
 

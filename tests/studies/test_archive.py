@@ -32,7 +32,9 @@ def tampered(files, compression=zipfile.ZIP_DEFLATED):
     return content
 
 
-def test_a_study_travels_with_its_results_but_not_its_models_or_sharing(tmp_path, patients, export, capsys):
+def test_a_study_travels_with_its_results_but_not_a_runs_models_or_its_sharing(
+    tmp_path, patients, export, capsys
+):
     recipe = Recipe(
         source=Source(path=export(patients(120)).name),
         outcome={"column": "Result", "event": "Died"},

@@ -24,6 +24,7 @@ from engine.studies import final_model, in_use, migrations
 from engine.studies.answers import model_named, predictions, rechecked, summary
 from engine.studies.archive import export_study, import_study
 from engine.studies.evidence import evidence_of
+from engine.studies.files import write_json
 from engine.studies.stored_model import read_fitted
 from engine.studies.study import Study
 from engine.studies.versions import folder_of, last_rechecked, version_named, versions
@@ -141,6 +142,13 @@ def test_a_stored_recheck_gives_its_figures(censored, expected, no_fitting):
     version, bedside = in_use.open_version(censored, version_named(censored, "Frozen logistic"))
     checked = in_use.recheck(censored, version, bedside, last_rechecked(censored, version))
     assert_keeps(rechecked(checked), expected["recheck"])
+
+
+def test_a_recipe_keeps_the_kdri_formula_that_it_had(unopened):
+    recipe = json.loads((unopened / "recipe.json").read_text("utf-8"))
+    recipe["scores"][0]["score"] = "kdri"
+    write_json(unopened / "recipe.json", recipe)
+    assert Study(unopened).recipe.scores[0].score == "kdri-uncapped"
 
 
 def documents(folder):

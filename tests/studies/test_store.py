@@ -17,8 +17,10 @@ from engine.cli.outputs import check_output
 from engine.cohort.holdout import study_cohort
 from engine.errors import DamagedFileError, InputError
 from engine.models.catalogue import Method
+from engine.papers import JOBS
 from engine.studies import archive, files, in_use, library, plan, workers
 from engine.studies.answers import summary
+from engine.studies.jobs import carry_out
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.studies.versions import add_version, delete_version, rename_version, versions
@@ -103,7 +105,7 @@ def test_the_same_recipe_with_another_cohort_makes_a_new_run(study, original, fi
 def test_a_newer_revision_of_a_method_is_never_mixed_with_the_old(study, monkeypatch):
     run = study.latest_run
     run.path(FOLD, "json").unlink()
-    monkeypatch.setattr(Method, "revision", 99, raising=False)
+    monkeypatch.setattr(Method, "revision", 99)
     assert "updated its methods" in run.why_out_of_date(study.recipe)
     run.start()
     assert "updated this method" in run.failures()["logistic"]
@@ -148,6 +150,7 @@ def test_whichever_file_of_a_run_a_backup_missed_or_cut_running_again_restores_i
     folder = study.latest_run.folder
     names = [path.name for path in folder.glob("*.*") if path.suffix in (".json", ".parquet")]
     assert len(names) == 6
+    names.remove("run.json")
     for at, name in enumerate([*names, "tasks/logistic.0.0.json", "tasks/logistic.final.parquet", "tasks"]):
         copy = shutil.copytree(study.folder, tmp_path / str(at))
         path = copy / "runs" / folder.name / name
@@ -262,3 +265,12 @@ def test_on_windows_a_write_waits_for_a_reader_to_close_the_file(tmp_path, monke
     monkeypatch.setattr(files, "_WINDOWS", True)
     files.write_json(tmp_path / "run.json", 2)
     assert files.read_json(tmp_path / "run.json") == 2
+
+
+def test_a_papers_experiments_are_told_which_rows_a_fixed_split_holds_out(study, monkeypatch):
+    run = study.prepare(study.recipe.changed(split={"kind": "centre", "column": "Admission"}))
+    job, told = next(iter(JOBS)), []
+    monkeypatch.setitem(JOBS, job, (JOBS[job][0], lambda cohort, _: told.append(cohort.folds)))
+    run.ask_for(job)
+    carry_out(run, Task(job))
+    np.testing.assert_array_equal(told, run.splits)
