@@ -73,7 +73,7 @@ def migrate(study_folder: Path) -> None:
 
 
 def _to_format_2(study_folder: Path) -> None:
-    """Recipes name their censoring statuses and units of time, and runs hold their plan and their methods' revisions."""
+    """Recipes spell out what they assumed, and runs hold their plan and their methods' revisions."""
     outcomes: dict[str, Any] = {}
     for folder in _run_folders(study_folder):
         # A damaged run is named when it is opened, and must not lock the rest of the study.
@@ -106,6 +106,9 @@ def _run_folders(study_folder: Path) -> Iterator[Path]:
 
 def _with_format_1_settings(recipe: Json) -> Json:
     """Spell out what format 1 assumed, and a recipe must now say."""
+    for labs in recipe["labs"]:
+        labs.setdefault("time_unit", labs["unit"])
+        labs.setdefault("day_zero", True)
     for derived in recipe["scores"]:
         if derived["score"] == "kdri":
             derived["score"] = "kdri-uncapped"

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import numpy as np
 import pytest
@@ -72,12 +72,15 @@ def all_cores():
 
 
 def test_killed_cancelled_and_resumed_on_any_number_of_workers_a_run_gives_the_same_results(prepare):
-    (_, reference), (_, run) = prepare(), prepare()
+    (_, reference), (study, run) = prepare(), prepare()
     worker.work(reference)
     # While the last task is locked the run cannot finish, however fast it goes.
     with FileLock(run.path(run.tasks[-1], "lock")):
         run.start(1)
         until(lambda: len(finished(run)) > 3)
+        # A backup taken now misses the files that vanish as it goes.
+        with suppress(shutil.Error):
+            shutil.copytree(study.folder, backup := library.home() / "backup")
         (only,) = workers.living_workers(run.folder)
         only.kill()
         progress, kept = run.wait(), finished(run)
@@ -95,6 +98,11 @@ def test_killed_cancelled_and_resumed_on_any_number_of_workers_a_run_gives_the_s
     run.wait()
     assert_same_results(run, reference)
     assert kept.items() <= finished(run).items()
+    restored = library.copy_in(backup).latest_run
+    assert restored.progress().state == "stopped"
+    restored.start(1)
+    restored.wait()
+    assert_same_results(restored, reference)
 
 
 def test_a_run_waits_its_turn_without_loading_its_libraries(prepare):
