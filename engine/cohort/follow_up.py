@@ -63,11 +63,9 @@ def follow_up_question(column: Column, time: pd.Series) -> Question:
         text=f'Is "{column.name}" how long each patient was followed?',
         meanwhile="Until then the risk is of the event at any time, and someone followed briefly counts as event-free.",
         answers={
-            "Yes, predict by a set time": [
-                setting("outcome", field, to=value) for field, value in timed_by(column, time).items()
-            ],
+            "Yes": [setting("outcome", field, to=value) for field, value in timed_by(column, time).items()],
             "No, leave it out": [adding("exclude", item=column.name)],
-            "No, it is known in time": [adding("known", item=column.name)],
+            "No, use it": [adding("known", item=column.name)],
         },
         option="Name it with --time and --horizon, or with --exclude or --known.",
     )
@@ -126,9 +124,9 @@ def status_questions(outcome: Outcome, status: pd.Series, event: str) -> list[Qu
             text=f'What does "{value}" mean in "{outcome.column}"? It is in {counted(counts[value], "row")}.',
             meanwhile="Until then it is taken as the end of follow-up." if len(unnamed) == 1 else "",
             answers={
-                "Follow-up ended (censored)": [adding("outcome", "censored", item=value)],
-                "Rules the event out (competing)": [adding("outcome", "competing", item=value)],
-                "Is the event too": [adding("outcome", "same_as_event", item=value)],
+                "Censored": [adding("outcome", "censored", item=value)],
+                "Competing event": [adding("outcome", "competing", item=value)],
+                "The event too": [adding("outcome", "same_as_event", item=value)],
             },
             option="Name each with --censored, --competing or --same-as-event.",
         )

@@ -81,16 +81,24 @@ def screen(
     named = {name: doubt for name in usable if (doubt := _by_name(columns[name], unos))}
     timed, follow_up = _by_timing(sample, usable, named, known)
 
-    result = Screening([], [], [])
+    result, suspect = Screening([], [], []), {target, *(name for name in roles if "follow-up" in roles[name])}
+    parts = {part for each in assembly.parts.values() for part in each}
     for name in (name for name in columns if name != target):
         if name in chosen:
+            # Answering that a part is known only later must not clear what is computed from it.
+            if (
+                name in usable
+                and name in parts
+                and any([named.get(name), timed.get(name), *_by_values(name, sample)])
+            ):
+                suspect.add(name)
             result.excluded.append(Exclusion(column=name, reason="You left it out.", kind="chosen"))
             continue
         if name in unusable:
             result.excluded.append(Exclusion(column=name, reason=unusable[name]))
             continue
         suspicions = [named.get(name), timed.get(name), *_by_values(name, sample), assembly.doubts.get(name)]
-        suspicions.append(_from_parts(name, assembly, result.excluded, target))
+        suspicions.append(_from_parts(name, assembly, suspect))
         doubt = min(filter(None, suspicions), key=lambda found: found.kind, default=None)
         # To name a score as the one in use is to say that it is known in time.
         vouched = name in known or (name == recipe.clinical_score and doubt and doubt.kind == "question")
@@ -101,6 +109,7 @@ def screen(
             result.overridden.append(doubt)
         elif doubt:
             result.excluded.append(doubt)
+            suspect.add(name)
             if name == follow_up:
                 result.questions.insert(0, follow_up_question(columns[name], observed.frame[name]))
             elif doubt.kind == "question":
@@ -181,9 +190,8 @@ def _uninformative(values: pd.Series, problem: str | None) -> str | None:
     return "It has only one value." if len(filled) else "It is empty."
 
 
-def _from_parts(name: str, assembly: Assembly, excluded: list[Exclusion], target: str) -> Exclusion | None:
+def _from_parts(name: str, assembly: Assembly, suspect: set[str]) -> Exclusion | None:
     """A computed column is as suspect as its parts."""
-    suspect = {found.column for found in excluded if found.kind in ("leak", "question")} | {target}
     for part in assembly.parts.get(name, ()):
         if part in suspect:
             return Exclusion(column=name, reason=f'It is computed from "{part}".', kind="question")

@@ -13,13 +13,14 @@ from engine.recipe.cohort import DAYS_IN, UNOS_FUNCTIONAL_STATUS
 from engine.studies.study import Study
 from engine.tables import as_categories, level_key
 from pages.components.bound import bound, setting
+from pages.components.questions_panel import STATUSES
 from pages.components.text import literal
 
 _MOST_VALUES_TO_GROUP = 60
 _ROLES = {
-    "censored": "Follow-up ended (censored)",
-    "competing": "Rules the event out (competing)",
-    "same_as_event": "Is the event too",
+    "censored": "Censored",
+    "competing": "Competing event",
+    "same_as_event": "The event too",
 }
 
 
@@ -160,6 +161,7 @@ def _statuses(study: Study, outcome: Outcome, assembly: Assembly) -> None:
         return recipe.changed(outcome=now.changed(**lists | {role: [*lists[role], status]}))
 
     st.subheader("What each status means", anchor=False)
+    st.caption(STATUSES)
     roles = {level_key(name): role for role in _ROLES for name in getattr(outcome, role)}
     for status in others:
         bound(

@@ -11,6 +11,10 @@ from engine.tables.table import counted
 from pages.components.bound import edit
 from pages.components.text import literal
 
+STATUSES = (
+    "Censored: follow-up simply ended, and the event may still have come. Competing event: it ruled the event "
+    "out, as a transplant rules out death on the waiting list."
+)
 _FIRST = 4
 
 
@@ -27,6 +31,8 @@ def questions_panel(study: Study, questions: Sequence[Question]) -> None:
                 else "You can run meanwhile; the results will say what is open."
             )
         )
+        if any(question.topic == "status" for question in questions):
+            st.caption(STATUSES)
         for at, question in enumerate(questions[:_FIRST]):
             _ask(study, question, at)
         if rest := questions[_FIRST:]:
@@ -42,7 +48,7 @@ def questions_panel(study: Study, questions: Sequence[Question]) -> None:
 
 
 def _ask(study: Study, question: Question, at: int) -> None:
-    text, buttons = st.columns([3, 2], vertical_alignment="center")
+    text, buttons = st.columns([4, 3], vertical_alignment="center")
     text.markdown(
         f"{literal(question.text)} :gray[{literal(question.meanwhile)}]"
         if question.meanwhile

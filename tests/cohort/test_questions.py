@@ -105,9 +105,7 @@ def test_two_unnamed_statuses_stop_the_study_until_one_is_named(waiting_list):
     with pytest.raises(UnansweredError, match='"Transplanted", "Waiting"') as raised:
         built(waiting_list, outcome=BY_A_YEAR)
     question = raised.value.questions[0]
-    cohort = answering(
-        question, "Rules the event out (competing)", waiting_list, outcome=BY_A_YEAR
-    ).description
+    cohort = answering(question, "Competing event", waiting_list, outcome=BY_A_YEAR).description
     causes = waiting_list["y"].map({"Waiting": 0, "Died": 1, "Transplanted": 2})
     reference = CumIncidenceRight(waiting_list["t"], causes)
     assert cohort.event_rate == pytest.approx(reference.cinc[0][reference.times <= 365][-1])
@@ -118,7 +116,7 @@ def test_a_second_word_for_the_event_is_asked_about_and_counted(waiting_list):
     frame = waiting_list.replace({"Transplanted": "Dead"})
     outcome = BY_A_YEAR | {"censored": ["Waiting"]}
     (question,) = built(frame, outcome=outcome).description.questions
-    cohort = answering(question, "Is the event too", frame, outcome=outcome).description
+    cohort = answering(question, "The event too", frame, outcome=outcome).description
     assert cohort.events == ((frame["y"] != "Waiting") & (frame["t"] <= 365)).sum()
 
 
@@ -158,7 +156,7 @@ def test_follow_up_and_what_it_bounds_are_found_under_any_name():
     )
     cohort = built(frame).description
     assert (cohort.names, cohort.questions[0].topic) == (["x"], "follow-up")
-    timed = answering(cohort.questions[0], "Yes, predict by a set time", frame).description
+    timed = answering(cohort.questions[0], "Yes", frame).description
     assert (timed.names, timed.event_label) == (["x"], "y = 1 within 120 days")
     assert timed.cautions == ["Left out until someone confirms that they are known in time: q2, q3, q4, q5."]
 
