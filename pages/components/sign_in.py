@@ -51,7 +51,7 @@ def _secrets() -> dict[str, Any] | None:
 
 
 def settings(section: str) -> Mapping[str, Any]:
-    return (_secrets() or {}).get(section, {})  # type: ignore[no-any-return]
+    return (_secrets() or {}).get(section, {})
 
 
 @cache
@@ -122,7 +122,7 @@ class SignIn:
 
     def end(self) -> None:
         """End it in every tab, and for every copy of its cookie."""
-        if self.live:
+        if self.claims.get("is_logged_in") and not self._end_marker.exists():
             private_folder(self._end_marker.parent)
             self._end_marker.touch()
             audit.record(self.address, "signed out")
