@@ -8,23 +8,20 @@ import streamlit as st
 from engine.explain.answer import NOT_A_DEVICE
 from engine.explain.predictor import Predictor
 from engine.models.catalogue import BASELINE, CLINICAL_SCORE
-from engine.studies import audit, in_use
 from engine.studies.plan import REFITS
 from engine.studies.run import Run
-from engine.studies.versions import Version, folder_of, versions
-from pages.components import door, loaded, running, session, sign_in
-from pages.components.bedside_panel import Panel, frozen_line, one_patient
+from engine.studies.versions import folder_of, versions
+from pages.components import door, freezing, loaded, running, session
+from pages.components.bedside_panel import Panel, one_patient, opened
+from pages.components.confirming import confirm_variables
 from pages.components.exhibits import tabs
 from pages.components.heading import first, heading, question
 from pages.components.many_patients import donor_offer, many_patients
+from pages.components.model_choice import choose_model
 from pages.components.recheck_panel import recheck_panel
 
 study = heading("Patient", NOT_A_DEVICE)
-frozen, run, key = (
-    {version.id: version for version in versions(study)},
-    loaded.latest_run(study),
-    f"model-{study.id}",
-)
+frozen, run = {version.id: version for version in versions(study)}, loaded.latest_run(study)
 choices = {name: f"Frozen: {version.name}" for name, version in frozen.items()}
 evidence = loaded.evidence(study, run) if run else None
 if evidence and evidence.models:
@@ -45,16 +42,12 @@ if not choices:
     first("No model has been validated yet.", "compare", "See the run's progress")
 
 
-def made(version: Version) -> None:
-    audit.record(sign_in.person(), "froze", study.id, version.id)
-    st.session_state[f"next-{key}"] = version.id
-    st.rerun()
-
-
-def others(run: Run) -> Iterator[tuple[str, Predictor]]:
+def others(run: Run) -> Iterator[tuple[str, Predictor, bool]]:
+    standing = loaded.evidence(study, run)
     for method in run.finished_methods():
         if method.name not in (BASELINE, CLINICAL_SCORE):
-            yield method.label, loaded.predictor(run, method.name)
+            provisional = bool(standing.unconfirmed_of(loaded.result(run, method.name)))
+            yield method.label, loaded.predictor(run, method.name), provisional
 
 
 @door.fragment(run_every=1)
@@ -68,7 +61,7 @@ def obtain_range(run: Run, name: str) -> None:
     """A run that was cancelled is not resumed unasked."""
     job = name + REFITS
     if job not in run.extras and run.progress().state != "stopped":
-        session.start(run, asking=job)
+        session.start(run, asking=job, logged=False)
     if run.has(job) or run.progress().state == "running":
         await_refits(run, name)
     elif job not in run.failures():
@@ -81,43 +74,25 @@ def obtain_range(run: Run, name: str) -> None:
 
 
 top = st.container()
-if f"next-{key}" in st.session_state:
-    st.session_state[key] = st.session_state.pop(f"next-{key}")
 with st.container(horizontal=True, vertical_alignment="center"):
-    name = st.selectbox(
-        "Model",
-        list(choices),
-        0,
-        choices.__getitem__,
-        key=key,
-        persist_state="session",
-        label_visibility="collapsed",
-        width=440,
-    )
+    name = choose_model(choices, freezing.model_key(study), label_visibility="collapsed", width=440)
     beside = st.container(horizontal=True, vertical_alignment="center")
 
 recheck: Callable[[], object]
 if name in frozen:
-    version, bedside = loaded.frozen(study, frozen[name])
+    version, bedside = opened(study, frozen[name])
     source, threshold = loaded.run_at(folder_of(study, version)), version.threshold
     with top:
         question(study, version.question)
-    with beside.popover("About this model", icon=":material/info:", key=f"about-{name}"):
-        st.markdown(frozen_line(version))
-    recheck = partial(recheck_panel, study, version, bedside, made)
+    with beside:
+        freezing.about_frozen(study, version)
+    recheck = partial(recheck_panel, study, version, bedside)
 else:
     with top:
         source = running.shown_run(study)
     threshold, bedside = loaded.evidence(study, source).threshold, loaded.bedside(study, source, name)
-    with (
-        beside.popover("Freeze this model", icon=":material/ac_unit:", key="freezing"),
-        st.form("freeze", border=False),
-    ):
-        st.markdown("A frozen model keeps its risks, whatever is later done to the study.")
-        title = st.text_input("Name", placeholder="For example, Committee model 2027", max_chars=120)
-        if st.form_submit_button("Freeze", type="primary"):
-            with st.spinner("Saving the model"):
-                made(in_use.freeze(source, name, title))
+    with beside:
+        freezing.freeze_form(study, source, name)
     if not bedside.refits:
         with beside:
             obtain_range(source, name)
@@ -135,3 +110,5 @@ tabs(
     },
     "patient-tab",
 )
+if name not in frozen:
+    confirm_variables(study, loaded.evidence(study, source), loaded.result(source, name), folded=True)

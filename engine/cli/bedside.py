@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.cli.options import Commands, add_command, names_in
-from engine.cli.outputs import write_files
+from engine.cli.outputs import check_output, write_files
 from engine.cli.terminal import Document, lines_of, table_of
 from engine.errors import InputError
 from engine.recipe import Source
@@ -24,9 +24,15 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--model", metavar="NAME", help="a method or a frozen model; by default the recommended one"
     )
-    parser.add_argument("--explain", action="store_true", help="add each variable's SHAP contribution")
+    parser.add_argument(
+        "--explain",
+        action="store_true",
+        help="add each variable's SHAP contribution, and explain every row of a long table",
+    )
     parser.add_argument("--range", action="store_true", help="add each risk's range from refits")
-    parser.add_argument("-o", "--output", type=Path, metavar="risks.xlsx", help="also write a workbook")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="risks.xlsx", help="also write a table: .xlsx or .csv"
+    )
     _add_tables(parser)
 
     parser = add_command(
@@ -68,15 +74,28 @@ def _tables(args: Namespace) -> dict[str, Path]:
 def predict(args: Namespace) -> Document:
     from engine.studies.answers import model_named, predictions
 
+    if args.output:
+        check_output(args.output, (".xlsx", ".csv"), [args.study, args.file, *_tables(args).values()])
     study = Study(args.study)
     name, bedside = model_named(study, args.model, args.range)
     assessed = bedside.from_file(args.file, _tables(args))
     if args.output:
-        from engine.report.scored import scored_table
-        from engine.report.workbook import workbook
+        from engine.report.scored import EXPLAINED_AT_ONCE, Scored
+        from engine.report.workbook import csv_file, workbook
 
-        write_files({args.output: workbook([scored_table(bedside, assessed)], study.about.synthetic)})
-    return {"model": name} | predictions(bedside, assessed, args.explain)
+        scored, synthetic = Scored(bedside, assessed), study.about.synthetic
+        for at in scored.unexplained(None if args.explain else EXPLAINED_AT_ONCE):
+            scored.why(at)
+        as_csv = args.output.suffix.lower() == ".csv"
+        write_files(
+            {
+                args.output: csv_file(scored.table(), synthetic)
+                if as_csv
+                else workbook([scored.table()], synthetic)
+            }
+        )
+    status = {"provisional": bool(bedside.unconfirmed), "failed_recheck": bool(bedside.failure)}
+    return {"model": name} | status | predictions(bedside, assessed, args.explain)
 
 
 def freeze(args: Namespace) -> Document:
@@ -112,10 +131,15 @@ def recheck(args: Namespace) -> Document:
         return read_table(source) if Path(source.path).is_absolute() else study.read(source)
 
     checked, made = in_use.recheck(study, version, bedside, newer, read), None
+    in_use.record_recheck(study, version, checked)
     if args.recalibrate:
         kept = {name: study.keep_source(source, Path()) for name, source in sources.items()}
-        made = in_use.recalibrate(study, version, checked, newer.changed(sources=kept), args.recalibrate).name
-    return rechecked(checked) | {"recalibrated": made}
+        made = in_use.recalibrate(study, version, checked, newer.changed(sources=kept), args.recalibrate)
+    return rechecked(checked) | {
+        "failed": checked.failed,
+        "recalibrated": made and made.name,
+        "recalibration": made and made.evidence,
+    }
 
 
 def predict_text(document: Document) -> str:
@@ -128,7 +152,8 @@ def predict_text(document: Document) -> str:
     for number, answer in enumerate(document["predictions"], 1):
         risk = "no risk given" if answer["risk"] is None else in_hundred(answer["risk"])
         span = f" (range {range_in_hundred(*answer['range'])})" if answer.get("range") else ""
-        lines.append(f"Patient {number}: {risk}{span}")
+        mark = ", provisional" if document["provisional"] and answer["risk"] is not None else ""
+        lines.append(f"Patient {number}: {risk}{span}{mark}")
         drivers = sorted((answer.get("contributions") or {}).items(), key=lambda item: -abs(item[1]))
         lines += [f"  {100 * change:+.1f} points  {name}" for name, change in drivers[:5]]
         lines += [f"  {warning}" for warning in answer["warnings"]]
@@ -136,8 +161,15 @@ def predict_text(document: Document) -> str:
 
 
 def freeze_text(document: Document) -> str:
+    from engine.cohort.names import listed
+
     return lines_of(
-        f'Froze {document["label"]} as "{document["name"]}".', document["question"], document["evidence"]
+        f'Froze {document["label"]} as "{document["name"]}".',
+        document["question"],
+        document["evidence"],
+        f"It is provisional until {listed(document['unconfirmed'], 10)} are confirmed with graftwise run --known."
+        if document["unconfirmed"]
+        else "",
     )
 
 
@@ -149,5 +181,9 @@ def recheck_text(document: Document) -> str:
         f"Left out {document['already_seen']:,} rows of patients whom the model had already seen.",
         "",
         document["verdict"],
-        *([f'Saved "{document["recalibrated"]}".'] if document["recalibrated"] else []),
+        *(
+            [f'Saved "{document["recalibrated"]}". {document["recalibration"]}']
+            if document["recalibrated"]
+            else []
+        ),
     )

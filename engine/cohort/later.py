@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from engine.cohort.assembly import Reader, assemble
 from engine.cohort.build import build_cohort
+from engine.cohort.coding import coded
 from engine.cohort.description import Cohort, Description, Variable
 from engine.cohort.linking import MAIN, Assembly, trusted
+from engine.cohort.matching import borne_out
 from engine.cohort.names import find, listed
 from engine.cohort.outcome import weights_within
 from engine.cohort.patients import patient_columns, patients_of, with_twins
+from engine.cohort.repeats import key_codes
 from engine.cohort.rereading import read_like
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, Source
@@ -32,15 +35,6 @@ class Export:
     conversions: tuple[str, ...] = ()
 
 
-def coded(variable: Variable, column: pd.Series) -> NDArray[np.float64]:
-    """A column as the cohort stores it. A category that the cohort never had becomes a blank."""
-    if variable.kind == "number":
-        return column.to_numpy(float, na_value=np.nan)
-    known = {level_key(level): code for code, level in enumerate(variable.levels)}
-    places, given = pd.factorize(column)
-    return np.array([*(known.get(level_key(str(level)), np.nan) for level in given), np.nan])[places]
-
-
 def later_cohort(
     recipe: CohortRecipe,
     first: Cohort,
@@ -54,7 +48,11 @@ def later_cohort(
     later = _export(steps, first, sources, read, needed)
     earlier = assemble(steps, read)
     own = Export(first, earlier.frame[~earlier.frame.index.duplicated()].loc[first.row], earlier)
-    new = ~np.any([_already_in(seen, later) for seen in (own, *also_seen)], axis=0)
+    asked = [question.columns for question in first.description.questions if question.topic == "patient"]
+    key = [
+        find(name, earlier.columns, "the patient") for name in recipe.same_patient or next(iter(asked), ())
+    ]
+    new = ~np.any([_already_in(seen, later, key) for seen in (own, *also_seen)], axis=0)
     if not new.any():
         left_out = " A filter may be leaving out the newer ones." if recipe.filters else ""
         raise InputError(f"Every patient in this export is one that the model was trained on.{left_out}")
@@ -117,8 +115,11 @@ def _classes(later: Description, first: Description) -> NDArray[np.intp]:
     return np.array([codes[level_key(name)] for name in later.classes])
 
 
-def _already_in(seen: Export, later: Export) -> NDArray[np.bool_]:
-    """Which later rows are about a patient who was seen before, by identifier or by equal values."""
+def _already_in(seen: Export, later: Export, key: list[str]) -> NDArray[np.bool_]:
+    """Which later rows are about a patient who was seen before, by equal values or a number that they bear out.
+
+    `key` names the columns that together identify a patient, where no identifier does.
+    """
     both = {}
     for name in patient_columns(seen.assembly):
         named = name == seen.assembly.patient
@@ -130,8 +131,17 @@ def _already_in(seen: Export, later: Export) -> NDArray[np.bool_]:
             ):
                 columns = [seen.frame[name].astype(object), later.frame[theirs].astype(object)]
                 both[name] = pd.concat(columns, ignore_index=True)
+    if key and set(key) <= set(later.frame):
+        codes = key_codes(pd.concat([seen.frame[key], later.frame[key]], ignore_index=True))
+        both[" + ".join(key)] = pd.Series(codes).where(codes >= 0)
     n_seen = len(seen.frame)
     identified = patients_of(pd.DataFrame(both, index=range(n_seen + len(later.frame))), list(both))
+    shared, *rows = np.intersect1d(identified[:n_seen], identified[n_seen:], return_indices=True)
+    same = borne_out(
+        seen.cohort.X, later.cohort.X, np.column_stack(rows), seen.cohort.description.categorical
+    )
+    strangers = np.isin(identified, shared[~same]) & (np.arange(len(identified)) >= n_seen)
+    identified = np.where(strangers, identified + len(identified), identified)
     patients = with_twins(identified, np.vstack([seen.cohort.X, later.cohort.X]))
     return np.isin(patients[n_seen:], patients[:n_seen])
 

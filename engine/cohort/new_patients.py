@@ -2,23 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from engine.cohort import row_checks
 from engine.cohort.assembly import add_scores, assemble
-from engine.cohort.description import Description
+from engine.cohort.coding import respelt
+from engine.cohort.description import Description, Variable
 from engine.cohort.linking import MAIN, Assembly, trusted
 from engine.cohort.names import find, listed
-from engine.cohort.rereading import read_like
+from engine.cohort.rereading import like_the_studys, read_like
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, DerivedScore, Join, Source
 from engine.tables import Column, Table, level_key
 
 _BY_DAY = re.compile(r"_day_-?\d+$")
+_MOST_NAME_COLUMNS = 4
 
 Remarks = dict[int, list[str]]
 
@@ -27,13 +29,13 @@ Remarks = dict[int, list[str]]
 class Patients:
     """`frame` has the needed variables and their parts. By position, `faults` refuse a row and `notes` do not.
 
-    `names` holds each row's identifier, if its file has one.
+    `names` holds the file's columns that say who each row is, the identifier first.
     """
 
     frame: pd.DataFrame
-    faults: Remarks = field(default_factory=dict)
-    notes: Remarks = field(default_factory=dict)
-    names: pd.Series | None = None
+    faults: Remarks
+    notes: Remarks
+    names: pd.DataFrame
 
 
 def typed_patients(
@@ -51,17 +53,23 @@ def read_patients(
     path: Path,
     tables: Mapping[str, Path],
     shared: Mapping[str, object] | None = None,
+    others: bool = False,
 ) -> Patients:
     """One patient for each row of the file. `shared` values, such as a donor's, go to every row.
 
     A variable from a linked table comes from that table's new file in `tables`, or else ready made from
-    the main file.
+    the main file. With `others`, the frame also has whichever other variables the files hold.
     """
     links = {link.name: link for link in recipe.linked}
     paths = {MAIN: path} | {find(name, links, "a table of this study"): tables[name] for name in tables}
-    read = {name: read_like(Source(path=str(file)), cohort.readings[name]) for name, file in paths.items()}
+    read = {
+        name: read_like(
+            like_the_studys(Source(path=str(file), keep_bad_rows=True), recipe, name), cohort.readings[name]
+        )
+        for name, file in paths.items()
+    }
     read[MAIN] = _with_values(read[MAIN], cohort, pd.DataFrame(dict(shared or {}), read[MAIN].frame.index))
-    return _through_recipe(recipe, cohort, needed, read, path.name)
+    return _through_recipe(recipe, cohort, needed, read, path.name, others)
 
 
 def raw_inputs(
@@ -81,28 +89,40 @@ def raw_inputs(
     return scores, inputs
 
 
+def variables_of(cohort: Description) -> dict[str, Variable]:
+    """Every variable and every part of a score, by name."""
+    return {variable.name: variable for variable in (*cohort.variables, *cohort.parts)}
+
+
 def _with_values(table: Table, cohort: Description, values: pd.DataFrame) -> Table:
-    known = {variable.name: variable for variable in (*cohort.variables, *cohort.parts)}
+    known = variables_of(cohort)
     columns = {
         name: Column(name=name, label=name, type=known[name].kind, unit=known[name].unit) for name in values
     }
     frame = table.frame.drop(columns=values.columns, errors="ignore")
-    return Table(pd.concat([frame, values], axis=1), table.columns | columns, table.receipt)
+    return replace(table, frame=pd.concat([frame, values], axis=1), columns=table.columns | columns)
 
 
 def _through_recipe(
-    recipe: CohortRecipe, cohort: Description, needed: list[str], read: dict[str, Table], origin: str
+    recipe: CohortRecipe,
+    cohort: Description,
+    needed: list[str],
+    read: dict[str, Table],
+    origin: str,
+    others: bool = False,
 ) -> Patients:
     given = [link.changed(source=Source(path=link.name)) for link in recipe.linked if link.name in read]
     scores, inputs = raw_inputs(recipe, cohort, needed, read[MAIN].columns)
+    known, names = variables_of(cohort), _names(read[MAIN], recipe, cohort)
     computed = [score.column for score in scores]
-    main = read[MAIN] = Table(
-        read[MAIN].frame.drop(columns=computed, errors="ignore"),
-        {name: column for name, column in read[MAIN].columns.items() if name not in computed},
-        (),
+    read[MAIN] = replace(
+        read[MAIN],
+        frame=read[MAIN].frame.drop(columns=computed, errors="ignore"),
+        columns={name: column for name, column in read[MAIN].columns.items() if name not in computed},
     )
-    dates = [find(recipe.time_zero, cohort.readings[MAIN], "time zero")] if given and recipe.time_zero else []
-    faults = _set_aside_bad_cells(main, [*inputs, *dates])
+    unreadable = {}
+    for name, table in read.items():
+        read[name], unreadable[name] = row_checks.set_aside_unreadable(table)
     again = CohortRecipe(
         source=Source(path=MAIN),
         patient=recipe.patient if given else None,
@@ -110,12 +130,50 @@ def _through_recipe(
         # Every row of the file gets one answer, matched or not.
         joins=[link.changed(required=False, keep="nearest") for link in given if isinstance(link, Join)],
         labs=[link for link in given if not isinstance(link, Join)],
-        plausible=recipe.plausible,
     )
-    assembly = assemble(again, lambda source: read[source.path])
+    as_given = _assembled(again, read, cohort, inputs, origin)
+    assembly = (
+        _assembled(again.changed(plausible=recipe.plausible), read, cohort, inputs, origin)
+        if recipe.plausible
+        else as_given
+    )
+
+    variables = [known[name] for name in inputs]
+    dates = [find(recipe.time_zero, cohort.readings[MAIN], "time zero")] if given and recipe.time_zero else []
+    faults = [
+        (at, f"{name}: {fault}")
+        for name in (*inputs, *dates)
+        for at, fault in unreadable[MAIN].get(name, {}).items()
+    ]
+    faults += [(read[MAIN].frame.index.get_loc(row), why) for row, why in read[MAIN].bad_rows.items()]
+    faults += row_checks.bad_values(as_given.frame, variables)
+    for link in again.linked:
+        theirs = [variable for variable in variables if as_given.origin.get(variable.name) == link.name]
+        if theirs:
+            faults += row_checks.bad_linked_rows(
+                as_given, read[link.name], link, unreadable[link.name], theirs
+            )
+    notes = list(row_checks.blanked(as_given.frame, assembly.frame, variables))
+    for score in scores:
+        faults += row_checks.set_aside_unknown_options(assembly, score, known)
+        add_scores(assembly, [score], recipe.plausible)
+    notes += row_checks.ineligible(assembly, recipe, cohort)
+    held = [
+        name for name, column in assembly.columns.items() if others and name in known and not column.problem
+    ]
+    return Patients(
+        assembly.frame[list(dict.fromkeys([*needed, *inputs, *held]))], _by_row(faults), _by_row(notes), names
+    )
+
+
+def _assembled(
+    recipe: CohortRecipe, read: dict[str, Table], cohort: Description, inputs: list[str], origin: str
+) -> Assembly:
+    """With every input present and trusted, and its categories spelt as the cohort's."""
+    assembly = assemble(recipe, lambda source: read[source.path], as_given=True)
     for name in inputs:
         if name not in assembly.columns:
-            _find_among_labs(assembly, name, cohort.origins.get(name), again)
+            _find_among_labs(assembly, name, cohort.origins.get(name), recipe)
     # A linked table's "Age" must not stand in for the main table's.
     if absent := [
         name
@@ -128,40 +186,35 @@ def _through_recipe(
         )
     for name in inputs:
         trusted(name, assembly, "a variable")
-    add_scores(assembly, scores, recipe.plausible)
-    identifiers = [name for name, column in main.columns.items() if column.type == "identifier"]
-    # A column with no header only counts the rows.
-    identifier = min(identifiers, key=lambda name: (name != recipe.patient, name == "Column 1"), default=None)
-    return Patients(
-        assembly.frame[list(dict.fromkeys([*needed, *inputs]))],
-        faults,
-        _blanked(main.frame, assembly.frame, inputs, cohort) if recipe.plausible else {},
-        main.frame[identifier] if identifier else None,
-    )
+    for name, variable in variables_of(cohort).items():
+        if variable.kind == "category" and name in assembly.columns:
+            assembly.frame[name] = respelt(variable, assembly.frame[name])
+    return assembly
 
 
-def _blanked(before: pd.DataFrame, after: pd.DataFrame, names: list[str], cohort: Description) -> Remarks:
-    notes = defaultdict(list)
-    for name in (name for name in names if name in before):
-        for at in np.flatnonzero(before[name].notna().to_numpy() & after[name].isna().to_numpy()).tolist():
-            notes[at].append(
-                f"{cohort.label_of(name)}: {before[name].iat[at]:g} is outside this study's plausible range, "
-                "so it was not used."
-            )
-    return dict(notes)
+def _names(main: Table, recipe: CohortRecipe, cohort: Description) -> pd.DataFrame:
+    """The identifiers, then whatever else tells the rows apart and is no variable, whatever its header."""
+    variables = variables_of(cohort)
+
+    def names_rows(name: str) -> bool:
+        kind, column = main.columns[name].type, main.frame[name]
+        worded = kind in ("text", "category") and name != cohort.outcome
+        apart = name not in variables and 2 * column.nunique() > column.count()
+        return kind == "identifier" or (apart and (worded or name not in cohort.readings[MAIN]))
+
+    def rank(name: str) -> tuple[bool, ...]:
+        kind = main.columns[name].type
+        # A column with no header only counts the rows.
+        return name != recipe.patient, name == "Column 1", kind != "identifier", kind in ("number", "date")
+
+    return main.frame[sorted(filter(names_rows, main.columns), key=rank)[:_MOST_NAME_COLUMNS]]
 
 
-def _set_aside_bad_cells(main: Table, names: list[str]) -> dict[int, list[str]]:
-    """Turns each column's unreadable cells into faults of their rows, so that the other rows are scored."""
-    faults = defaultdict(list)
-    for name in names:
-        if (column := main.columns.get(name)) and column.problem and column.unreadable:
-            for row, text in column.unreadable.items():
-                faults[int(np.searchsorted(main.frame.index, row))].append(
-                    f'{name}: "{text}" is not a {column.type}.'
-                )
-            main.columns[name] = column.changed(problem=None)
-    return dict(faults)
+def _by_row(findings: Iterable[tuple[int, str]]) -> Remarks:
+    remarks = defaultdict(list)
+    for at, remark in dict.fromkeys(findings):
+        remarks[at].append(remark)
+    return dict(remarks)
 
 
 def _find_among_labs(assembly: Assembly, name: str, origin: str | None, recipe: CohortRecipe) -> None:

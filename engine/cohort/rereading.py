@@ -1,12 +1,19 @@
 """Reading a later file as the cohort's file was read: the same names, types and units."""
 
+from dataclasses import replace
 from pathlib import PurePath
 
 from engine.cohort.assembly import Reader
 from engine.cohort.derived import unit_key
 from engine.cohort.units import quantity_named, unit_in, without_unit
-from engine.recipe import ColumnSpec, Source
+from engine.recipe import CohortRecipe, ColumnSpec, Source
 from engine.tables import Column, Note, Table, level_key, read_table
+
+
+def like_the_studys(source: Source, recipe: CohortRecipe, table: str) -> Source:
+    """A later file for one of the recipe's tables, given where no setting of the reading can be changed."""
+    own = next((link.source for link in recipe.linked if link.name == table), recipe.source)
+    return source.changed(adjustable=False, one_row_a_record=own and own.one_row_a_record)
 
 
 def read_like(source: Source, readings: dict[str, ColumnSpec], read: Reader = read_table) -> Table:
@@ -33,9 +40,9 @@ def read_like(source: Source, readings: dict[str, ColumnSpec], read: Reader = re
                 receipt.append(Note(column=name, kind="converted", count=frame[name].count(), sentence=said))
         elif unit and column.unit and unit_key(unit) != unit_key(column.unit):
             problem = f'"{theirs}" is in {column.unit} in {PurePath(source.path).name}, but the model expects {unit}.'
-            column = column.changed(problem=f"{problem} Convert it.", unreadable={})
+            column = column.changed(problem=f"{problem} Convert it.", unreadable={}, ambiguous={})
         columns[name] = column.changed(name=name, unit=unit or column.unit)
-    return Table(frame, columns, tuple(receipt))
+    return replace(table, frame=frame, columns=columns, receipt=tuple(receipt))
 
 
 def _matches(table: Table, readings: dict[str, ColumnSpec]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.explain.assessment import IMPOSSIBLE, Assessment
+from engine.explain.assessment import Assessment
 from engine.explain.bedside import Bedside, Values
 from engine.explain.predictor import Predictor
 from engine.explain.shapley import Explanation, explain
@@ -13,6 +13,10 @@ from engine.explain.wording import against_threshold, drivers_sentence, in_hundr
 from engine.models.training import Floats
 
 NOT_A_DEVICE = "Decision support for research and review. It is not an approved medical device."
+NOT_AN_ALLOCATION = (
+    "This informs a discussion, and is no allocation policy. The model saw only patients who were "
+    "transplanted, so it cannot say who would gain most."
+)
 NOT_CAUSES = "This describes the model: changing a value by treatment need not change the outcome."
 
 
@@ -44,15 +48,11 @@ class Answer:
 
     @property
     def faults(self) -> list[str]:
-        return (
-            [each for each in self.assessed.warnings[0] if IMPOSSIBLE in each]
-            if self.assessed.refused[0]
-            else []
-        )
+        return self.assessed.patients.faults.get(0, [])
 
     @property
     def given(self) -> bool:
-        return self.enough == 1 and not self.assessed.refused[0]
+        return not self.assessed.refused[0]
 
     @property
     def risk(self) -> float:
@@ -104,7 +104,8 @@ class Answer:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.bedside.cautions, *self.assessed.warnings[0]]
+        """About this patient. The model's own are `bedside.cautions`."""
+        return self.assessed.warnings[0]
 
     @cached_property
     def why(self) -> Explanation:
@@ -114,8 +115,11 @@ class Answer:
     def drivers(self) -> str:
         return drivers_sentence(self.bedside.predictor.variables, self.row, self.why.contributions)
 
-    def by_another(self, predictor: Predictor) -> tuple[float | None, str]:
-        """Another model's risk, if it has enough to go on, and how many of its variables it has."""
+    def by_another(self, predictor: Predictor, provisional: bool = False) -> tuple[str, str]:
+        """Another model's risk or why it gives none, and how many of its variables it has."""
         other = self.bedside.by_another(predictor, self.values)
-        risk = None if other.refused[0] or other.thin[0] else float(other.probabilities[0, self.code])
-        return risk, f"{np.count_nonzero(~np.isnan(other.rows))} of {other.rows.size}"
+        entered = f"{np.count_nonzero(~np.isnan(other.rows))} of {other.rows.size}"
+        if other.refused[0]:
+            return "Too little entered" if other.thin[0] else other.warnings[0][0], entered
+        risk = in_hundred(other.probabilities[0, self.code]).capitalize()
+        return f"{risk} (provisional)" if provisional else risk, entered

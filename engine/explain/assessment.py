@@ -8,22 +8,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.cohort.coding import coded, only_answers
 from engine.cohort.description import Variable
-from engine.cohort.later import coded
 from engine.cohort.names import listed
 from engine.cohort.new_patients import Patients
-from engine.cohort.units import units_of
 from engine.explain.predictor import Predictor
 from engine.models.training import Floats
 
-IMPOSSIBLE = "is not a possible value. Check it and its unit."
+TOO_LITTLE = "Too little is given for a risk: most of what the model relies on is missing."
 
 
 @dataclass(frozen=True)
 class Assessment:
     """`probabilities` is NaN in a row that was `refused`; its `warnings` say why.
 
-    A `thin` row lacks most of what the model relies on.
+    A `thin` row was refused for lacking most of what the model relies on.
     """
 
     patients: Patients
@@ -52,7 +51,7 @@ def assess(predictor: Predictor, patients: Patients) -> Assessment:
     # A score's parts are checked too, though the model sees only the score.
     given = [variable for variable in (*about.variables, *about.parts) if variable.name in frame]
     values = {variable.name: coded(variable, frame[variable.name]) for variable in given}
-    for variable in given:
+    for variable in (each for each in given if not only_answers(each)):
         check = _check_category if variable.kind == "category" else _check_number
         check(variable, frame[variable.name], values[variable.name], result)
     for at, variable in enumerate(variables):
@@ -60,17 +59,14 @@ def assess(predictor: Predictor, patients: Patients) -> Assessment:
 
     missing = np.isnan(result.rows)
     if variables:
-        result.warn(missing.all(axis=1) & ~result.refused, "None of the model's variables has a value.")
-        result.refused[missing.all(axis=1)] = True
+        too_little = missing.all(axis=1) | (predictor.coverage(result.rows) < predictor.least_coverage)
+        result.thin[:] = too_little & ~result.refused
+        result.warn(result.thin, TOO_LITTLE)
+        result.refused[result.thin] = True
     _note_gaps(result, missing, [variable.label for variable in variables])
     result.warn(
         missing[:, predictor.telling_gaps].any(axis=1) & ~result.refused,
         "To this model, a test's not having been done is itself a sign. Enter every value that you have.",
-    )
-    result.thin[:] = predictor.coverage(result.rows) < predictor.least_coverage
-    result.warn(
-        result.thin & ~result.refused,
-        "Most of what the model relies on is missing, so this risk is little more than a guess.",
     )
     if not result.refused.all():
         result.probabilities[~result.refused] = predictor.probabilities(result.rows[~result.refused])
@@ -92,21 +88,9 @@ def _check_category(variable: Variable, column: pd.Series, codes: Floats, result
 
 def _check_number(variable: Variable, _: pd.Series, values: Floats, result: Assessment) -> None:
     low, high = variable.low or 0.0, variable.high or 0.0
-    unseen = (values < low) | (values > high)
-    least = -np.inf if variable.possible_low is None else variable.possible_low
-    most = np.inf if variable.possible_high is None else variable.possible_high
-    if unseen.any() and (known := units_of(variable)):
-        quantity, unit = known
-        most = min(most, quantity.convert(float(quantity.most), quantity.units[0], unit))
-    impossible = (values < least) | (values > most) | np.isinf(values)
-    for at in np.flatnonzero(unseen | impossible):
-        given = f"{variable.label}: {variable.spell(values[at])}"
-        if impossible[at]:
-            # A slip that the cohort itself holds was modelled, so it gets a risk; any other does not.
-            result.refused[at] |= unseen[at]
-            result.warnings[at].append(f"{given} {IMPOSSIBLE}")
-        else:
-            side = "below" if values[at] < low else "above"
-            result.warnings[at].append(
-                f"{given} is {side} every patient in the cohort. Check it and its unit."
-            )
+    for at in np.flatnonzero(((values < low) | (values > high)) & ~result.refused):
+        side = "below" if values[at] < low else "above"
+        result.warnings[at].append(
+            f"{variable.label}: {variable.spell(values[at])} is {side} every patient in the cohort. "
+            "Check it and its unit."
+        )

@@ -10,14 +10,17 @@ import numpy as np
 import pandas as pd
 
 from engine.cohort.description import Cohort, Description, Variable
-from engine.cohort.names import words
-from engine.cohort.new_patients import Patients, raw_inputs, read_patients, typed_patients
+from engine.cohort.filters import describe
+from engine.cohort.names import listed, words
+from engine.cohort.new_patients import Patients, raw_inputs, read_patients, typed_patients, variables_of
+from engine.cohort.row_checks import is_period
 from engine.explain.assessment import Assessment, assess
 from engine.explain.likeness import Likeness
 from engine.explain.predictor import Predictor
 from engine.explain.refits import risk_range
 from engine.models.training import Floats
 from engine.recipe import Recipe
+from engine.tables import level_key
 from engine.validation.estimates import Interval
 
 Values = Mapping[str, Any]
@@ -31,7 +34,8 @@ _WHAT_IF_STEPS = 41
 class Bedside:
     """`cohort` holds the rows that the model learnt from, and `score` is the clinical score's own model.
 
-    `refits` is empty until they have been made. `cautions` go with every answer.
+    `refits` is empty until they have been made. `alerts` are faults of the model itself, and `failure` is what
+    its last re-check found wrong. It is provisional while any variable is `unconfirmed`.
     """
 
     recipe: Recipe
@@ -41,7 +45,35 @@ class Bedside:
     auroc: Interval
     refits: list[Any]
     score: Predictor | None = None
-    cautions: tuple[str, ...] = ()
+    alerts: tuple[str, ...] = ()
+    failure: str | None = None
+    unconfirmed: tuple[str, ...] = ()
+
+    @property
+    def serious(self) -> list[str]:
+        """The reasons to distrust every risk."""
+        return [*self.alerts, *filter(None, [self.failure])]
+
+    @property
+    def provisional(self) -> str | None:
+        if not self.unconfirmed:
+            return None
+        names = listed([self.about.label_of(name) for name in self.unconfirmed], 3)
+        return f"This risk is provisional: nobody has confirmed that {names} would be known in time."
+
+    @property
+    def study_cautions(self) -> list[str]:
+        """The study's warnings and open questions, and whom it was for."""
+        rules = [rule for rule in self.recipe.filters if not is_period(rule.column, self.recipe, self.about)]
+        scope = (
+            [f"The model is only for patients where {' and '.join(map(describe, rules))}."] if rules else []
+        )
+        return [*self.about.cautions, *scope]
+
+    @property
+    def cautions(self) -> list[str]:
+        """All that goes with every risk, the most serious first."""
+        return [*self.serious, *filter(None, [self.provisional]), *self.study_cautions]
 
     @property
     def about(self) -> Description:
@@ -53,7 +85,7 @@ class Bedside:
         return self.fields_of(self.predictor)
 
     def fields_of(self, predictor: Predictor) -> list[Variable]:
-        known = {variable.name: variable for variable in (*self.about.variables, *self.about.parts)}
+        known = variables_of(self.about)
         return [known[name] for name in raw_inputs(self.recipe, self.about, predictor.names)[1]]
 
     def donor_fields(self, marked: Iterable[str] | None) -> list[Variable]:
@@ -79,6 +111,12 @@ class Bedside:
             read_patients(self.recipe, self.about, self.predictor.names, path, tables or {}, shared)
         )
 
+    def as_form_values(self, path: Path, tables: Mapping[str, Path]) -> Patients:
+        """A file's raw inputs, with any that it holds for other models."""
+        names = [field.name for field in self.fields]
+        recipe = self.recipe.changed(plausible={})
+        return read_patients(recipe, self.about, names, path, tables, others=True)
+
     def by_another(self, predictor: Predictor, values: Values) -> Assessment:
         """The same patient through another model of the study."""
         return assess(predictor, self._patients(predictor, values))
@@ -103,7 +141,11 @@ class Bedside:
         return grid, assess(self.predictor, varied).probabilities[:, code]
 
     def _patients(self, predictor: Predictor, values: Values, n_rows: int = 1) -> Patients:
-        given = _blanks_as_nan({field.name: values.get(field.name) for field in self.fields_of(predictor)})
+        # A value that this model does not use may still show that the study's filters would not pass the patient.
+        filtered = {level_key(rule.column) for rule in self.recipe.filters}
+        names = [field.name for field in self.fields_of(predictor)]
+        names += [name for name in variables_of(self.about) if name in values and level_key(name) in filtered]
+        given = _blanks_as_nan({name: values.get(name) for name in names})
         return typed_patients(self.recipe, self.about, predictor.names, pd.DataFrame(given, range(n_rows)))
 
     def _assess(self, patients: Patients) -> Assessment:

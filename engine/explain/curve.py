@@ -9,3 +9,6 @@ class Curve(Spec):
     slope: float
     offsets: tuple[float, ...]
     event_rate: float
+    # The defaults are those of every curve that was stored without them.
+    softening: float = 0.002
+    floor: float = 0.001

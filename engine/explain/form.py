@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from engine.cohort.coding import only_answers
 from engine.cohort.description import Variable
 from engine.cohort.linking import MAIN
 from engine.cohort.new_patients import raw_inputs
 from engine.cohort.units import units_of, without_unit
 from engine.errors import InputError
 from engine.explain.bedside import Bedside
+from engine.tables import level_key
 from engine.tables.numbers import typed_number
 
 _FIRST_FIELDS = 12
@@ -38,7 +40,7 @@ def grouped(bedside: Bedside, donor: list[Variable]) -> tuple[Groups, Groups]:
 
 def options(field: Variable) -> list[str]:
     """Empty for a number that is typed."""
-    return [f"{field.low:g}", f"{field.high:g}"] if field.two_valued else list(field.levels)
+    return only_answers(field) or list(field.levels)
 
 
 def unit_choice(field: Variable) -> list[str]:
@@ -66,10 +68,17 @@ def value_of(bedside: Bedside, field: Variable, text: str | None, unit: str | No
     if field.kind == "category":
         return text
     reading = bedside.about.readings[MAIN].get(field.name)
+    if reading and level_key(text) in map(level_key, reading.missing):
+        return None
     try:
         return _converted(field, typed_number(text, bool(reading and reading.graded)), unit, None)
     except InputError as error:
         raise InputError(f"{field.label}: {error}") from None
+
+
+def text_of(field: Variable, value: float | str, unit: str | None) -> str:
+    """A value in the cohort's unit, as it would be typed in `unit`."""
+    return value if isinstance(value, str) else f"{_converted(field, value, None, unit):.15g}"
 
 
 def _converted(field: Variable, value: float, given: str | None, wanted: str | None) -> float:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.cohort.coding import coded
 from engine.cohort.description import FEW_PATIENTS, Variable
-from engine.cohort.later import Export, coded
+from engine.cohort.later import Export
 from engine.cohort.names import listed
 from engine.explain.bedside import Bedside
 from engine.explain.curve import Curve
 from engine.explain.predictor import Predictor, weights_for_mean
-from engine.models.calibration import fit_curve, log_scores, rescaled
+from engine.models.calibration import fit_curve, log_scores, rescaled, softening_for
 from engine.models.training import Floats
 from engine.tables import as_categories
 from engine.validation.calibration import Calibration, calibration
@@ -33,7 +34,8 @@ class Recalibrated:
     curve: Curve
 
     def predict_proba(self, X: Floats) -> Floats:
-        return rescaled(self.model.predict_proba(X), self.curve.slope, np.array(self.curve.offsets))
+        curve, own = self.curve, self.model.predict_proba(X)
+        return rescaled(own, curve.slope, np.array(curve.offsets), curve.softening, curve.floor)
 
 
 def recalibrated(predictor: Predictor, curve: Curve) -> Predictor:
@@ -115,8 +117,30 @@ class Recheck:
         return [shift.variable.label for shift in self.shifts if shift.suspect]
 
     @property
-    def may_recalibrate(self) -> bool:
-        return self.held_out.rarest >= PATIENTS_TO_RECALIBRATE and not self.suspects
+    def ranks_badly(self) -> bool:
+        return self.change.high < 0 or self.auroc.low <= 0.5
+
+    @property
+    def why_not_recalibrate(self) -> str | None:
+        if self.suspects:
+            return "Recalibrating needs an export whose units and codes are unchanged."
+        if self.held_out.rarest < PATIENTS_TO_RECALIBRATE:
+            return f"Recalibrating needs {PATIENTS_TO_RECALIBRATE} new patients with each outcome."
+        if self.ranks_badly:
+            return "Recalibrating cannot help a model that no longer tells patients apart. Fit a new one."
+        return None
+
+    @property
+    def drifted(self) -> bool:
+        return self.measurable and bool(self.calibration.faults)
+
+    @property
+    def failed(self) -> bool:
+        """Whether it shows a fault in the model, and not just too few patients or a faulty export."""
+        if self.suspects or not self.measurable:
+            return False
+        enough = self.held_out.rarest >= EVENTS_FOR_A_HOLD_OUT
+        return self.change.high < 0 or self.drifted or (enough and self.ranks_badly)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -153,9 +177,12 @@ class Recheck:
         own = model.model if isinstance(model, Recalibrated) else model
         training = training_of(self.export.cohort).take(self.export.cohort.weights > 0)
         predictor = replace(self.bedside.predictor, model=own)
-        scores = log_scores(predictor.probabilities(training.X[:, predictor.inputs]))
-        slope, offsets = fit_curve(scores, training, training.prior)
-        return Curve(slope=slope, offsets=offsets.tolist(), event_rate=self.event_rate)
+        risks = predictor.probabilities(training.X[:, predictor.inputs])
+        softening = softening_for(risks)
+        slope, offsets = fit_curve(log_scores(risks, softening), training, training.prior)
+        return Curve(
+            slope=slope, offsets=offsets.tolist(), event_rate=self.event_rate, softening=softening, floor=0.0
+        )
 
 
 def _shift(variable: Variable, before: Floats, column: pd.Series) -> Shift:
@@ -164,8 +191,6 @@ def _shift(variable: Variable, before: Floats, column: pd.Series) -> Shift:
     then, now = before[~np.isnan(before)], after[~np.isnan(after)]
     remark, suspect, difference, typical = "", False, 0.0, ("", "")
     strange = np.isnan(after) & column.notna().to_numpy()
-    if variable.two_valued:
-        strange = ~np.isnan(after) & ~np.isin(after, then)
     if len(then) and len(now):
         typical, difference = _compared(variable, then, now)
     if strange.any():

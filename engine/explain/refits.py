@@ -15,6 +15,7 @@ from engine.recipe import Analysis
 from engine.validation.tasks import training_of
 
 N_REFITS = 12
+_STAND_INS = 12
 
 
 def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analysis) -> list[Any]:
@@ -34,10 +35,21 @@ def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analys
 
 
 def risk_range(predictor: Predictor, refits: list[Any], rows: Floats, code: int) -> Floats:
-    """[low or high, row]: the displayed risk, plus or minus the refits' 95% spread in log odds."""
+    """[low or high, row]: the displayed risk, plus or minus a 95% spread in log odds.
 
-    def log_odds(model: Any) -> Floats:
-        return logit(replace(predictor, model=model).probabilities(rows)[:, code].clip(1e-6, 1 - 1e-6))
+    The variance is that of the refits plus, as in multiple imputation, that of the values not measured.
+    """
 
-    reach = stdtrit(len(refits) - 1, 0.975) * np.std([log_odds(model) for model in refits], axis=0, ddof=1)
-    return expit(log_odds(predictor.model) + np.array([-reach, reach]))
+    def log_odds(model: Any, some: Floats) -> Floats:
+        return logit(replace(predictor, model=model).probabilities(some)[:, code].clip(1e-6, 1 - 1e-6))
+
+    variance = np.var([log_odds(model, rows) for model in refits], axis=0, ddof=1)
+    if (gaps := np.isnan(rows).any(axis=1)).any():
+        step = max(1, len(predictor.background) // _STAND_INS)
+        filled = (
+            np.where(np.isnan(rows[gaps]), other, rows[gaps])
+            for other in predictor.background[step // 2 :: step]
+        )
+        variance[gaps] += np.var([log_odds(predictor.model, each) for each in filled], axis=0)
+    reach = stdtrit(len(refits) - 1, 0.975) * np.sqrt(variance)
+    return expit(log_odds(predictor.model, rows) + np.array([-reach, reach]))

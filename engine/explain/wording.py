@@ -35,6 +35,11 @@ def against_threshold(risk: float, threshold: float, span: Floats | None = None)
     return ("above" if risk >= threshold else "below") + (", but not clearly" if unsure else "")
 
 
+def spelt(variable: Variable, value: float | str | None) -> str:
+    """A value as it was entered."""
+    return value if isinstance(value, str) else variable.spell(np.nan if value is None else value)
+
+
 def main_drivers(
     variables: list[Variable], row: Floats, contributions: Floats
 ) -> tuple[list[str], list[str]]:

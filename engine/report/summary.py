@@ -7,7 +7,7 @@ import jinja2
 import numpy as np
 
 from engine.explain.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
-from engine.explain.wording import in_hundred
+from engine.explain.wording import in_hundred, spelt
 from engine.figures.patient import icon_array, waterfall_steps
 
 
@@ -16,7 +16,7 @@ def summary_page(answer: Answer, study_name: str, synthetic: bool) -> bytes:
     steps = waterfall_steps(answer.why, bedside.predictor.variables, answer.row)
     levels = np.array([(step.start, step.end) for step in steps])
     entered = {
-        field.label: value if isinstance(value, str) else field.spell(value)
+        field.label: spelt(field, value)
         for field in bedside.fields
         if (value := answer.values.get(field.name)) is not None
     }

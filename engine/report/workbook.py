@@ -1,5 +1,6 @@
-"""Tables as an Excel workbook, one to a sheet."""
+"""Tables as an Excel workbook, one to a sheet, or one table as CSV."""
 
+import csv
 import io
 import re
 
@@ -35,3 +36,23 @@ def workbook(tables: list[Exhibit], synthetic: bool) -> bytes:
                     elif cell:
                         sheet.write_string(line, at, cell)
     return content.getvalue()
+
+
+def csv_file(table: Exhibit, synthetic: bool) -> bytes:
+    """The title and note go in a last column, since rows above the header would stop a program reading it."""
+
+    def inert(cell: object) -> str:
+        # A spreadsheet takes text that starts like this for a formula.
+        text = str(cell)
+        return (
+            f"'{text}"
+            if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+            else text
+        )
+
+    about = f"{'Synthetic data. ' if synthetic else ''}{table.title}. {table.note}"
+    content, rows = io.StringIO(), table.rows or [{}]
+    writer = csv.writer(content)
+    writer.writerow(map(inert, [*rows[0], "About"]))
+    writer.writerows(map(inert, [*row.values(), "" if at else about]) for at, row in enumerate(rows))
+    return content.getvalue().encode("utf-8-sig")

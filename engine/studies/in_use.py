@@ -1,26 +1,39 @@
 """Putting a run's model to use: at the bedside, frozen as a version, and re-checked on a newer export."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 from filelock import FileLock
 
 from engine.cohort.assembly import Reader
 from engine.cohort.later import Export, later_cohort
-from engine.cohort.linking import MAIN
 from engine.cohort.names import find, listed
+from engine.cohort.rereading import like_the_studys
+from engine.cohort.row_checks import is_period
 from engine.errors import InputError
 from engine.explain.bedside import Bedside
-from engine.explain.recheck import PATIENTS_TO_RECALIBRATE, Recalibrated, Recheck, recalibrated
+from engine.explain.recheck import Recalibrated, Recheck, recalibrated
 from engine.models.catalogue import BASELINE, CLINICAL_SCORE
+from engine.recipe import Recipe
 from engine.report.evidence import Evidence
 from engine.studies import final_model as final
 from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
 from engine.studies.study import Study
-from engine.studies.versions import Newer, Version, add_version, folder_of, versions
+from engine.studies.versions import (
+    Newer,
+    Version,
+    add_version,
+    folder_of,
+    last_rechecked,
+    update_version,
+    versions,
+)
 from engine.validation.calibration import calibration
 from engine.validation.comparison import Validated
+from engine.validation.decisions import default_threshold, percent
 from engine.validation.estimates import Interval
 
 _CHANCE = "In validation this model was not clearly better than chance. Do not rely on its risks."
@@ -34,9 +47,9 @@ def bedside_of(run: Run, name: str, evidence: Evidence | None = None) -> Bedside
         f"This model had to be fitted again under newer software, and its risks moved by up to "
         f"{100 * model.shift:.1f} points. Its validation figures are those of the earlier fit."
     )
-    return _bedside(
-        run, name, model, result.method.label, _auroc(result, evidence), moved if model.changed else None
-    )
+    notice = moved if model.changed else None
+    bedside = _bedside(run, name, model, result.method.label, _auroc(result, evidence), notice)
+    return replace(bedside, unconfirmed=tuple(evidence.unconfirmed_of(result)))
 
 
 def _bedside(
@@ -44,7 +57,7 @@ def _bedside(
 ) -> Bedside:
     has_score = name != CLINICAL_SCORE and any(each.name == CLINICAL_SCORE for each in run.finished_methods())
     score = final.final_model(run, CLINICAL_SCORE).predictor if has_score else None
-    cautions = (notice, None if auroc.low > 0.5 else _CHANCE, *run.description.warnings)
+    alerts = (notice, None if auroc.low > 0.5 else _CHANCE)
     return Bedside(
         run.recipe,
         final.trained_on(run),
@@ -53,7 +66,7 @@ def _bedside(
         auroc,
         [],
         score,
-        tuple(filter(None, cautions)),
+        tuple(filter(None, alerts)),
     )
 
 
@@ -95,6 +108,7 @@ def freeze(run: Run, method: str, name: str) -> Version:
         auroc=_auroc(result, evidence),
         evidence=f"{evidence.design} {calibration(result.held_out, about.event).in_words}",
         threshold=evidence.threshold,
+        unconfirmed=evidence.unconfirmed_of(result),
     )
     final.refits_of(run, method, model.predictor)
     study = Study(run.folder.parent.parent)
@@ -106,17 +120,52 @@ def freeze(run: Run, method: str, name: str) -> Version:
 def open_version(study: Study, version: Version) -> tuple[Version, Bedside]:
     """The version at the bedside or, if it can no longer give its own risks, the new one that stands for it."""
     run = Run(folder_of(study, version))
+    # This upkeep is the engine's own, and happens for a bedside user too.
+    study = Study(study.folder)
     model = final.final_model(run, version.method)
     if model.changed:
         return open_version(study, _successor(study, version, model))
     if version.curve:
         model = replace(model, predictor=recalibrated(model.predictor, version.curve))
-    label = f"{version.name} ({version.label})"
-    bedside = _bedside(run, version.method, model, label, Interval(*version.auroc), version.notice)
+    bedside = _bedside(run, version.method, model, version.label, Interval(*version.auroc), version.notice)
     if version.curve:
         # The score was not recalibrated with the model, so its risk is no longer a fair comparison.
         bedside = replace(bedside, score=None)
-    return version, bedside
+    if version.unconfirmed is None:
+        version = _brought_up_to_date(study, version, bedside)
+    return version, replace(bedside, **standing(study, version, bedside))
+
+
+def _brought_up_to_date(study: Study, version: Version, bedside: Bedside) -> Version:
+    """A format 1 version recorded neither what was confirmed nor the result of its re-check."""
+    run = Run(folder_of(study, version))
+    if newer := last_rechecked(study, version):
+        with suppress(InputError):
+            record_recheck(study, version, recheck(study, version, bedside, newer))
+    evidence = replace(evidence_of(run), recipe=run.recipe)
+    return update_version(
+        study, version, unconfirmed=evidence.unconfirmed_of(_result(run, version.method, evidence))
+    )
+
+
+def standing(study: Study, version: Version, bedside: Bedside) -> dict[str, Any]:
+    """The fields of a version's `Bedside` that can change after it was frozen."""
+    recipe = Study(study.folder).recipe
+    confirmed = (
+        {name.casefold() for name in recipe.known} if _asked(recipe) == _asked(bedside.recipe) else set()
+    )
+    return {
+        "label": f"{version.name} ({version.label})",
+        "failure": version.failure,
+        "unconfirmed": tuple(name for name in version.unconfirmed or () if name.casefold() not in confirmed),
+    }
+
+
+def _asked(recipe: Recipe) -> list[Any]:
+    """What is predicted, for whom and when: all that "known in time" depends on."""
+    outcome = recipe.outcome and recipe.outcome.model_dump(exclude={"label"})
+    links = [link.model_dump(exclude={"source"}) for link in recipe.linked]
+    return [outcome, recipe.filters, recipe.time_zero, links]
 
 
 def _successor(study: Study, version: Version, model: final.Final) -> Version:
@@ -139,13 +188,8 @@ def _successor(study: Study, version: Version, model: final.Final) -> Version:
 
 def period_filters(bedside: Bedside) -> list[str]:
     """The filtered columns that hold dates, which would keep out every newer patient."""
-    readings = bedside.about.readings[MAIN]
     columns = dict.fromkeys(rule.column for rule in bedside.recipe.filters)
-    return [
-        name
-        for name in columns
-        if name == bedside.recipe.time_zero or readings[find(name, readings, "a filter")].type == "date"
-    ]
+    return [name for name in columns if is_period(name, bedside.recipe, bedside.about)]
 
 
 def recheck(
@@ -161,27 +205,51 @@ def recheck(
             find(name, [rule.column for rule in recipe.filters], "a filter to lift") for name in of.lifted
         ]
         steps = recipe.changed(filters=[rule for rule in recipe.filters if rule.column not in lifted])
-        return later_cohort(
-            steps, bedside.cohort, of.sources, read or study.read, bedside.predictor.names, seen
-        )
+        sources = {name: like_the_studys(source, recipe, name) for name, source in of.sources.items()}
+        return later_cohort(steps, bedside.cohort, sources, read or study.read, bedside.predictor.names, seen)
 
     return Recheck(bedside, export(newer, [export(earlier, []) for earlier in version.seen]))
 
 
+def record_recheck(study: Study, version: Version, checked: Recheck) -> Version:
+    """A failure goes with the version's risks until a later re-check is passed. An unclear one changes nothing."""
+    now = datetime.now(UTC)
+    if checked.failed:
+        failure = f"This model failed its re-check on {now.astimezone():%d %b %Y}. {checked.verdict}"
+        return update_version(study, version, rechecked=now, failure=failure)
+    passed = {"failure": None} if checked.verdict.favourable else {}
+    return update_version(study, version, rechecked=now, **passed)
+
+
 def recalibrate(study: Study, version: Version, checked: Recheck, newer: Newer, name: str) -> Version:
     """A new version whose risks fit the re-check's patients. Its ranking of patients is unchanged."""
-    if not checked.may_recalibrate:
-        raise InputError(
-            f"Recalibrating needs {PATIENTS_TO_RECALIBRATE} new patients with each outcome, and an export whose "
-            "units and codes are unchanged."
-        )
+    if checked.why_not_recalibrate:
+        raise InputError(checked.why_not_recalibrate)
+    threshold, said = recalibrated_threshold(version, checked)
     evidence = (
         f'Recalibrated from "{version.name}" on {len(checked.held_out.y):,} newer rows with {checked.events:,} '
-        "events, which also gave its AUROC. The new risks have not been tested on other patients."
+        f"events, which also gave its AUROC. The new risks have not been tested on other patients. {said}"
     )
-    changes = {"curve": checked.curve(), "seen": [*version.seen, newer], "rebuild_of": None, "notice": None}
-    return add_version(
-        study,
-        version.changed(name=name, auroc=checked.auroc, evidence=evidence, **changes),
-        folder_of(study, version),
+    made = version.changed(
+        name=name,
+        auroc=checked.auroc,
+        evidence=evidence,
+        threshold=threshold,
+        curve=checked.curve(),
+        seen=[*version.seen, newer],
+        rebuild_of=None,
+        notice=None,
+        rechecked=None,
+        failure=None,
     )
+    return add_version(study, made, folder_of(study, version))
+
+
+def recalibrated_threshold(version: Version, checked: Recheck) -> tuple[float, str]:
+    """The default threshold is the event rate, so it moves with it. One that the user chose is a risk, and stays."""
+    old, rate = percent(version.threshold), checked.bedside.about.event_rate
+    # Earlier versions rounded the default to a whole percent.
+    if version.threshold not in (default_threshold(rate), min(max(round(rate, 2), 0.01), 0.99)):
+        return version.threshold, f"The threshold stays at the chosen {old}."
+    new = default_threshold(checked.event_rate)
+    return new, f"The threshold follows the event rate, from {old} to {percent(new)}."

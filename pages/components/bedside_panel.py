@@ -1,13 +1,13 @@
 """One patient: the form, and beside it the risk and its explanation."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import streamlit as st
 
 from engine.cohort.description import Variable
-from engine.cohort.new_patients import Patients, read_patients
+from engine.cohort.new_patients import variables_of
 from engine.errors import InputError
 from engine.explain.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
 from engine.explain.bedside import Bedside
@@ -15,10 +15,11 @@ from engine.explain.predictor import Predictor
 from engine.explain.wording import in_hundred
 from engine.figures import patient as figures
 from engine.report.summary import summary_page
+from engine.studies import in_use
 from engine.studies.study import Study
-from engine.studies.versions import Version
+from engine.studies.versions import Version, version_named
 from engine.validation.estimates import Interval
-from pages.components import door, loaded
+from pages.components import cautions, door, loaded
 from pages.components.charts import chart
 from pages.components.downloads import download
 from pages.components.exhibits import tabs
@@ -28,7 +29,8 @@ from pages.components.patient_form import Form
 from pages.components.tables import table
 from pages.components.text import literal
 
-Others = Callable[[], Iterator[tuple[str, Predictor]]]
+Others = Callable[[], Iterator[tuple[str, Predictor, bool]]]
+"""Each model's label, its predictor, and whether it is provisional."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,17 @@ class Panel:
         return [field for field in fields if field not in self.bedside.fields]
 
 
+def opened(study: Study, version: Version) -> tuple[Version, Bedside]:
+    used, bedside = loaded.frozen(study, version)
+    # Read again, since opening it may have recorded something, or made a successor.
+    used = version_named(study, used.id) or used
+    standing = in_use.standing(study, used, bedside)
+    # One object while nothing changes, so that its answers are remembered.
+    return used, remembered("standing", (bedside, standing), lambda: replace(bedside, **standing))
+
+
 def frozen_panel(study: Study, version: Version, restricted: bool) -> None:
-    version, bedside = loaded.frozen(study, version)
+    version, bedside = opened(study, version)
     question(study, version.question)
     st.caption(f"{frozen_line(version)} {NOT_A_DEVICE}")
     one_patient(Panel(study, bedside, version.threshold, restricted=restricted))
@@ -78,12 +89,13 @@ def one_patient(panel: Panel) -> None:
         form.show(bedside.donor_fields(None if panel.restricted else panel.study.recipe.donor))
         if panel.score_fields:
             form.groups({"Only to compare with the clinical score": panel.score_fields}, "score", titled=True)
-    values, faults = form.read([*bedside.fields, *panel.score_fields])
+    values, faults = form.entered([*bedside.fields, *panel.score_fields])
     with right:
         code = about.event
         if len(about.classes) > 2:
             code = st.selectbox("Outcome", range(len(about.classes)), code, about.classes.__getitem__)
         with st.container(key="answer"):
+            cautions.serious(bedside)
             inputs = (bedside, tuple(values.items()), code, panel.threshold)
             answer = remembered("answer-of", inputs, lambda: Answer(bedside, values, code, panel.threshold))
             if faults := faults or answer.faults:
@@ -95,12 +107,23 @@ def one_patient(panel: Panel) -> None:
             else:
                 _risk(answer)
                 _details(panel, answer)
+                if not panel.restricted and st.button("Printable summary", icon=":material/print:"):
+                    _summary(panel, answer)
+
+
+@door.dialog("Printable summary")
+def _summary(panel: Panel, answer: Answer) -> None:
+    """A download would not wait for the last keystroke. The click that opens this does, and shuts the form."""
+    risk = in_hundred(answer.risk).capitalize()
+    st.markdown(f"{literal(f'Risk of {answer.outcome}')}: **{risk}**{cautions.badge(panel.bedside)}")
+    page = summary_page(answer, panel.study.recipe.name, panel.study.about.synthetic)
+    download("Download the page", page, "risk-summary.html", type="primary")
 
 
 def _risk(answer: Answer) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
-            st.markdown(literal(f"Risk of {answer.outcome}"))
+            st.markdown(literal(f"Risk of {answer.outcome}") + cautions.badge(answer.bedside))
             st.header(in_hundred(answer.risk).capitalize(), anchor=False)
             st.markdown("  \n".join(f"{literal(name)}: **{text}**" for name, text in answer.facts.items()))
         st.image(
@@ -110,13 +133,12 @@ def _risk(answer: Answer) -> None:
         )
     if answer.by_class:
         st.caption(literal("; ".join(f"{name}: {risk}" for name, risk in answer.by_class.items())))
-    if answer.warnings:
-        st.warning(literal("\n".join(answer.warnings)))
+    cautions.lesser(answer.bedside, answer.warnings)
 
 
 @door.fragment
 def _details(panel: Panel, answer: Answer) -> None:
-    views = {"Why": partial(_why, panel, answer), "What if": partial(_what_if, answer)}
+    views = {"Why": partial(_why, answer), "What if": partial(_what_if, answer)}
     if not panel.restricted:
         views["Similar patients"] = partial(_similar, answer)
     if panel.others:
@@ -124,19 +146,18 @@ def _details(panel: Panel, answer: Answer) -> None:
     tabs(views, "answer-tab")
 
 
-def _why(panel: Panel, answer: Answer) -> None:
+def _why(answer: Answer) -> None:
     st.markdown(literal(answer.drivers))
     chart(
         figures.waterfall(answer.why, answer.bedside.predictor.variables, answer.row),
         "SHAP waterfall of this patient's risk",
     )
-    ranged = " The range is how far the risk moves when the model is refitted on resampled patients." * (
-        answer.span is not None
+    ranged = (
+        " The range is how far the risk moves over refits on resampled patients, and over values not measured."
+        if answer.span is not None
+        else ""
     )
     st.caption(f"SHAP values, in patients per 100, which add up to the risk. {NOT_CAUSES}{ranged}")
-    if not panel.restricted:
-        page = partial(summary_page, answer, panel.study.recipe.name, panel.study.about.synthetic)
-        download("Printable summary", page, "risk-summary.html")
 
 
 def _what_if(answer: Answer) -> None:
@@ -171,38 +192,23 @@ def _similar(answer: Answer) -> None:
 
 
 def _other_models(others: Others, answer: Answer) -> None:
-    rows, risks = [], []
-    for label, predictor in others():
-        risk, entered = answer.by_another(predictor)
-        risks += [] if risk is None else [risk]
-        words = "Too little entered" if risk is None else in_hundred(risk).capitalize()
-        rows.append({"Model": label, "Risk": words, "Its variables entered": entered})
+    rows = []
+    for label, predictor, provisional in others():
+        risk, entered = answer.by_another(predictor, provisional)
+        rows.append({"Model": label, "Risk": risk, "Its variables entered": entered})
     table(rows, "Each model's risk for this patient")
     st.caption("The more they disagree, the less any one risk should weigh. A model fills in what it lacks.")
 
 
 def _load(panel: Panel) -> None:
     bedside, form = panel.bedside, panel.form
-    uploads = patient_files(bedside, "A file with a row for each patient", "load")
+    uploads = patient_files(panel.study, bedside, "A file with a row for each patient", "load")
     if uploads is None:
         return
 
-    def read(fields: list[Variable]) -> Patients:
-        names = [field.name for field in fields]
-        return uploads.read(
-            partial(read_patients, bedside.recipe.changed(plausible={}), bedside.about, names)
-        )
-
-    def with_score_if_there() -> Patients:
-        try:
-            return read([*bedside.fields, *panel.score_fields])
-        except InputError:
-            return read(bedside.fields)
-
     try:
-        patients = remembered(
-            "loaded-patients", (bedside.predictor.names, uploads.identity), with_score_if_there
-        )
+        inputs = (bedside.predictor.names, uploads.identity)
+        patients = remembered("loaded-patients", inputs, partial(uploads.read, bedside.as_form_values))
     except InputError as error:
         st.error(literal(str(error)))
         return
@@ -212,11 +218,11 @@ def _load(panel: Panel) -> None:
         st.info("That row holds no patient.")
         return
     at = rows.get_loc(row)
-    if patients.names is not None:
-        st.text(f"{patients.names.name}: {patients.names.iat[at]}")
+    for name, column in patients.names.items():
+        st.text(f"{name}: {column.iat[at]}")
     if at in patients.faults:
         st.error(literal("\n".join(patients.faults[at])))
     elif st.button("Put in the form", type="primary"):
         # The form is drawn after this, so it shows the row at once.
-        for remark in form.fill([*bedside.fields, *panel.score_fields], patients.frame.iloc[at]):
+        for remark in form.fill(list(variables_of(bedside.about).values()), patients.frame.iloc[at]):
             st.warning(literal(remark))

@@ -2,21 +2,22 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import streamlit as st
+from numpy.typing import NDArray
+from streamlit.delta_generator import DeltaGenerator
 
-from engine.explain.answer import NOT_CAUSES
-from engine.explain.assessment import Assessment
+from engine.errors import InputError
+from engine.explain.answer import NOT_AN_ALLOCATION, NOT_CAUSES
 from engine.explain.bedside import Bedside, Values
-from engine.explain.shapley import explain
 from engine.explain.wording import drivers_sentence, in_hundred, range_in_hundred
 from engine.figures.patient import waterfall
-from engine.report.evidence import Exhibit
-from engine.report.scored import scored_table
+from engine.report.scored import DRIVERS, EXPLAINED_AT_ONCE, Scored
 from engine.report.workbook import workbook
 from engine.studies.study import Study
 from engine.tables.table import counted
-from pages.components import door
+from pages.components import cautions, door
 from pages.components.bound import bound
 from pages.components.charts import chart
 from pages.components.downloads import download
@@ -25,20 +26,18 @@ from pages.components.patient_form import Form
 from pages.components.text import literal
 
 _MOST_SHOWN = 2_000
+_MOST_NAMED = 3
 
 
 def many_patients(study: Study, bedside: Bedside) -> None:
     if uploads := patient_files(
-        bedside, "A file with a row for each patient, and the cohort's column names", "many"
+        study, bedside, "A file with a row for each patient, and the cohort's column names", "many"
     ):
         _scored(study, bedside, uploads, {})
 
 
 def donor_offer(study: Study, bedside: Bedside) -> None:
-    st.info(
-        "This informs a discussion, and is no allocation policy. The model saw only patients who were "
-        "transplanted, so it cannot say who would gain most."
-    )
+    st.info(NOT_AN_ALLOCATION)
     fields, donor = {field.name: field for field in bedside.fields}, bedside.donor_fields(study.recipe.donor)
     bound(
         st.multiselect,
@@ -59,7 +58,7 @@ def donor_offer(study: Study, bedside: Bedside) -> None:
     form.groups({"The donor": donor}, "donor", titled=True)
     st.button("New donor", on_click=form.clear, icon=":material/restart_alt:")
     uploads = patient_files(
-        bedside, "The candidates, a row for each. Any donor columns in it are ignored", "candidates"
+        study, bedside, "The candidates, a row for each. Any donor columns in it are ignored", "candidates"
     )
     values, faults = form.read(donor)
     if faults:
@@ -71,65 +70,106 @@ def donor_offer(study: Study, bedside: Bedside) -> None:
 
 
 def _scored(study: Study, bedside: Bedside, uploads: Uploads, donor: Values) -> None:
-    def score() -> tuple[Assessment, Exhibit]:
+    def score() -> Scored:
         with st.spinner("Working out the risks"):
-            assessed = uploads.read(partial(bedside.from_file, donor=donor))
-            return assessed, scored_table(bedside, assessed)
+            return Scored(bedside, uploads.read(partial(bedside.from_file, donor=donor)), donor)
 
     with st.container(key="answer"):
-        assessed, exhibit = remembered("scored", (bedside, uploads.identity, tuple(donor.items())), score)
-        rows, refused = exhibit.rows or [], int(assessed.refused.sum())
-        st.subheader(literal(f"{exhibit.title}, for {counted(len(rows) - refused, 'patient')}"), anchor=False)
-        if refused:
-            reasons = [
-                f"Row {rows[at]['Row']}: {rows[at]['Warnings']}" for at in assessed.refused.nonzero()[0][:3]
-            ]
-            st.warning(literal("\n".join(reasons)), title=f"No risk for {counted(refused, 'row')}")
-        for caution in bedside.cautions:
-            st.warning(literal(caution))
-        _table(bedside, assessed, rows)
-        download(
-            "Download for Excel",
-            lambda: workbook([exhibit], study.about.synthetic),
-            "risks.xlsx",
-            type="primary",
+        try:
+            scored = remembered(
+                f"scored-{bool(donor)}", (bedside, uploads.identity, tuple(donor.items())), score
+            )
+        except InputError as error:
+            st.error(literal(str(error)), title="No risk can be given")
+            return
+        refused = scored.assessed.refused
+        title = f"Risk of {bedside.about.event_label}, for {counted(int((~refused).sum()), 'patient')}"
+        st.subheader(literal(title) + cautions.badge(bedside), anchor=False)
+        cautions.serious(bedside)
+        _name_rows(scored, refused, "No risk for")
+        _name_rows(scored, ~refused & np.array(list(map(bool, scored.assessed.warnings))), "A warning for")
+        table = st.empty()
+        _table(table, scored)
+        rest = (
+            f" The first {_MOST_SHOWN:,} are shown; the download has them all."
+            if len(refused) > _MOST_SHOWN
+            else ""
         )
-        if refused < len(rows):
-            _one_of_them(bedside, assessed, rows)
+        st.caption(
+            f"In the file's order. The cohort's average is {in_hundred(bedside.about.event_rate, False)}.{rest}"
+        )
+        cautions.lesser(bedside)
+        # The risks are on screen by now, and do not wait for SHAP.
+        with st.container(horizontal=True, vertical_alignment="center"):
+            _explain(scored, scored.unexplained(EXPLAINED_AT_ONCE), table)
+            download(
+                "Download for Excel",
+                lambda: workbook([scored.table()], study.about.synthetic),
+                "risks.xlsx",
+                type="primary",
+            )
+            if (left := scored.unexplained()) and st.button(
+                "Explain every row", icon=":material/play_arrow:"
+            ):
+                _explain(scored, left, table)
+        if not refused.all():
+            _one_of_them(scored)
 
 
-def _table(bedside: Bedside, assessed: Assessment, rows: list[dict]) -> None:
-    shown, risks = [], assessed.probabilities[:, bedside.about.event]
-    for row, risk, refused in zip(rows[:_MOST_SHOWN], risks, assessed.refused, strict=False):
-        cells = {name: row[name] for name in ("Row", "Patient") if name in row}
-        cells["Risk"] = "None given" if refused else in_hundred(risk).capitalize()
-        if "Range from" in row:
-            ends = (float(row[end] or "nan") / 100 for end in ("Range from", "Range to"))
-            cells["Range"] = "" if refused else range_in_hundred(*ends)
-        shown.append(cells | {name: row[name] for name in ("Raised most by", "Lowered most by", "Warnings")})
-    st.dataframe(pd.DataFrame(shown), hide_index=True, alt="Each patient's risk")
-    rest = (
-        f" The first {_MOST_SHOWN:,} are shown; the download has them all." if len(rows) > _MOST_SHOWN else ""
-    )
-    st.caption(
-        f"In the file's order. The cohort's average is {in_hundred(bedside.about.event_rate, False)}.{rest}"
-    )
+def _name_rows(scored: Scored, which: NDArray[np.bool_], title: str) -> None:
+    """Above the table, where a warning cannot be off screen."""
+    assessed, rows = scored.assessed, np.flatnonzero(which)
+    lines = [
+        f"Row {assessed.patients.frame.index[at]}: {' '.join(assessed.warnings[at])}"
+        for at in rows[:_MOST_NAMED]
+    ]
+    if lines:
+        st.warning(literal("\n".join(lines)), title=f"{title} {counted(len(rows), 'row')}")
+
+
+def _explain(scored: Scored, rows: list[int], table: DeltaGenerator) -> None:
+    """What is done is kept, so a click that interrupts it loses nothing."""
+    progress = st.empty()
+    for done, at in enumerate(rows):
+        progress.progress(done / len(rows), f"Working out what drives each risk: {done:,} of {len(rows):,}")
+        scored.why(at)
+    progress.empty()
+    if rows:
+        _table(table, scored)
+
+
+def _table(place: DeltaGenerator, scored: Scored) -> None:
+    assessed, shown, mark = scored.assessed, [], scored.mark
+    risks = assessed.probabilities[:_MOST_SHOWN, scored.bedside.about.event]
+    for at, risk in enumerate(risks):
+        refused = assessed.refused[at]
+        cells = {"Row": assessed.patients.frame.index[at]}
+        cells |= {title: names[at] for title, names in list(scored.names.items())[:2]}
+        marked = f" ({mark.lower()})" if mark else ""
+        cells["Risk"] = "None given" if refused else in_hundred(risk).capitalize() + marked
+        if scored.spans is not None:
+            cells["Range"] = "" if refused else range_in_hundred(*scored.spans[at])
+        if any(assessed.warnings):
+            cells["Warnings"] = " ".join(assessed.warnings[at])
+        shown.append(cells | dict(zip(DRIVERS, scored.drivers(at), strict=True)))
+    widths = {"Warnings": st.column_config.TextColumn(width="medium")}
+    place.dataframe(pd.DataFrame(shown), hide_index=True, column_config=widths, alt="Each patient's risk")
 
 
 @door.fragment
-def _one_of_them(bedside: Bedside, assessed: Assessment, rows: list[dict]) -> None:
+def _one_of_them(scored: Scored) -> None:
+    assessed, variables = scored.assessed, scored.bedside.predictor.variables
+
     def named(at: int) -> str:
-        row, patient = rows[at]["Row"], rows[at].get("Patient")
-        return f"Patient {patient} (row {row})" if patient else f"Row {row}"
+        row, names = assessed.patients.frame.index[at], scored.names.get("Patient")
+        return f"Patient {names[at]} (row {row})" if names and names[at] else f"Row {row}"
 
     at = st.selectbox(
         "Explain one", (~assessed.refused).nonzero()[0][:_MOST_SHOWN].tolist(), 0, named, width=340
     )
-    row, variables = assessed.rows[at], bedside.predictor.variables
-    why = explain(bedside.predictor, row)
-    st.markdown(
-        f"**{in_hundred(why.risk).capitalize()}.** {literal(drivers_sentence(variables, row, why.contributions))}"
-    )
+    row, why = assessed.rows[at], scored.why(at)
+    drivers = literal(drivers_sentence(variables, row, why.contributions))
+    st.markdown(f"**{in_hundred(why.risk).capitalize()}.**{cautions.badge(scored.bedside)} {drivers}")
     if assessed.warnings[at]:
         st.warning(literal("\n".join(assessed.warnings[at])))
     chart(waterfall(why, variables, row), "SHAP waterfall of this patient's risk")

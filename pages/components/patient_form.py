@@ -8,10 +8,11 @@ import pandas as pd
 import streamlit as st
 
 from engine.cohort.description import Variable
+from engine.cohort.new_patients import variables_of
 from engine.errors import InputError
 from engine.explain import form
 from engine.explain.bedside import Bedside
-from engine.tables import level_key
+from engine.tables import level_finder
 from pages.components.text import literal
 
 # Text, and not a number box, which in some browsers reads a typed 1,5 as 15.
@@ -25,8 +26,12 @@ class Form:
     bedside: Bedside
     scope: str
 
-    def _key(self, field: Variable, part: str = "value") -> str:
-        return f"{self.scope}:{st.session_state.get(self.scope, 0)}:{part}:{field.unit}:{field.name}"
+    def _key(self, field: Variable) -> str:
+        return f"{self.scope}:{st.session_state.get(self.scope, 0)}:{field.unit}:{field.name}"
+
+    def _unit_key(self, field: Variable) -> str:
+        """Outside what `clear` empties: the next patient's results come from the same laboratory."""
+        return f"unit-{self.scope}:{field.unit}:{field.name}"
 
     def clear(self) -> None:
         for key in [key for key in st.session_state if str(key).startswith(f"{self.scope}:")]:
@@ -39,15 +44,14 @@ class Form:
         self.clear()
         left_out = []
         for field in (field for field in fields if not pd.isna(row.get(field.name))):
-            value = row[field.name]
-            text = str(value) if field.kind == "category" else f"{value:.15g}"
-            if options := {level_key(option): option for option in form.options(field)}:
-                if level_key(text) not in options:
+            text = form.text_of(field, row[field.name], st.session_state.get(self._unit_key(field)))
+            if options := form.options(field):
+                if (at := level_finder(options)(text)) is None:
                     left_out.append(
                         f'{field.label}: no patient in the cohort had "{text}", so it was left empty.'
                     )
                     continue
-                text = options[level_key(text)]
+                text = options[at]
             st.session_state[self._key(field)] = text
         return left_out
 
@@ -55,12 +59,20 @@ class Form:
         """The values in the cohort's units, and what could not be read. A folded-away field counts too."""
         values, faults, state = {}, [], st.session_state
         for field in fields:
-            text, unit = state.get(self._key(field)), state.get(self._key(field, "unit"))
+            text, unit = state.get(self._key(field)), state.get(self._unit_key(field))
             try:
                 values[field.name] = form.value_of(self.bedside, field, text, unit)
             except InputError as error:
                 faults.append(str(error))
         return values, faults
+
+    def entered(self, needed: list[Variable]) -> tuple[dict[str, Any], list[str]]:
+        """As `read`, with whatever else was entered under another model. Only the `needed` can be at fault."""
+        others = variables_of(self.bedside.about).values()
+        values, faults = self.read(needed)
+        return self.read([field for field in others if st.session_state.get(self._key(field))])[
+            0
+        ] | values, faults
 
     def show(self, donor: list[Variable]) -> None:
         first, rest = form.grouped(self.bedside, donor)
@@ -93,7 +105,7 @@ class Form:
         elif not units:
             st.text_input(label, placeholder=form.hint(field, None), **kept, **_TYPING)
         else:
-            unit_key = self._key(field, "unit")
+            unit_key = self._unit_key(field)
             with st.container(
                 horizontal=True, vertical_alignment="bottom", gap="xsmall", key=f"with-unit-{place}"
             ):

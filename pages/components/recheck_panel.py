@@ -1,36 +1,41 @@
 """Trying a frozen model on a newer export, and recalibrating it."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import PurePosixPath
 
 import streamlit as st
 
 from engine.cohort.linking import MAIN
+from engine.errors import InputError
 from engine.explain.bedside import Bedside
 from engine.recipe import Source
 from engine.report import recheck as exhibits
 from engine.studies import in_use
 from engine.studies.study import Study
-from engine.studies.versions import Newer, Version, last_rechecked, remember_recheck
+from engine.studies.versions import Newer, Version, last_rechecked, remember_recheck, update_version
 from engine.tables.table import counted
-from pages.components import loaded, session
+from pages.components import freezing, loaded
 from pages.components.exhibits import show
 from pages.components.text import literal
 from pages.components.uploading import receive
 
 
-def recheck_panel(study: Study, version: Version, bedside: Bedside, made: Callable[[Version], None]) -> None:
+def recheck_panel(study: Study, version: Version, bedside: Bedside) -> None:
     newer = last_rechecked(study, version) or Newer(sources={}, lifted=in_use.period_filters(bedside))
     tables = [MAIN, *(link.name for link in bedside.recipe.linked)]
     complete = all(name in newer.sources for name in tables)
 
+    def change(**changes: object) -> None:
+        remember_recheck(study, version, newer.changed(**changes))
+        update_version(study, version, rechecked=None)
+
     def take(name: str, sources: list[Source]) -> None:
-        remember_recheck(study, version, newer.changed(sources=newer.sources | {name: sources[0]}))
+        if len(sources) > 1:
+            raise InputError("Give one file in each place.")
+        change(sources=newer.sources | {name: sources[0]})
 
     def lift() -> None:
-        session.require(study.id)
-        remember_recheck(study, version, newer.changed(lifted=st.session_state.lifted))
+        change(lifted=st.session_state.lifted)
 
     results = st.container()
     with st.container(border=True):
@@ -51,13 +56,16 @@ def recheck_panel(study: Study, version: Version, bedside: Bedside, made: Callab
         st.caption("Nothing is refitted, and patients whom the model learnt from are left out.")
     if complete:
         with results:
-            _results(study, version, bedside, newer, made)
+            try:
+                _results(study, version, newer)
+            except InputError as error:
+                st.error(literal(str(error)))
 
 
-def _results(
-    study: Study, version: Version, bedside: Bedside, newer: Newer, made: Callable[[Version], None]
-) -> None:
+def _results(study: Study, version: Version, newer: Newer) -> None:
     checked = loaded.recheck(study, version, newer)
+    if version.rechecked is None:
+        in_use.record_recheck(study, version, checked)
     verdict, seen = checked.verdict, checked.export.already_seen
     left_out = (
         [f"Left out: {counted(seen, 'row')} of patients whom the model had already seen."] if seen else []
@@ -70,11 +78,18 @@ def _results(
             with place:
                 show(exhibit)
     show(exhibits.shifts(checked))
-    if checked.may_recalibrate:
+    if checked.why_not_recalibrate:
+        if checked.failed:
+            st.caption(checked.why_not_recalibrate)
+    elif checked.drifted:
         with st.form("recalibrate", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input(
                 "Name of a recalibrated version", f"{version.name}, recalibrated", max_chars=120
             )
-            if st.form_submit_button("Recalibrate to these patients"):
-                made(in_use.recalibrate(study, version, checked, newer, name))
-        st.caption("It changes the level of the risks and not their order. This version stays as it is.")
+            asked = st.form_submit_button("Recalibrate to these patients")
+        threshold = in_use.recalibrated_threshold(version, checked)[1]
+        st.caption(
+            f"It changes the level of the risks and not their order. {threshold} This version stays as it is."
+        )
+        if asked:
+            freezing.use_new(study, in_use.recalibrate(study, version, checked, newer, name))

@@ -57,7 +57,12 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
     clinician.settle()
     start, *steps, end = map(float, clinician.chart("SHAP waterfall")[0]["text"])
     assert start + sum(steps) == pytest.approx(end) == pytest.approx(100 * risk, abs=0.051)
-    assert in_hundred(risk).capitalize() in clinician.download("Printable summary").read_text("utf-8")
+    clinician.sees("Provisional")
+    # Straight from the keyboard to the button, with no time for the screen to catch up.
+    page.get_by_role("textbox", name="Age").fill("40")
+    clinician.click("Printable summary")
+    assert "Age: <strong>40</strong>" in clinician.download("Download the page").read_text("utf-8")
+    clinician.click("Close", exact=True)
 
     page.set_viewport_size({"width": 1280, "height": 720})
     clinician.tab("What if")
@@ -72,6 +77,7 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
     clinician.sees("Too little is entered")
     assert page.get_by_role("textbox", name="Age").input_value() == ""
     assert "Cohort:" not in clinician.text
+    assert page.get_by_role("combobox", name="Unit of Creatinine").input_value() == "µmol/L"
 
     clinician.click("Load from a file")
     clinician.upload(export(frame))
@@ -87,6 +93,27 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
     clinician.sees('Row 2: Age: "old" is not a number.')
     sheet = pd.read_excel(clinician.download("Download for Excel"), header=3, engine="openpyxl")
     assert sheet["Risk, in 100"].count() == 8
+    clinician.tab("One patient")
+
+    # The score's form has only the age, and the other models still get all that was entered.
+    clinician.choose("Model", "Clinical score")
+    clinician.tab("Other models")
+    clinician.sees("3 of 3")
+    clinician.tab("Many patients")
+    clinician.sees("for 8 patients")
+
+    study = Study(library() / "ward")
+    clinician.click("Freeze this model")
+    clinician.click("Freeze", exact=True)
+    clinician.sees("Give the frozen model a name")
+    clinician.sees("for 8 patients")
+    study.edit(
+        lambda recipe: recipe.changed(outcome=recipe.outcome.changed(event="Survived"), methods=["logistic"])
+    )
+    finish(study.prepare())
+    clinician.enter("Name", "Deaths", "textbox")
+    clinician.sees("Nothing was done")
+    assert versions(study) == []
 
 
 def real_study(cohorts, file, **settings):
@@ -156,3 +183,13 @@ def test_a_frozen_model_is_rechecked_on_later_admissions_and_recalibrated(cohort
         "Early years, recalibrated",
         "Early years",
     ]
+    clinician.page.keyboard.press("Escape")
+    clinician.tab("One patient")
+    assert "failed its re-check" not in clinician.text
+    clinician.click("Rename or delete")
+    clinician.enter("New name", "Later years", "textbox")
+    assert versions(Study(library() / "real"))[0].name == "Later years"
+    clinician.tick("Delete it for good")
+    clinician.click("Delete this model")
+    assert [each.name for each in versions(Study(library() / "real"))] == ["Early years"]
+    clinician.sees("This model failed its re-check")

@@ -56,6 +56,11 @@ def test_a_bad_cell_refuses_only_its_row(score):
     assert (values, faults) == ({"Age": [50, None, None]}, {1: ['Age: "old" is not a number.']})
 
 
+def test_an_extra_comma_refuses_only_its_row(score):
+    values, faults = score(["Age"], "id,Age,Sex\nA,50,F\nB,6,0,M\nC,70,M\n")
+    assert (values, list(faults)) == ({"Age": [50, None, 70]}, [1])
+
+
 def test_a_bad_date_refuses_only_its_row(score):
     main, labs = "id,tx\nA,2024-01-20\nB,soon\n", "id,at,test,value\nA,2024-01-19,Weight,80\n"
     assert score(["Weight_last"], main, labs) == (
@@ -71,6 +76,40 @@ def test_labs_and_scores_are_worked_out_again(score, test, weight, bmi):
     labs = f"ID,at,test,value\nA,2024-01-19,{test},80\nA,2024-01-21,{test},99\n"
     values, _ = score(["Weight_last", "BMI"], "id,tx,height\nA,2024-01-20,200\n", labs)
     assert values == {"Weight_last": [weight], "BMI": [bmi]}
+
+
+def test_a_bad_lab_result_refuses_only_the_row_that_would_use_it(score):
+    main = "id,tx\n" + "".join(f"{name},2024-01-20\n" for name in "ABCDE")
+    labs = (
+        "id,at,test,value\nA,2024-01-19,Weight,80\nA,2024-01-19,Urea,clotted\nA,2024-02-19,Weight,late\n"
+        "B,2024-01-19,Weight,heavy\nC,soon,Weight,70\nD,2024-01-18,Weight,-5\nD,2024-01-19,Weight,75\n"
+        "E,2024-01-19,Weight,60\n"
+    )
+    values, faults = score(["Weight_last"], main, labs)
+    assert values["Weight_last"][::4] == [80, 60]
+    assert faults == {
+        1: ['other, row 5, value: "heavy" is not a number.'],
+        2: ['other, row 6, at: "soon" is not a date.'],
+        3: ["other, Weight: -5 is not a possible value. Check it and its unit."],
+    }
+
+
+def test_a_bad_cell_in_a_joined_table_refuses_only_its_patient(score, patients):
+    donors = patients[["id"]].assign(Ischaemia=patients["Age"] / 3)
+    values, faults = score(["Ischaemia"], "id\nA\nB\n", "id,Ischaemia\nB,long\nA,9\n", donors, joins=[OTHER])
+    assert (values["Ischaemia"][0], faults) == (9, {1: ['other, row 2, Ischaemia: "long" is not a number.']})
+
+
+def test_an_answer_that_a_score_cannot_use_refuses_only_its_row(score):
+    inputs = {
+        "age": {"column": "Age"},
+        "female": {"column": "Sex"},
+        "creatinine": {"column": "Height", "unit": "µmol/L"},
+    }
+    egfr = {"score": "egfr", "column": "eGFR", "inputs": inputs}
+    values, faults = score(["eGFR"], "Age,Sex,Height\n50,F,160\n50,Unknown,160\n", scores=[egfr])
+    assert values["eGFR"][0] > 0
+    assert faults == {1: ['Sex: eGFR has no meaning for "Unknown".']}
 
 
 def test_summaries_and_scores_may_come_ready_made(score):

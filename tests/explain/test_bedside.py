@@ -1,4 +1,5 @@
 import io
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,12 @@ from scipy.special import logit
 from engine.errors import InputError
 from engine.explain import form
 from engine.explain.answer import Answer
-from engine.explain.wording import against_threshold, in_hundred, range_in_hundred
+from engine.explain.wording import against_threshold, in_hundred, main_drivers, range_in_hundred
 from engine.figures.patient import icon_array
 from engine.figures.style import VERMILION
-from engine.report.scored import RISK, scored_table
+from engine.report.scored import NOT_EXPLAINED, RISK, Scored
 from engine.report.summary import summary_page
-from engine.report.workbook import workbook
+from engine.report.workbook import csv_file, workbook
 from engine.studies.in_use import bedside_of, with_refits
 
 CREATININE = "Creatinine (mg/dL)"
@@ -195,7 +196,7 @@ def test_a_bad_row_is_reported_and_the_rest_are_scored_into_a_workbook(bedside, 
     frame.loc[1, "Age"], frame.loc[2, "Patient ID"] = "old", "=1+1"
     assessed = bedside.from_file(export(frame))
     sheet = pd.read_excel(
-        io.BytesIO(workbook([scored_table(bedside, assessed)], False)), header=3, engine="openpyxl"
+        io.BytesIO(workbook([Scored(bedside, assessed).table()], False)), header=3, engine="openpyxl"
     )
     assert sheet["Row"].tolist() == [2, 3, 4, 5]
     assert sheet["Patient"].tolist() == frame["Patient ID"].tolist()
@@ -212,10 +213,100 @@ def test_the_printed_summary_says_what_the_screen_says(bedside):
         in_hundred(answer.risk).capitalize(),
         *answer.facts.values(),
         "Synthetic data",
+        "(provisional)",
         "not an approved",
     ):
         assert text in page
     assert not any(markup in page for markup in ("<b>new", "<i>Ward", "<script"))
+
+
+def test_a_tables_drivers_are_the_waterfalls_and_a_long_files_wait_to_be_asked_for(bedside, table, export):
+    scored = Scored(bedside, bedside.from_file(export(table.head(6))))
+    for at in scored.unexplained(4):
+        scored.why(at)
+    rows = scored.table().rows
+    for row, values in zip(rows[:4], table.to_dict("records"), strict=False):
+        answer = Answer(bedside, values, 1, 0.3)
+        raising, lowering = main_drivers(bedside.predictor.variables, answer.row, answer.why.contributions)
+        assert (row["Raised most by"], row["Lowered most by"]) == ("; ".join(raising), "; ".join(lowering))
+    assert [row["Raised most by"] for row in rows[4:]] == [NOT_EXPLAINED] * 2
+    assert scored.unexplained() == [4, 5]
+
+
+def test_the_form_and_a_file_give_one_answer_refusals_included(bedside, export):
+    rng, odd = np.random.default_rng(0), {"Age": 150, CREATININE: 168, "Admission": "Air", "Donor age": 95}
+    rows = [
+        {
+            name: [value, None, odd.get(name)][rng.choice(3, p=[0.65, 0.25, 0.1])]
+            for name, value in PATIENT.items()
+        }
+        for _ in range(30)
+    ]
+    filed = bedside.from_file(export(pd.DataFrame(rows).assign(Bed=range(30))))
+    answers = [Answer(bedside, row, 1, 0.3) for row in rows]
+    assert [answer.given for answer in answers] == (~filed.refused).tolist()
+    assert [answer.warnings for answer in answers] == filed.warnings
+    np.testing.assert_allclose([answer.risk for answer in answers], filed.probabilities[:, 1])
+    assert 0 < filed.thin.sum() < filed.refused.sum() < 30
+
+
+def test_an_impossible_value_is_refused_though_a_plausible_range_would_blank_it(bedside):
+    assert "not a possible value" in answer_for(bedside, **{"Donor age": 400}).faults[0]
+
+
+def test_a_value_not_measured_widens_the_range(bedside):
+    whole, partial = (logit(answer_for(bedside, Age=age).span) for age in (58, None))
+    assert np.ptp(partial) > 1.5 * np.ptp(whole)
+
+
+def test_a_donors_table_records_the_donor_the_date_the_caution_and_the_names(bedside, table, export):
+    candidates = table.head(2).drop(columns="Patient ID").assign(Nombre=["=Ana", "Luis"])
+    donor = {"Donor age": 70}
+    exhibit = Scored(bedside, bedside.from_file(export(candidates), donor=donor), donor).table()
+    assert [(row["Patient"], row["Model"]) for row in exhibit.rows] == [
+        ("=Ana", "Provisional"),
+        ("Luis", "Provisional"),
+    ]
+    for words in ("The donor: Donor age 70", f"{date.today():%d %b %Y}", "no allocation policy"):
+        assert words in exhibit.note
+    written = pd.read_csv(io.BytesIO(csv_file(exhibit, False)))
+    assert written["Patient"].tolist() == ["'=Ana", "Luis"]
+    assert exhibit.note in written["About"][0]
+
+
+@pytest.fixture(scope="module")
+def adults(studied, patients):
+    rng = np.random.default_rng(2)
+    frame = patients(300, n_noise=0).assign(
+        Smoker=rng.integers(2, size=300), Diabetes=rng.choice(["No", "Yes"], 300)
+    )
+    source = {"path": "export.csv", "columns": {"Age": {"missing": ["999"]}}}
+    return bedside_of(studied(frame, source=source, filters=[{"column": "Age", "low": 40}]), "logistic")
+
+
+def test_yes_and_no_are_read_however_spelt_and_a_third_answer_is_refused(adults, export):
+    rows = pd.DataFrame(PATIENT | {"Smoker": [1, 1, 9, 1], "Diabetes": ["No", "N", "No", "9"]})
+    assessed = adults.from_file(export(rows))
+    assert assessed.probabilities[0, 1] == assessed.probabilities[1, 1]
+    assert assessed.warnings == [
+        [],
+        [],
+        ["Smoker: 9 is neither 0 nor 1."],
+        ['Diabetes: "9" is neither No nor Yes.'],
+    ]
+    assert assessed.refused.tolist() == [False, False, True, True]
+
+
+def test_a_patient_whom_the_filters_would_leave_out_is_said_to_be(adults):
+    young, old = (Answer(adults, PATIENT | {"Age": age}, 1, 0.3) for age in (30, 60))
+    assert young.given
+    assert "took only those where Age is at least 40" in young.warnings[0]
+    assert not any("left this patient out" in warning for warning in old.warnings)
+    assert "The model is only for patients where Age is at least 40." in adults.cautions
+
+
+def test_a_missing_code_is_as_blank_in_the_form_as_in_a_file(adults):
+    assert form.value_of(adults, field(adults, "Age"), "999", None) is None
 
 
 @given(st.floats(0, 1), st.floats(0, 1))

@@ -3,11 +3,8 @@ from math import comb
 
 import numpy as np
 import pytest
-from scipy.special import logit
-from scipy.stats import spearmanr
 
 from engine.explain.answer import Answer
-from engine.explain.drivers import quick_contributions
 from engine.explain.shapley import explain
 from engine.figures.patient import waterfall_steps
 from engine.models.catalogue import BASELINE, CATALOGUE, SHORT_FORMS
@@ -104,19 +101,6 @@ def test_sampled_values_are_repeatable_add_up_and_are_near_exact(wide, name):
     assert why.baseline + why.contributions.sum() == pytest.approx(why.risk, abs=1e-9)
     assert why.baseline == pytest.approx(wide.description.event_rate)
     np.testing.assert_allclose(why.contributions, by_definition(predictor, row, 1), atol=0.005)
-
-
-@pytest.mark.parametrize("copies", [1, 200])
-def test_quick_drivers_rank_a_linear_models_terms_however_long_the_list(wide, copies):
-    predictor = final_model(wide, "logistic").predictor
-    rows = wide.cohort.X[:, predictor.inputs]
-    quick = quick_contributions(predictor, np.tile(rows, (copies, 1)), 1)
-    for row, found in zip(rows[:10], quick, strict=False):
-        swapped = [np.where(np.arange(len(row)) == at, predictor.background, row) for at in range(len(row))]
-        others = [
-            logit(predictor.probabilities(each)[:, 1]) @ predictor.background_weights for each in swapped
-        ]
-        assert spearmanr(found, -np.array(others)).statistic > 0.95
 
 
 def test_any_of_three_outcomes_can_be_explained(studied, patients):

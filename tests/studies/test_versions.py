@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from engine.cli.main import main
 from engine.errors import InputError
 from engine.recipe import Source
 from engine.studies import in_use
 from engine.studies.final_model import final_model
 from engine.studies.stored_model import read_fitted, write_fitted
 from engine.studies.study import Study
-from engine.studies.versions import Newer, folder_of, versions
+from engine.studies.versions import Newer, folder_of, remember_recheck, update_version, versions
 from tests.conftest import finish
 
 CREATININE = "Creatinine (mg/dL)"
@@ -144,6 +145,9 @@ def test_drift_is_found_and_recalibrating_mends_it_on_other_patients(frozen, pat
     assert checked.verdict.headline == "Its risks have drifted"
     second = in_use.recalibrate(study, version, checked, newer, "Second")
     assert risk(study, second) < before == risk(study, version)
+    assert second.threshold == round(checked.event_rate, 2) < version.threshold
+    assert "threshold follows the event rate" in second.evidence
+    assert in_use.recalibrated_threshold(version.changed(threshold=0.15), checked)[0] == 0.15
 
     again, _ = recheck(study, second, export(pd.concat([safer(5, "A"), safer(6, "B")])))
     assert again.export.frame["Patient ID"].str.startswith("B").all()
@@ -157,13 +161,59 @@ def test_drift_is_found_and_recalibrating_mends_it_on_other_patients(frozen, pat
 def test_a_model_that_no_longer_ranks_is_said_not_to(frozen, patients, export):
     study, version = frozen()
     fresh = renamed(patients(600, seed=5, n_noise=0))
-    assert (
-        "less well"
-        in recheck(study, version, export(fresh.assign(Result=fresh["Result"].to_numpy()[::-1])))[
-            0
-        ].verdict.headline
-    )
+    checked, newer = recheck(study, version, export(fresh.assign(Result=fresh["Result"].to_numpy()[::-1])))
+    assert "less well" in checked.verdict.headline
+    with pytest.raises(InputError, match="cannot help"):
+        in_use.recalibrate(study, version, checked, newer, "Second")
     assert recheck(study, version, export(fresh.head(18)))[0].verdict.headline == "Too few events to tell"
+
+
+def test_a_failed_recheck_goes_with_every_risk_until_one_is_passed(frozen, patients, export, capsys):
+    study, _ = frozen()
+
+    def command(name, frame, *more):
+        assert not main([name, str(study.folder), str(export(frame)), "--model", "First", *more])
+        return capsys.readouterr().out
+
+    fresh = renamed(patients(600, seed=6, n_noise=0))
+    command("recheck", fresh.assign(Result=fresh["Result"].to_numpy()[::-1]))
+    assert "Too few events" in command("recheck", fresh.head(18))
+    table = study.folder.parent / "risks.csv"
+    assert "failed its re-check" in command("predict", fresh.head(1), "-o", str(table))
+    assert pd.read_csv(table)["Model"][0] == "Provisional; failed its re-check"
+    assert "No sign of drift" in command("recheck", fresh)
+    assert "failed its re-check" not in command("predict", fresh.head(1))
+
+    file = export(fresh.head(1))
+    for output in (file, file.with_suffix(".pdf")):
+        assert main(["predict", str(study.folder), str(file), "-o", str(output)])
+    assert pd.read_csv(file).shape == (1, 5)
+    assert not file.with_suffix(".pdf").exists()
+
+
+def test_a_version_from_before_confirming_is_provisional_and_its_failed_recheck_is_found(
+    frozen, patients, export
+):
+    study, version = frozen()
+    fresh = renamed(patients(600, seed=5, n_noise=0))
+    remember_recheck(
+        study,
+        version,
+        recheck(study, version, export(fresh.assign(Result=fresh["Result"].to_numpy()[::-1])))[1],
+    )
+    version, bedside = in_use.open_version(study, update_version(study, version, unconfirmed=None))
+    assert set(bedside.unconfirmed) == set(PATIENT)
+    assert "failed its re-check" in bedside.cautions[0]
+
+    study.edit(lambda recipe: recipe.changed(known=list(PATIENT)))
+    assert in_use.open_version(study, version)[1].provisional is None
+    study.edit(lambda recipe: recipe.changed(outcome=recipe.outcome.changed(event="Survived")))
+    assert "provisional" in in_use.open_version(study, version)[1].provisional
+
+
+def test_another_hospitals_patients_are_kept_though_their_numbers_coincide(frozen, patients, export):
+    study, version = frozen()
+    assert recheck(study, version, export(patients(400, seed=5, n_noise=0)))[0].export.already_seen == 0
 
 
 def test_new_patients_short_follow_up_is_weighted_among_themselves(frozen, patients, export):
