@@ -37,6 +37,7 @@ class _Setting:
 
 _SETTINGS = (
     _Setting("patient", "the patient identifier", _MAIN_FILE),
+    _Setting("same_patient|*", "a column that tells patients apart"),
     _Setting("time_zero", "time zero", _BEFORE_LABS),
     _Setting("joins.*|patient", "a linked table's patient", _OWN_FILE),
     _Setting("joins.*|date", "a linked table's date", _OWN_FILE),
@@ -55,7 +56,7 @@ _SETTINGS = (
     _Setting("exclude.*", "a column to leave out"),
     _Setting("known.*", "a column known in time"),
     _Setting("clinical_score", "the clinical score"),
-    _Setting("split|column", "the column that picks the test patients"),
+    _Setting("split.column", "the column that picks the test patients"),
     _Setting("selection.force.*", "a variable that every subset must hold", _VARIABLES, blocking=False),
     _Setting("directions.@", "a variable with a worse direction", _VARIABLES, blocking=False),
     _Setting("subset.*", "a variable of the chosen subset", _VARIABLES, blocking=False),

@@ -25,18 +25,23 @@ class Preview:
 def successor(old: Source, new: Source, read: Reader) -> Source:
     """The new file with the old one's corrections. Raises InputError if it holds no table.
 
-    A blanket acceptance of unreadable cells was given for the old file's cells, so it does not carry over.
+    What was said of the old file's own cells, such as accepting every unreadable one, does not carry over.
     """
-    columns = {name: spec.changed(unreadable_as_missing=False) for name, spec in old.columns.items()}
+    columns = {
+        name: spec.changed(unreadable_as_missing=False, swapped=None) for name, spec in old.columns.items()
+    }
+    given = new.model_dump(exclude_defaults=True, exclude={"columns", "adjustable"})
     alike = old.changed(
         path=new.path, names_file=new.names_file, encoding=None, unreadable_as_missing=False, columns=columns
-    )
-    for source in (alike, alike.changed(encoding=old.encoding)):
+    ).changed(**given)
+    relaid = alike.changed(sheet=None, header_row=None, row_names=None)
+    for source in (alike, alike.changed(encoding=old.encoding), relaid):
         with suppress(InputError):
             read(source)
             return source
-    read(afresh := alike.changed(sheet=None, header_row=None))
-    return afresh
+    # The settings for reading a file are not at hand until it is in the study.
+    read((whole := relaid.changed(keep_columns=(), keep_rows=())).changed(adjustable=False))
+    return whole
 
 
 def replaced(recipe: Recipe, at: int, source: Source) -> Recipe:
@@ -61,6 +66,10 @@ def preview(
         f'"{each.name}" is {" and ".join(each.roles)}, and will be missing. You will be asked what to do.'
         for each in absent
     ]
+    if recipe.sources[at].picks and not source.picks:
+        cautions.append(
+            "The columns and rows that you picked do not fit this file, so all of it will be read."
+        )
     if doubted := [name for name, column in new.columns.items() if column.problem]:
         cautions.append(f"You will be asked how to read {listed(doubted)}.")
     if recipe.outcome and recipe.outcome.event:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from engine.cohort.assembly import assemble
+from engine.cohort.follow_up import with_stated_unit
 from engine.cohort.holdout import study_cohort
 from engine.cohort.names import listed
 from engine.recipe import Recipe, Source
@@ -23,7 +25,10 @@ def prepare_study(
     replaces a file, `tell` is given a sentence that says so.
     """
     data_folder, out = Path(data_folder), Path(out)
-    cohort = study_cohort(recipe, partial(read_table, folder=data_folder))
+    read = partial(read_table, folder=data_folder)
+    assembly = assemble(recipe, read)
+    recipe = with_stated_unit(recipe, assembly)
+    cohort = study_cohort(recipe, read, assembly)
     check_methods(recipe, cohort.description)
     if recipe.outcome and recipe.outcome.event is None:
         recipe = recipe.changed(outcome=recipe.outcome.changed(event=cohort.description.event_value))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from filelock import FileLock
 
-from engine.errors import InputError
+from engine.errors import DamagedFileError, InputError
 from engine.recipe import Recipe, Source
 from engine.recipe.base import Spec
 from engine.studies.changes import changed_parts, changes, summary, titles
@@ -251,7 +251,10 @@ class Study:
         recipe = recipe or self.recipe
         cohort = cohort or study_cohort(recipe, self.read)
         with self.locked():
-            earlier = self.latest_run
+            earlier = None
+            # Running again is what repairs a damaged run.
+            with suppress(DamagedFileError):
+                earlier = self.latest_run
             folder = Run.folder_for(private_folder(self.folder / "runs"), recipe, cohort)
             run = Run.prepare(folder, recipe, cohort)
             if latest:
@@ -320,7 +323,9 @@ class Study:
 
     @property
     def latest_run_name(self) -> str | None:
-        return str(read_json(self.folder / "latest.json")) if self.has_run else None
+        with suppress(FileNotFoundError, DamagedFileError):
+            return str(read_json(self.folder / "latest.json"))
+        return None
 
     @property
     def latest_run(self) -> "Run | None":

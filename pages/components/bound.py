@@ -42,11 +42,12 @@ def bound(
         stored = value if isinstance(value, list) else [] if value is None else [value]
         # A stored choice that the data no longer offer stays in sight, so that it can be changed.
         extra = [each for each in stored if each not in choices]
-        if widget.__name__ == "selectbox" and value is not None:
-            # Escape empties a list that may be cleared, so none may: blank is a choice like any other.
-            if options.get("index", 0) is None and not options.get("required"):
-                extra.append(_BLANK)
-            options["required"] = True
+        if widget.__name__ == "selectbox":
+            optional = not options.pop("required", False) and options.get("index", 0) is None
+            if value is not None:
+                # Escape empties a list that has no default, so each gets one, and blank is a choice.
+                options["index"] = 0
+                extra += [_BLANK] if optional else []
         spell = options.get("format_func", str)
         options["format_func"] = lambda each: str(each) if each in extra else spell(each)
         args = ([*choices, *extra], *rest)

@@ -16,6 +16,9 @@ _PAGE = 25
 
 def controls(study: Study, head: Revision) -> None:
     """One row in the sidebar."""
+    # The screen in view may show nothing of what was taken back.
+    if st.session_state.pop("went_back", False):
+        st.toast(literal(head.summary), icon=":material/undo:")
     change = study.history.to_undo(head)
     with st.sidebar.container(horizontal=True, gap="small"):
         # Keyed by the revision, so that the second half of a double click takes back nothing more.
@@ -36,6 +39,7 @@ def controls(study: Study, head: Revision) -> None:
 def _act(action: Callable[[], None]) -> None:
     with notices.explained():
         action()
+        st.session_state.went_back = True
     st.rerun()
 
 

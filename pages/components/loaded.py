@@ -12,6 +12,7 @@ from engine.cohort.assembly import assemble
 from engine.cohort.description import Cohort
 from engine.cohort.holdout import study_cohort
 from engine.cohort.linking import Assembly
+from engine.errors import DamagedFileError
 from engine.explain.bedside import Bedside
 from engine.explain.predictor import Predictor
 from engine.explain.recheck import Recheck
@@ -27,6 +28,7 @@ from engine.studies.study import Study
 from engine.studies.versions import Newer, Version, folder_of
 from engine.tables import Table
 from engine.validation.comparison import Validated
+from pages.components.text import literal
 
 _KEYS: dict[Any, Any] = {
     Study: lambda study: str(study.folder),
@@ -76,10 +78,13 @@ def run_at(folder: Path) -> Run:
 
 def latest_run(study: Study) -> Run | None:
     """One object for each run, so that its cohort is read once."""
-    run = study.latest_run
-    if run is not None:
-        run = _same(run)
-        run.reload()
+    try:
+        if run := study.latest_run:
+            (run := _same(run)).reload()
+    except DamagedFileError as error:
+        # As if there were none, so that the screen offers Run, which repairs it.
+        st.warning(literal(str(error)))
+        return None
     return run
 
 

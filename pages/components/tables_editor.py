@@ -224,7 +224,27 @@ def _labs(fields: _Fields, labs: Labs) -> None:
             help=hint,
         )
         fields.ask(st.number_input, "Window to", "end", step=1.0, format="%g")
-        fields.ask(st.selectbox, "In", "unit", ["days", "hours"])
+        fields.ask(st.selectbox, "Window is in", "unit", ["days", "hours"])
+        if (times := fields.table.columns.get(labs.time)) and times.type == "number":
+            fields.ask(
+                st.selectbox,
+                "Times are in",
+                "time_unit",
+                ["days", "hours"],
+                index=None,
+                placeholder="Automatic",
+            )
+    if labs.end == 0:
+        fields.ask(
+            st.selectbox,
+            "Results on day 0 were taken in time",
+            "day_zero",
+            [True, False],
+            index=None,
+            format_func={True: "Yes", False: "No"}.get,
+            placeholder="Not answered",
+            width=300,
+        )
     fields.ask(
         st.pills,
         "Summarise by",

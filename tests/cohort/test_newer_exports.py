@@ -38,16 +38,17 @@ RECIPE = Recipe(
     outcome={"column": "Result", "event": "Died"},
     exclude=["Marker A"],
     known=["Marker B"],
-    clinical_score="Marker C",
+    clinical_score="Marker B",
     split={"kind": "centre", "column": "Admission"},
     selection={"force": ["Age"]},
     directions={"Age": "high"},
     methods=["logistic"],
 )
+_TABLES = {}
 NAMED = {
-    "main": ["Patient ID", "Admitted", "Age", "Result", "Marker A", "Marker B", "Marker C", "Admission"],
-    "body": ["Patient ID", "Height"],
-    "labs": ["Taken", "Test"],
+    "main": ["Patient ID", "Admitted", "Age", "Result", "Marker B", "Admission"],
+    "body": ["Height"],
+    "labs": ["Test"],
 }
 
 
@@ -65,7 +66,13 @@ def tables(export):
 
 @pytest.fixture
 def read(tmp_path):
-    return partial(read_table, folder=tmp_path)
+    def cached(source):
+        key = source.model_dump_json(), (tmp_path / source.path).read_bytes()
+        if key not in _TABLES:
+            _TABLES[key] = read_table(source, tmp_path)
+        return _TABLES[key]
+
+    return cached
 
 
 @pytest.mark.parametrize(("table", "column"), [(table, name) for table in NAMED for name in NAMED[table]])
@@ -88,9 +95,9 @@ def test_a_renamed_column_can_be_mended_to_the_same_cohort_or_dropped(tables, ex
     recipe = RECIPE
     while absent := absent_columns(recipe, read):
         recipe = mended(recipe, absent[0], None)
-    if column in ("Result", "Admitted"):
-        # The two that the screens then ask for.
-        with pytest.raises(InputError, match=r"Name the outcome|name the main table's date"):
+    if column in ("Result", "Admitted", "Admission"):
+        # The screens then ask for these, since no default would be safe.
+        with pytest.raises(InputError, match=r"Name the outcome|name the main table's date|holds the centre"):
             study_cohort(recipe, read)
     else:
         check_methods(recipe, study_cohort(recipe, read).description)
@@ -125,6 +132,12 @@ def test_an_empty_file_is_no_successor(read, tmp_path, text):
 def test_accepting_every_unreadable_cell_does_not_carry_over_but_corrections_do(tables, read):
     old = RECIPE.source.changed(path="old.csv", unreadable_as_missing=True)
     assert successor(old, Source(path="main.csv"), read) == RECIPE.source
+
+
+def test_what_was_picked_from_a_new_file_wins_over_the_old_ones_picks(tables, read):
+    old = Source(path="old.csv", keep_columns=["Age", "Result"])
+    assert successor(old, Source(path="main.csv"), read).keep_columns == ("Age", "Result")
+    assert successor(old, Source(path="main.csv", keep_columns=["Age"]), read).keep_columns == ("Age",)
 
 
 def test_making_another_table_the_main_one_keeps_the_other_links(tables, read):

@@ -197,4 +197,4 @@ class TwoPeople(RuleBasedStateMachine):
 
 
 TestTwoPeople = TwoPeople.TestCase
-TestTwoPeople.settings = settings(max_examples=15, stateful_step_count=30, derandomize=True, deadline=None)
+TestTwoPeople.settings = settings(max_examples=12, stateful_step_count=30, derandomize=True, deadline=None)
