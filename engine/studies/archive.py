@@ -32,8 +32,7 @@ def _travels(name: str) -> bool:
 def _frozen_models(study: Study) -> set[Path]:
     """The fitted objects that frozen models need: their own, their refits, and the clinical score's."""
     from engine.models.catalogue import CLINICAL_SCORE
-    from engine.studies.plan import REFITS
-    from engine.validation.tasks import Task
+    from engine.studies.final_model import fitted_files
 
     try:
         frozen = versions(study)
@@ -41,9 +40,10 @@ def _frozen_models(study: Study) -> set[Path]:
         # An export is one way to rescue what is left.
         return set(study.folder.glob("versions/*/tasks/*.skops"))
     return {
-        folder_of(study, version) / "tasks" / f"{Task(job).key}.skops"
+        path
         for version in frozen
-        for job in (version.method, version.method + REFITS, CLINICAL_SCORE)
+        for name in (version.method, CLINICAL_SCORE)
+        for path in fitted_files(folder_of(study, version), name)
     }
 
 

@@ -79,11 +79,17 @@ def final_model(run: Run, name: str) -> Final:
         # One thread, as in the workers, so that sums are taken in the same order.
         with threadpool_limits(1):
             predictor = predictor_of(run, fit_task(task, run.cohort, run.splits, run.recipe))
-        if (rebuilt := checked(predictor)).changed:
+        if (made := checked(predictor)).changed:
             run.path(Task(name + REFITS), _ORIGINAL).unlink(missing_ok=True)
         # Beside the original, which may load again under the libraries that made it.
         _write(run.path(task, _REBUILT), predictor)
-        return rebuilt
+        return made
+
+
+def fitted_files(run_folder: Path, name: str) -> list[Path]:
+    """Where a method's final model and its refits may be stored."""
+    places = ((name, _ORIGINAL), (name, _REBUILT), (name + REFITS, _ORIGINAL))
+    return [run_folder / "tasks" / f"{Task(job).key}.{suffix}" for job, suffix in places]
 
 
 def make_refits(run: Run, name: str, predictor: Predictor) -> list[Any]:

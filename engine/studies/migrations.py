@@ -74,28 +74,31 @@ def migrate(study_folder: Path) -> None:
 
 def _to_format_2(study_folder: Path) -> None:
     """Recipes spell out what they assumed, and runs hold their plan and their methods' revisions."""
-    outcomes: dict[str, Any] = {}
+    outcomes: dict[str, Json] = {}
     for folder in _run_folders(study_folder):
         # A damaged run is named when it is opened, and must not lock the rest of the study.
         with suppress(ValueError, KeyError, TypeError, FileNotFoundError):
             manifest = read_json(folder / "run.json")
             recipe = _with_format_1_settings(manifest["recipe"])
-            outcomes[folder.name] = outcome = recipe["outcome"]
+            outcome = recipe["outcome"]
             if outcome.get("time") and not outcome.get("censored"):
                 with suppress(InputError):
                     outcome["censored"] = _other_statuses(folder, outcome)
+            if outcome.get("censored"):
+                outcomes[manifest["created"]] = outcome
             jobs = _format_1_plan(folder, manifest)
             revisions = {job: 0 for job, _, _ in jobs}
             write_json(folder / "run.json", {"plan": jobs, "revisions": revisions} | manifest)
     with suppress(ValueError, KeyError, TypeError, AttributeError, FileNotFoundError):
         recipe = _with_format_1_settings(read_json(study_folder / "recipe.json"))
-        # With no run of this outcome to go by, the user is asked.
+        # As in the newest run of this outcome. With none to go by, the user is asked.
         if (outcome := recipe.get("outcome")) and outcome.get("time") and not outcome.get("censored"):
             keys = ("column", "event", "groups", "competing")
-            alike = [each for each in outcomes.values() if all(each[key] == outcome[key] for key in keys)]
-            latest = outcomes.get(read_json(study_folder / "latest.json")) if alike else None
+            alike = [
+                when for when, each in outcomes.items() if all(each[key] == outcome[key] for key in keys)
+            ]
             if alike:
-                outcome["censored"] = (latest if latest in alike else alike[0]).get("censored", [])
+                outcome["censored"] = outcomes[max(alike)]["censored"]
         write_json(study_folder / "recipe.json", recipe)
 
 

@@ -23,7 +23,7 @@ from engine.studies.answers import summary
 from engine.studies.jobs import carry_out
 from engine.studies.run import Run
 from engine.studies.study import Study
-from engine.studies.versions import add_version, delete_version, rename_version, versions
+from engine.studies.versions import add_version, delete_version, folder_of, rename_version, versions
 from engine.studies.worker import work
 from engine.validation.tasks import Task
 
@@ -274,3 +274,11 @@ def test_a_papers_experiments_are_told_which_rows_a_fixed_split_holds_out(study,
     run.ask_for(job)
     carry_out(run, Task(job))
     np.testing.assert_array_equal(told, run.splits)
+
+
+def test_a_frozen_model_that_was_once_rebuilt_travels_too(study):
+    (version,) = versions(study)
+    (folder_of(study, version) / "tasks/logistic.final.skops").unlink()
+    assert in_use.open_version(study, version)[0] == version
+    archive.export_study(study, content := io.BytesIO())
+    assert any(archive.import_study(content).folder.glob("versions/*/tasks/logistic.final.rebuilt.skops"))
