@@ -156,7 +156,7 @@ def _columns(recipe: Recipe, read: Reader, assembled: Callable[[Recipe], Assembl
 
 def mended(recipe: Recipe, absent: Absent, instead: str | None) -> Recipe:
     """The recipe with another column in place of an absent one or, with None, without those settings."""
-    document = recipe.model_dump(mode="json")
+    document: Any = recipe.model_dump(mode="json")
     uses = [
         each for each in _references(document) if each.name == absent.name and each.scope in absent.scopes
     ]

@@ -5,12 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from engine.cohort.assembly import Reader
-from engine.cohort.description import Cohort
+from engine.cohort.description import Cohort, Description
 from engine.cohort.names import listed
 from engine.cohort.references import absent_columns
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
 from engine.tables import Table
+
+_COHORT_COUNTS: dict[str, Callable[[Description], int]] = {
+    "Patients in the study": lambda cohort: cohort.patients,
+    "Events": lambda cohort: cohort.events,
+    "Variables": lambda cohort: len(cohort.predictors),
+}
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,8 @@ def preview(
     with suppress(InputError):
         old = read(recipe.sources[at])
     counts: dict[str, tuple[int | None, int | None]] = {
-        "Rows in the file": (old and len(old.frame), len(new.frame)),
-        "Columns": (old and len(old.columns), len(new.columns)),
+        "Rows in the file": (len(old.frame) if old else None, len(new.frame)),
+        "Columns": (len(old.columns) if old else None, len(new.columns)),
     }
     absent = absent_columns(after, read)
     cautions = [
@@ -80,9 +86,8 @@ def preview(
             will = cohort_of(after).description
         except InputError as error:
             cautions = cautions or [f"The study will not run until this is put right: {error}"]
-        counts["Patients in the study"] = (was and was.patients, will and will.patients)
-        counts["Events"] = (was and was.events, will and will.events)
-        counts["Variables"] = (was and len(was.predictors), will and len(will.predictors))
+        for title, count in _COHORT_COUNTS.items():
+            counts[title] = (count(was) if was else None, count(will) if will else None)
     return Preview(counts, _column_changes(old, new) if old else [], cautions)
 
 

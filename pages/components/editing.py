@@ -33,7 +33,7 @@ class _View:
 
 
 def _view(study_id: str) -> _View:
-    return st.session_state.views[study_id]  # type: ignore[no-any-return]
+    return st.session_state.views[study_id]
 
 
 class _Tab(Viewpoint):

@@ -29,7 +29,7 @@ class _Board:
 
 
 def _board() -> _Board:
-    return st.session_state.setdefault("notices", _Board())  # type: ignore[no-any-return]
+    return st.session_state.setdefault("notices", _Board())
 
 
 def post(title: str, text: str, redraw: bool = False) -> None:
