@@ -15,6 +15,7 @@ NAMES = (
     "explanation",
     "selection",
     "width",
+    "national",
     "runs",
     "browser",
     "crowd",

@@ -1,5 +1,6 @@
 """Decides what each column is, and turns its texts into values of that type."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 
@@ -28,7 +29,7 @@ class TypedColumn:
     """Masks here have one entry for each distinct text of the column."""
 
     def __init__(self, field: Field, spec: ColumnSpec, conventions: Conventions) -> None:
-        self.filled_in = field.cells.texts.eq("").to_numpy() & bool(spec.blank)
+        self.filled_in = matches(field.cells.texts, "") if spec.blank else np.zeros(0, bool)
         if self.filled_in.any():
             field = replace(
                 field, cells=replace(field.cells, texts=field.cells.texts.mask(self.filled_in, spec.blank))
@@ -46,12 +47,20 @@ class TypedColumn:
     def parse(self) -> tuple[Parsed, np.ndarray]:
         """The values, and which texts stand for no value. Any other text without a value is unreadable."""
         parsed, absent = self._parse()
-        parsed.changes["blank", "left blank as the answer that you gave"] = self.filled_in
-        if self.spec.blank is None and len(self.texts) == 2 and self.texts.eq("").any():
-            ticks = self.texts[matches(self.texts, missing.TICK) & ~absent]
-            if len(ticks) and self.type in ("category", "number") and not self.spec.inherited:
-                parsed.ask = asks.blank_means_no(self.field.name, ticks.iat[0])
+        if self.filled_in.any():
+            parsed.changes["blank", "left blank as the answer that you gave"] = self.filled_in
+        if self.spec.blank is None and not self.spec.inherited and (tick := self._only_tick()):
+            parsed.ask = asks.blank_means_no(self.field.name, tick)
         return parsed, absent
+
+    def _only_tick(self) -> str | None:
+        """The one mark of a column that is otherwise empty."""
+        if len(self.texts) > _FEW_LEVELS or self.type not in ("category", "number"):
+            return None
+        texts = self.texts.tolist()
+        marks = [text for text in texts if text]
+        alike = "" in texts and len({mark.lower() for mark in marks}) == 1
+        return marks[0] if alike and re.fullmatch(missing.TICK, marks[0].lower()) else None
 
     def _parse(self) -> tuple[Parsed, np.ndarray]:
         if self.type == "number":

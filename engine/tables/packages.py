@@ -1,6 +1,5 @@
 """Files of the statistical packages: SPSS, SAS and Stata."""
 
-import codecs
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from engine.tables.names_file import names_file_beside
 from engine.tables.numbers import is_plain
 from engine.tables.picking import picked_positions
 from engine.tables.table import Note, counted
+from engine.tables.texts import codec_name
 from engine.tables.typed_files import cells_of
 
 PACKAGE_FORMATS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
@@ -57,7 +57,7 @@ def read_package_file(path: Path, source: Source, names_only: bool = False) -> G
 
     kind = PACKAGE_FORMATS[path.suffix.lower()]
     read = getattr(pyreadstat, f"read_{kind}")
-    encoding = source.encoding and codecs.lookup(source.encoding).name.replace("mac-roman", "macintosh")
+    encoding = source.encoding and codec_name(source.encoding).replace("mac-roman", "macintosh")
     _, meta = read(path, metadataonly=True, encoding=encoding)
     names = [meta.column_names[at] for at in picked_positions(meta.column_names, source)]
     if names_only:

@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 from engine.errors import InputError
 from engine.recipe.sources import Source
@@ -16,7 +17,9 @@ from engine.tables.texts import read_text
 
 def read_star(path: Path, source: Source, names_only: bool = False) -> Grid:
     found = source.names_file or names_file_beside(path)
-    if found is None and (source.header_row or not _starts_like_star(path)):
+    with path.open("rb") as file:
+        headless = starts_like_star(file)
+    if found is None and (source.header_row or not headless):
         return read_delimited(path, source, names_only)
     if found is None or not Path(found).is_file():
         raise InputError(
@@ -45,10 +48,10 @@ def read_star(path: Path, source: Source, names_only: bool = False) -> Grid:
     return replace(grid, fields=fields)
 
 
-def _starts_like_star(path: Path) -> bool:
+def starts_like_star(file: BinaryIO) -> bool:
     """Its first row has tabs, and values where another file has names."""
-    with path.open("rb") as file:
-        cells = file.readline(2**16).strip().split(b"\t")
+    cells = file.readline(2**16).strip().split(b"\t")
+    file.seek(0)
     return len(cells) > 1 and any(re.fullmatch(rb"[-\d./]+", cell) for cell in cells)
 
 

@@ -1,5 +1,6 @@
 """The text of a file, plain or packed, whole or a stretch at a time."""
 
+import codecs
 import gzip
 import io
 import zipfile
@@ -66,6 +67,13 @@ class Text:
         return [Note(kind="encoding", count=1, sentence=sentence)]
 
 
+def codec_name(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(f'there is no encoding called "{encoding}". Name one such as cp1252.') from None
+
+
 def read_text(path: Path, encoding: str | None, stream: bool = False) -> Text:
     from charset_normalizer import from_bytes
 
@@ -81,7 +89,7 @@ def read_text(path: Path, encoding: str | None, stream: bool = False) -> Text:
     if more:
         # Cut after a line, and not inside a character.
         data = data[: data.rfind(b"\n") + 1 + data.startswith(b"\xff\xfe") or None]
-    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    candidates = [codec_name(encoding)] if encoding else ["utf_8", "utf_16", "cp1252"]
     # Lab symbols look like noise to the library's ranking, so it is lenient and UTF-8 comes first.
     found = from_bytes(data, cp_isolation=candidates, threshold=np.inf if encoding else 0.5)
     match = min(found, key=lambda match: match.encoding != "utf_8", default=None)

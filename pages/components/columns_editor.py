@@ -1,6 +1,5 @@
 """How each column of a file was understood, and correcting it."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -10,8 +9,10 @@ import streamlit as st
 from engine.cohort.names import listed
 from engine.recipe import ColumnSpec, ColumnType, Recipe, Source
 from engine.studies.study import Study
-from engine.tables import ENCODINGS, Table, sheet_names
-from pages.components.bound import bound
+from engine.tables import ENCODINGS, Column, Table, sheet_names
+from engine.tables.table import Answer, Ask, counted
+from pages.components.bound import bound, edit
+from pages.components.picking import picker
 from pages.components.text import literal
 
 _TYPES = list(get_args(ColumnType))
@@ -25,40 +26,59 @@ def with_source(recipe: Recipe, at: int, **changes: Any) -> Recipe:
     return recipe.with_sources(sources)
 
 
-def correct(study: Study, at: int, corrections: Mapping[str, Mapping[str, Any]]) -> None:
-    def change(recipe: Recipe) -> Recipe:
-        columns = recipe.sources[at].columns
-        changed = {
-            name: columns.get(name, ColumnSpec()).changed(**fields) for name, fields in corrections.items()
-        }
-        return with_source(recipe, at, columns=columns | changed)
+def _corrected(recipe: Recipe, at: int, corrections: Mapping[str, Mapping[str, Any]]) -> Recipe:
+    columns = recipe.sources[at].columns
+    changed = {
+        name: columns.get(name, ColumnSpec()).changed(**fields) for name, fields in corrections.items()
+    }
+    return with_source(recipe, at, columns=columns | changed)
 
-    study.edit(change)
+
+def correct(study: Study, at: int, corrections: Mapping[str, Mapping[str, Any]]) -> None:
+    edit(study, lambda recipe: _corrected(recipe, at, corrections))
+
+
+def _option(
+    study: Study, at: int, source: Source, label: str, field: str, options: Mapping[str, str], place: str = ""
+) -> None:
+    bound(
+        st.selectbox,
+        label,
+        study,
+        getattr(source, field),
+        lambda recipe, value: with_source(recipe, at, **{field: value}),
+        list(options),
+        scope=f"{at}{place}",
+        index=None,
+        format_func=lambda value: options.get(value, value),
+        placeholder="Automatic",
+        width=260 if place else "stretch",
+    )
+
+
+def _sheet_or_encoding(study: Study, at: int, source: Source, place: str = "") -> None:
+    if sheets := sheet_names(study.folder / source.path):
+        _option(study, at, source, "Sheet", "sheet", dict(zip(sheets, sheets, strict=True)), place)
+    else:
+        _option(study, at, source, "Text encoding", "encoding", ENCODINGS, place)
 
 
 def reading_options(study: Study, at: int, source: Source) -> None:
-    def option(label: str, field: str, options: Mapping[str, str]) -> None:
-        bound(
-            st.selectbox,
-            label,
+    def pick(picked: Source) -> None:
+        edit(
             study,
-            getattr(source, field),
-            lambda recipe, value: with_source(recipe, at, **{field: value}),
-            list(options),
-            scope=str(at),
-            index=None,
-            format_func=lambda value: options.get(value, value),
-            placeholder="Automatic",
+            lambda recipe: with_source(
+                recipe, at, keep_columns=picked.keep_columns, keep_rows=picked.keep_rows
+            ),
         )
+        st.rerun()
 
-    sheets = sheet_names(study.folder / source.path)
     with st.container(horizontal=True):
-        if sheets:
-            option("Sheet", "sheet", dict(zip(sheets, sheets, strict=True)))
-        else:
-            option("Text encoding", "encoding", ENCODINGS)
-        option("Dates are written", "date_order", _DATE_ORDERS)
-        option("Decimal mark", "decimal", {".": "Point, as in 1.5", ",": "Comma, as in 1,5"})
+        _sheet_or_encoding(study, at, source)
+        _option(study, at, source, "Dates are written", "date_order", _DATE_ORDERS)
+        _option(
+            study, at, source, "Decimal mark", "decimal", {".": "Point, as in 1.5", ",": "Comma, as in 1,5"}
+        )
         bound(
             st.number_input,
             "Column names are in row",
@@ -70,13 +90,70 @@ def reading_options(study: Study, at: int, source: Source) -> None:
             value=None,
             placeholder="Automatic",
         )
+    if st.toggle("Pick the columns and rows to read", source.picks, key=f"{study.id}:picking:{at}"):
+        picker(source, study.folder, f"{study.id}:pick:{at}:{hash(source.model_dump_json())}", pick)
 
 
 def doubts(study: Study, at: int, source: Source, table: Table) -> None:
     """What the reader could not settle, each with its one-click answer."""
-    in_doubt = [column for column in table.columns.values() if column.problem]
+    file = source.path.rpartition("/")[2]
+    _what_was_read(study, at, source, table, file)
+    _unreadable(study, at, [each for each in table.columns.values() if each.problem and not each.ask], file)
+    # Those that stop the study come first, and a question about the whole file is put once.
+    asked: dict[str, tuple[Column, Ask]] = {}
+    for column in sorted(table.columns.values(), key=lambda column: not column.problem):
+        if column.ask:
+            asked.setdefault(column.ask.answers[0].option, (column, column.ask))
+    questions = list(asked.values())
+    for column, ask in questions[:_SHOWN]:
+        _question(study, at, column, ask)
+    if questions[_SHOWN:]:
+        with st.expander(literal(f"{counted(len(questions) - _SHOWN, 'more question')} about {file}")):
+            for column, ask in questions[_SHOWN:]:
+                _question(study, at, column, ask)
+
+
+def _what_was_read(study: Study, at: int, source: Source, table: Table, file: str) -> None:
+    """The sheet or encoding that was assumed, beside the control that changes it."""
+    said = [note.sentence for note in table.receipt if note.kind == "encoding"]
+    if table.other_sheets:
+        said += [note.sentence for note in table.receipt if note.kind == "sheet"]
+        others = list(table.other_sheets.items())[:_SHOWN]
+        said += [f'"{sheet}" has {listed(names, 6)}.' for sheet, names in others]
+    if said:
+        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            st.info(literal(f"{file}: {' '.join(said)}"))
+            _sheet_or_encoding(study, at, source, ":assumed")
+    for note in table.receipt:
+        if note.kind in ("formula", "rounded"):
+            st.warning(literal(note.sentence))
+
+
+def _question(study: Study, at: int, column: Column, ask: Ask) -> None:
+    def give(answer: Answer) -> None:
+        corrections = {column.name: answer.column} if answer.column else {}
+        edit(study, lambda recipe: _corrected(with_source(recipe, at, **answer.source), at, corrections))
+
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        (st.warning if column.problem else st.info)(literal(column.problem or ask.text))
+        for answer in ask.answers:
+            st.button(literal(answer.label), on_click=give, args=(answer,), key=f"ask:{at}:{answer.option}")
+
+
+def _unreadable(study: Study, at: int, in_doubt: list[Column], file: str) -> None:
     if not in_doubt:
         return
+
+    def accept(recipe: Recipe) -> Recipe:
+        """By their texts, so that a newer export is asked about whatever else it holds."""
+        specs = recipe.sources[at].columns
+        corrections = {
+            column.name: {"missing": (*specs.get(column.name, ColumnSpec()).missing, *texts)}
+            for column in in_doubt
+            if (texts := dict.fromkeys(column.unreadable.values()))
+        }
+        return _corrected(recipe, at, corrections)
+
     problems = [
         column.problem or "" for column in sorted(in_doubt, key=lambda column: bool(column.unreadable))
     ]
@@ -85,44 +162,15 @@ def doubts(study: Study, at: int, source: Source, table: Table) -> None:
         if len(problems) <= _SHOWN
         else [f"{len(problems)} columns are in doubt. For example:", problems[0]]
     )
-    st.warning(
-        literal("\n".join(lead)), title=literal(f"{source.path.rpartition('/')[2]} needs your decision")
-    )
+    st.warning(literal("\n".join(lead)), title=literal(f"{file} needs your decision"))
     if len(problems) > _SHOWN:
         with st.expander(f"See all {len(problems)}"):
             st.text("\n".join(problems))
     if unreadable := sum(len(column.unreadable) for column in in_doubt):
-        st.button(
-            f"Treat these {unreadable:,} cells as missing",
-            on_click=study.edit,
-            args=(lambda recipe: with_source(recipe, at, unreadable_as_missing=True),),
-            key=f"unreadable:{at}",
-            type="primary",
+        label = (
+            f"Treat these {unreadable:,} cells as missing" if unreadable > 1 else "Treat this cell as missing"
         )
-
-
-def proposals(study: Study, sources: list[Source], tables: list[Table | None]) -> None:
-    """Likely missing codes in every file, with one button for them all."""
-    corrections: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
-    places: dict[str, list[str]] = defaultdict(list)
-    for at, (source, table) in enumerate(zip(sources, tables, strict=True)):
-        for name, column in table.columns.items() if table else ():
-            if codes := column.proposed_missing:
-                corrections[at][name] = {"missing": (*source.columns.get(name, ColumnSpec()).missing, *codes)}
-                places[" and ".join(codes)].append(name)
-    if not places:
-        return
-
-    def accept() -> None:
-        for at, each in corrections.items():
-            correct(study, at, each)
-
-    found = "; ".join(
-        f"{codes} in {listed(list(dict.fromkeys(names)), 12)}" for codes, names in places.items()
-    )
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.info(literal(f"These look like codes for a missing value: {found}."))
-        st.button("Treat them as missing", on_click=accept)
+        st.button(label, on_click=edit, args=(study, accept), key=f"unreadable:{at}", type="primary")
 
 
 def columns_editor(study: Study, at: int, source: Source, table: Table) -> None:

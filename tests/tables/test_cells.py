@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.tables import as_categories, level_key
+from engine.tables import as_categories, level_finder, level_key
 
 
 @pytest.mark.parametrize(
@@ -214,3 +214,41 @@ def test_a_declined_code_is_not_proposed_again(column):
     assert column([70, -1, 999, 85], real=["-1.0"])[1].proposed_missing == ("999",)
     assert column([0, 1, -1, 2, 999], "RASS")[1].proposed_missing == ("999",)
     assert column([0, 1, -1], "smoker")[1].proposed_missing == ("-1",)
+
+
+def test_accents_do_not_part_a_category_unless_a_model_has_both(column):
+    assert column(["Sí", "Si", "SI", "Sí", "año", "ano"])[0] == ["Sí"] * 4 + ["año", "ano"]
+    assert column(["Sí", "Si"], type="category", inherited=True)[0] == ["Sí", "Si"]
+    assert list(map(level_finder(["Si", "Sí", "Más"]), ["si", "SÍ", "mas", "no"])) == [0, 1, 2, None]
+
+
+def test_months_are_read_in_other_languages(column):
+    cells = [
+        "21-ago-2021",
+        "3 de marzo de 2021",
+        "14 juillet 2021",
+        "14 juin 2021",
+        "1. März 2021",
+        "2 déc. 2021",
+    ]
+    assert [day.month for day in column(cells)[0]] == [8, 3, 7, 6, 3, 12]
+
+
+def test_two_date_orders_in_one_column_are_named_and_never_guessed(column):
+    cells = ["25/01/2024", "26/01/2024", "27/01/2024", "01/28/2024", "01/29/2024", "02/03/2024"]
+    values, described, _ = column(cells)
+    assert "mixes two orders" in described.problem
+    assert values == [*(datetime(2024, 1, day) for day in range(25, 30)), None]
+
+
+def test_diagnosis_codes_are_offered_as_categories(column):
+    cells = [*range(410, 430), "038", "V57"]
+    described = column(cells)[1]
+    assert "Set its type to category" in described.problem
+    assert column(cells, **described.ask.answers[0].column)[0][-2:] == ["038", "V57"]
+
+
+def test_a_column_of_ticks_is_asked_about(column):
+    no, unknown = (column(["x", ""], **answer.column) for answer in column(["x", ""])[1].ask.answers)
+    assert (no[0], unknown[0], no[1].ask, unknown[1].ask) == (["x", "No"], ["x", None], None, None)
+    assert column(["x", "X", " ", ""])[1].ask

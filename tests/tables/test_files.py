@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 import zipfile
 from datetime import date, datetime
 
@@ -6,6 +8,8 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from engine.errors import InputError
 from engine.recipe.sources import Source
@@ -189,3 +193,105 @@ def test_an_opendocument_workbook_equals_the_csv(read, tmp_path):
         book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         book.writestr("content.xml", f'<table:table table:name="Data">{body}</table:table>')
     pd.testing.assert_frame_equal(read_table(Source(path="export.ods"), tmp_path).frame, read(CLEAN).frame)
+
+
+def zipped(**members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(f"{name}.csv", text)
+    return packed.getvalue()
+
+
+def test_other_forms_of_text_equal_the_csv(read):
+    rows = st.lists(
+        st.tuples(st.integers(18, 99), st.sampled_from("FM"), st.integers(1, 999)), min_size=3, max_size=9
+    )
+
+    @settings(max_examples=8, derandomize=True, deadline=None, database=None)
+    @given(rows)
+    def check(drawn):
+        frame = pd.DataFrame(
+            [(age, sex, value / 10) for age, sex, value in drawn], columns=["age", "sex", "inr"]
+        )
+        text = frame.to_csv(index=False, lineterminator="\n")
+        attributes = "".join(f"@attribute '{name}' string\n" for name in frame)
+        forms = {
+            "tabs.xls": text.replace(",", "\t"),
+            "a.csv.zip": zipped(a=text),
+            "aligned.dat": frame.to_string(index=False),
+            "a.arff": f"% a, b\t c\n@RELATION r\n{attributes}@data\n% note\n" + text.split("\n", 1)[1],
+            "r.csv": frame.to_csv(index_label=False),
+            "r.txt": frame.to_csv(index_label=False, sep=" ", quoting=csv.QUOTE_NONNUMERIC),
+        }
+        expected = read(text).frame
+        for name, content in forms.items():
+            found = read(content, name).frame.drop(columns="Column 1", errors="ignore")
+            pd.testing.assert_frame_equal(found.set_axis(expected.index), expected, obj=name)
+
+    check()
+
+
+def test_a_row_number_before_a_blank_last_column_is_asked_about(read):
+    text = "age,note\n1,50,\n2,61,\n3,47,\n"
+    table = read(text)
+    assert table.frame.age.tolist() == [50, 61, 47]
+    assert read(text, **table.columns["Column 1"].ask.answers[1].source).frame.age.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.xls", "<TABLE><tr><td>1", "it is a web page"),
+        ("a.zip", zipped(a="x", b="y"), "Unzip it"),
+        ("a.xlsx", zipped(a="x" * 99)[:60], "it is cut short"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:30], "it is cut short"),
+        ("a.dat", "a b c\n1 2 3\n4   6\n7 8 9\n", "row 3 has 2 values where the others have 3"),
+    ],
+    ids=lambda value: str(value)[:9],
+)
+def test_each_cause_has_its_own_message(read, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, name)
+
+
+def test_a_very_long_note_is_read(read):
+    assert len(read(f"age,note\n50,x\n61,{'y' * 131_100}\n").frame.note[3]) == 131_100
+
+
+def test_an_assumed_encoding_is_named(read):
+    assert "Western European (Windows)" in read(CLEAN.encode("cp1252")).receipt[0].sentence
+    assert not read(CLEAN).receipt
+
+
+def test_a_row_with_a_surplus_cell_can_be_named_and_kept(read):
+    table = read("id,inr\nA,1.5\nB,1,5\nC,2\n", keep_bad_rows=True)
+    assert (list(table.bad_rows), table.frame.inr.dropna().to_dict()) == ([3], {2: 1.5, 4: 2})
+
+
+def test_advice_fits_a_screen_with_no_reading_settings(read):
+    columns = read('a,b\n1,"1,200"\n2,5\nlysed,7\n', adjustable=False).columns
+    assert columns["a"].problem.endswith("Correct or empty those cells.")
+    assert ("Choose" in columns["b"].problem, columns["b"].ambiguous) == (False, {2: "1,200"})
+
+
+def test_a_labelled_redcap_export_is_read_as_a_raw_one(read):
+    table = read(
+        "Record ID,Age,Risk (choice=HIV),Complete?\n1,50,Unchecked,Complete\n2,,Unchecked,Incomplete\n3,MSK,Checked,Complete\n"
+    )
+    assert table.frame["Risk (choice=HIV)"].dropna().to_dict() == {2: "Unchecked", 4: "Checked"}
+    assert (table.columns["Complete?"].type, table.columns["Age"].problem) == ("text", None)
+
+
+def test_a_redcap_records_events_can_go_on_one_row(read):
+    text = (
+        "record_id,redcap_event_name,inr,died\n7,day_90_arm_1,1.1,1\n"
+        "8,baseline_arm_1,2.5,\n8,day_90_arm_1,1.4,0\n9,baseline_arm_2,3.5,\n"
+    )
+    table = read(text, **read(text).columns["record_id"].ask.answers[0].source)
+    assert table.frame.fillna(-1).to_dict("list") == {
+        "record_id": ["7", "8", "9"],
+        "inr": [-1, 2.5, 3.5],
+        "inr (day_90)": [1.1, 1.4, -1],
+        "died": [1, 0, -1],
+    }

@@ -22,6 +22,10 @@ SEEDS = [
     ),
     ("a.tsv", 'Hours\tNote\tAdmission date\n10:30\t"two\nlines"\t20200131\n26:00:01\tNA\t43861\n'),
     ("a.csv", "record_id,redcap_repeat_instance,box___1,form_complete\n1,1,0,0\n2,,1,2\n"),
+    ("a.csv", "record_id,redcap_event_name,bp,ga,ok\n1,a_arm_1,120/80,38+2,x\n1,b_arm_1,90/60,,\n"),
+    ("a.txt", "age sex inr\n1 50 F 1.5\n2 61 M 2\n3 47 F NA\n"),
+    ("a.csv", "Age,Labs,\n,Na,K\n" + "50,140,4\n" * 11 + "\n550,,44\n"),
+    ("a.arff", "% note\n@relation r\n@attribute age numeric\n@attribute 'sex' {F,M}\n@data\n50,F\n?,'M'\n"),
     ("a.dat", "1\t01/31/2020\t61\n2\t.\t70\n"),
 ]
 PIECES = [
@@ -65,7 +69,9 @@ def test_any_text_gives_a_table_or_a_message_that_names_the_cause(tmp_path):
             text.encode(draw.choice(["utf_8"] * 4 + ["utf_16", "cp1252"]), "replace")
         )
         (tmp_path / "a.htm").write_text(draw.choice([NAMES, NAMES, mutated(NAMES, draw)]), "utf-8")
-        source = Source(path=name, header_row=draw.choice([None] * 8 + [1, 3]))
+        source = Source(
+            path=name, header_row=draw.choice([None] * 8 + [1, 3]), one_row_a_record=draw.choice([None, True])
+        )
         try:
             table = read_table(source, tmp_path)
             if kind := draw.choice(CORRECTIONS):

@@ -59,7 +59,12 @@ def test_files_over_a_limit_are_refused_under_a_memory_cap(tmp_path):
         **{"long.csv": "rows", "wide.csv": "columns"},
     }
 
-    command = [sys.executable, "-c", CAPPED, *(str(tmp_path / name) for name in [*units, "stray.xlsx", "small.csv"])]
+    command = [
+        sys.executable,
+        "-c",
+        CAPPED,
+        *(str(tmp_path / name) for name in [*units, "stray.xlsx", "small.csv"]),
+    ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     *refusals, stray, last = done.stdout.splitlines()
