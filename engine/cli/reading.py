@@ -97,10 +97,11 @@ def with_reading_options(args: Namespace, source: Source, folder: Path = Path())
     if not corrections:
         return source
     from engine.cohort.names import find
-    from engine.tables import read_table
+    from engine.tables import column_names, read_table
 
     # A correction to a misspelt column would do nothing, and say nothing.
-    names, columns = read_table(source, folder).columns, dict(source.columns)
+    names = column_names(source, folder) if source.picks else list(read_table(source, folder).columns)
+    columns = dict(source.columns)
     for setting, column, value in corrections:
         name = find(column, names, f"the column of --{setting}")
         spec = columns.get(name, ColumnSpec())

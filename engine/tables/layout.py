@@ -58,7 +58,7 @@ def _stacked_names(rows: Sequence[Sequence[str]]) -> list[str] | None:
     lowers = [lower for _, lower in pairs]
     return [
         f"{group} {lower}"
-        if lower and (lowers.count(lower) > 1 or re.fullmatch(UNIT, lower))
+        if lower and (lowers.count(lower) > 1 or (lower != "Min" and re.fullmatch(UNIT, lower)))
         else lower or upper
         for group, (upper, lower) in zip(groups, pairs, strict=True)
     ]

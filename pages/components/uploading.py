@@ -10,7 +10,7 @@ from engine.recipe import Recipe, Source
 from engine.studies.study import Study
 from engine.tables import NAMES_SUFFIXES, SUFFIXES
 from engine.tables.star import starts_like_star
-from pages.components import sign_in
+from pages.components import door, sign_in
 from pages.components.notices import explained
 from pages.components.picking import picker
 
@@ -57,7 +57,7 @@ def _kept(study: Study, files: list[UploadedFile]) -> list[Source]:
     return sources
 
 
-@st.dialog("Read a file on this computer", width="large")
+@door.dialog("Read a file on this computer", width="large")
 def _from_path(study: Study, take: Take) -> None:
     def keep(source: Source) -> None:
         with explained(), st.spinner("Copying the file into the study"):

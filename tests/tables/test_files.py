@@ -277,7 +277,8 @@ def test_advice_fits_a_screen_with_no_reading_settings(read):
 
 def test_a_labelled_redcap_export_is_read_as_a_raw_one(read):
     table = read(
-        "Record ID,Age,Risk (choice=HIV),Complete?\n1,50,Unchecked,Complete\n2,,Unchecked,Incomplete\n3,MSK,Checked,Complete\n"
+        "Record ID,Age,Risk (choice=HIV),Complete?\n"
+        "1,50,Unchecked,Complete\n2,,Unchecked,Incomplete\n3,MSK,Checked,Complete\n"
     )
     assert table.frame["Risk (choice=HIV)"].dropna().to_dict() == {2: "Unchecked", 4: "Checked"}
     assert (table.columns["Complete?"].type, table.columns["Age"].problem) == ("text", None)
