@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from pathlib import Path
 
 from engine.studies import library
@@ -20,6 +21,9 @@ def test_the_link_lets_its_owner_in_and_nobody_else(serve, visit, tmp_path):
         HOME=str(tmp_path),
     )
     owner, other = visit("about:blank"), visit("about:blank")
+    deadline = time.monotonic() + 60
+    while "opened" not in server.log.read_text() and time.monotonic() < deadline:
+        time.sleep(0.05)
     handed = re.search(r"opened (\S+)", server.log.read_text())[1]
     printed = re.search(r"Graftwise is at (\S+)", server.log.read_text())[1]
     owner.page.goto(handed)
