@@ -45,7 +45,7 @@ name = st.selectbox(
 )
 model = evidence.named(name) or evidence.focus
 with st.container():
-    if model is not evidence.focus:
+    if model is not evidence.focus and not evidence.superseded:
         confirm_variables(study, evidence, model, folded=True)
 
 

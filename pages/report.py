@@ -41,15 +41,13 @@ with left:
     download("Download the pack", lambda: make_pack(now()).html, "committee-pack.html", type="primary")
     download("Download its tables for Excel", lambda: make_pack(now()).workbook, "committee-tables.xlsx")
     name = evidence.focus.method.name
-    worked_out = {
-        "what drives the model": evidence.overviews,
-        "the shuffled-outcome control": evidence.controls,
+    parts = {
+        "the threshold": True,
+        "the subgroups": True,
+        "what drives the model": name in evidence.overviews,
+        "the shuffled-outcome control": name in evidence.controls,
     }
-    included = [
-        "the threshold",
-        "the subgroups",
-        *(what for what, found in worked_out.items() if name in found),
-    ]
+    included = [part for part, present in parts.items() if present]
     st.caption(f"It includes, as under Compare models: {'; '.join(included)}.")
     if name not in evidence.overviews:
         running.ask_for(run, name + OVERVIEW, "Add what drives the model", "Not in the pack yet.")

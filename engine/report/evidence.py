@@ -14,6 +14,7 @@ from engine.explain.overview import Overview
 from engine.models.catalogue import BASELINE, CLINICAL_SCORE
 from engine.papers import Gap
 from engine.recipe import Recipe
+from engine.report.small_cells import without_small_counts
 from engine.validation.comparison import Pick, Validated, recommend, shortest_form
 from engine.validation.decisions import default_threshold, event_rate
 from engine.validation.subgroups import grouping_columns, groups_by, is_demographic, miscalibrated
@@ -86,7 +87,8 @@ class Evidence:
         """Green only when the figures are, no doubt stands, and the main variables are confirmed."""
         found = verdict(self.results, self.pick, self.about)
         sound = not (self._doubts or self.superseded)
-        found = replace(found, favourable=found.favourable and sound, cautions=self.cautions)
+        sentences = [without_small_counts(each, self.smallest) for each in found.sentences]
+        found = Verdict(found.headline, sentences, found.favourable and sound, self.cautions)
         return found.provisional([*map(self.about.label_of, self.unconfirmed)]) if self.provisional else found
 
     @property
@@ -116,7 +118,7 @@ class Evidence:
             )
         if self.failed:
             cautions.append(f"Not compared, for want of a fit: {listed(self.failed, 3)}.")
-        return cautions
+        return [without_small_counts(each, self.smallest) for each in cautions]
 
     @cached_property
     def _doubts(self) -> list[str]:

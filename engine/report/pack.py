@@ -16,8 +16,8 @@ from engine.report.time_to_event import survival
 from engine.report.workbook import workbook
 
 SMALLEST_CELL = 5
-# Characters of cautions. Past the first, page one gives up its second table; past the second, the rest go to Limits.
-_ROOM_BESIDE_TABLES, _ROOM_ON_PAGE_ONE = 400, 1_800
+# Characters. Page one shrinks to fit its cautions, and with more would be too small to read.
+_MOST_CAUTION_TEXT = 3_000
 
 
 @dataclass(frozen=True)
@@ -82,17 +82,13 @@ def make_pack(evidence: Evidence) -> Pack:
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         files(__package__).joinpath("pack.html").read_text("utf-8")
     )
-    cautions = evidence.cautions
-    lengths = list(accumulate(map(len, cautions)))
-    crowded = bool(lengths) and lengths[-1] > _ROOM_BESIDE_TABLES
+    fitting = bisect(list(accumulate(map(len, evidence.cautions))), _MOST_CAUTION_TEXT)
     html = template.render(
-        cautions=cautions[: bisect(lengths, _ROOM_ON_PAGE_ONE)],
+        cautions=evidence.cautions[:fitting],
         evidence=evidence,
         superseded=prose.superseded(evidence),
         headline=performance.headline(evidence),
-        consequences=None
-        if crowded
-        else performance.consequences(evidence, evidence.focus, evidence.about.event)[0],
+        consequences=performance.consequences(evidence, evidence.focus, evidence.about.event)[0],
         sections=body,
         not_for=prose.not_for(evidence),
         limits=prose.limits(evidence),

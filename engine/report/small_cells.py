@@ -1,11 +1,14 @@
 """Hiding counts so small that they could point to a patient, and whatever would give them away."""
 
+import re
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from engine.cohort.description import Stage
 
 HIDDEN = "hidden"
+_COUNT = re.compile(r"(?<![\w.,])(\d+) ((?:held-out )?(?:patient|row|event|value|cell))s?\b")
 
 
 def hidden(counts: ArrayLike, smallest: int) -> NDArray[np.bool_]:
@@ -21,6 +24,13 @@ def hidden(counts: ArrayLike, smallest: int) -> NDArray[np.bool_]:
             break
         hide[at] = True
     return hide
+
+
+def without_small_counts(sentence: str, smallest: int) -> str:
+    """The sentence with "<5 patients" for "3 patients"."""
+    return _COUNT.sub(
+        lambda count: f"<{smallest} {count[2]}s" if 0 < int(count[1]) < smallest else count[0], sentence
+    )
 
 
 def has_small_step(flow: tuple[Stage, ...], smallest: int) -> bool:

@@ -36,7 +36,7 @@ def _ask(study: Study, evidence: Evidence, names: list[str], key: str) -> None:
         edit(study, lambda recipe: answered(recipe, answers))
 
     with st.form(key, border=False):
-        with st.container(horizontal=True, gap="xsmall"):
+        with st.container(horizontal=True):
             for name in names:
                 st.checkbox(literal(evidence.about.label_of(name)), True, key=f"{key}:{name}")
         with st.container(horizontal=True, vertical_alignment="center"):

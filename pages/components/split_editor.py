@@ -20,26 +20,23 @@ _DESIGNS = {
 
 
 def split_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
-    """A design takes effect once its column or file is given; until then, the folds are random."""
-    split, key = recipe.split, f"{study.id}:design"
-    kind = split.kind if split else st.session_state.get(key, "folds")
-
-    def choose(recipe: Recipe, kind: str) -> Recipe:
-        st.session_state[key] = kind
-        return recipe.changed(split=None)
-
+    """A design is stored as soon as it is chosen, so the study cannot run until its column or file is given."""
+    split = recipe.split
+    kind = split.kind if split else "folds"
     bound(
         st.segmented_control,
         "Test the models on",
         study,
         kind,
-        choose,
+        lambda recipe, kind: recipe.changed(split=None if kind == "folds" else Split(kind=kind)),
         list(_DESIGNS),
         format_func=_DESIGNS.get,
         required=True,
     )
     if kind == "external":
-        linked = " Its patients are looked up in the linked tables that you have added." * bool(recipe.linked)
+        linked = (
+            " Its patients are looked up in the linked tables that you have added." if recipe.linked else ""
+        )
         st.caption(f"An export with the same columns, outcome included. No model learns from it.{linked}")
         if split and split.source:
             st.markdown(f"Testing on **{literal(file_name(split.source))}**.")
@@ -59,12 +56,12 @@ def split_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
                 "Dated by" if kind == "temporal" else "Centre",
                 study,
                 split and split.column,
-                lambda recipe, column: recipe.changed(split=column and Split(kind=kind, column=column)),
+                lambda recipe, column: recipe.changed(split=Split(kind=kind, column=column)),
                 names,
                 index=None,
                 placeholder="Choose a column",
             )
-            if split and kind == "temporal":
+            if split and split.column and kind == "temporal":
                 start = split.start or ""
                 hint = "The latest quarter; or type, say, 2019-01-01"
                 bound(

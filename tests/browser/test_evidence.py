@@ -38,11 +38,15 @@ def test_a_score_a_filter_and_later_patients_reach_every_tab_and_the_offline_pac
     clinician.sees(f"{(frame['Age'] < 40).sum()} rows left out")
     clinician.tab("Settings")
     clinician.click("Later patients", "radio")
+    clinician.sees("name the column that dates them")
     clinician.choose("Dated by", "Admitted")
     clinician.click("Clear all")
     clinician.click("Run")
     clinician.sees(re.compile("Cannot tell yet.* MELD"))
-    clinician.sees("came later by Admitted")
+    clinician.sees("came later by Admitted (after 2021-")
+    clinician.sees("Provisional.")
+    clinician.click("Confirm", exact=True)
+    assert "Provisional" not in clinician.text
 
     clinician.tab("Decisions")
     clinician.page.get_by_role("slider").press("ArrowRight")
@@ -81,4 +85,5 @@ def test_a_score_a_filter_and_later_patients_reach_every_tab_and_the_offline_pac
     assert all(shows(text, exhibit) for exhibit in tables.values())
     assert "The shuffled-outcome control" in text
     assert "What moves the risk most" in text
+    assert pack.locator(".page-one").bounding_box()["height"] < 265 / 25.4 * 96
     assert requests == [saved.as_uri()]

@@ -14,6 +14,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 from engine.cohort.description import Blanked
 from engine.cohort.questions import Question
+from engine.errors import InputError
 from engine.explain.overview import Overview, overview
 from engine.report import people, performance, robustness
 from engine.report.handover import handover, held_out_table
@@ -58,7 +59,14 @@ def test_a_result_is_provisional_until_its_ten_main_variables_are_confirmed(stud
 
 
 def test_every_caution_is_on_page_one_and_in_each_download_and_withholds_green(plain):
-    question = Question(text="Is NHC a patient?", meanwhile="It is left out.")
+    question = Question(
+        topic="value",
+        columns=[],
+        text="Is NHC a patient?",
+        meanwhile="It is left out.",
+        answers={},
+        option="",
+    )
     doubted = described(plain, warnings=["Score alone reaches 0.89."], questions=[question])
     assert (plain.verdict.favourable, doubted.verdict.favourable) == (True, False)
     sheet = openpyxl.load_workbook(io.BytesIO(make_pack(doubted).workbook)).worksheets[0]
@@ -66,6 +74,14 @@ def test_every_caution_is_on_page_one_and_in_each_download_and_withholds_green(p
     for text in (pack_text(doubted)[0], str(doubted.verdict), str(list(sheet.values)), guide):
         assert "Score alone reaches 0.89." in text
         assert "Is NHC a patient? It is left out." in text
+
+
+def test_a_caution_gives_no_small_count_away_in_the_pack(plain):
+    warned = described(
+        plain, warnings=["It has only 4 patients, 1 row, 1,004 rows and 0.3 values in 14 rows."]
+    )
+    assert "only 4 patients" in str(warned.verdict)
+    assert "only <5 patients, <5 rows, 1,004 rows and 0.3 values in 14 rows." in pack_text(warned)[0]
 
 
 def test_an_override_of_the_leak_guard_is_a_caution(studied, patients, plain):
@@ -219,3 +235,9 @@ def test_a_centre_whose_risks_are_wrong_is_named_beside_the_verdict(studied, pat
     assert ratio > 1.5
     assert f'{ratio:.2f} at "E"' in pack_text(evidence)[0]
     assert not evidence.verdict.favourable
+
+
+@pytest.mark.parametrize("kind", ["temporal", "centre", "external"])
+def test_a_split_without_its_column_or_file_never_falls_back_on_random_folds(studied, patients, kind):
+    with pytest.raises(InputError, match="or else test on random folds"):
+        studied(patients(100), split={"kind": kind})
