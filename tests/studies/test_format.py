@@ -157,7 +157,8 @@ def documents(folder):
 
 
 @pytest.mark.parametrize("writes", [1, 12])
-def test_a_migration_cut_short_is_finished_at_the_next_opening(unopened, censored, monkeypatch, writes):
+def test_a_migration_cut_short_is_finished_at_the_next_opening(unopened, tmp_path, monkeypatch, writes):
+    at_one_go = Study(shutil.copytree(unopened, tmp_path / "reference", copy_function=os.link))
     room, write = iter(range(writes)), migrations.write_json
 
     def until_full(path, document):
@@ -170,8 +171,7 @@ def test_a_migration_cut_short_is_finished_at_the_next_opening(unopened, censore
         with pytest.raises(InputError, match="could not be brought up to date: No space"):
             Study(unopened)
     assert documents(unopened)[Path("study.json")]["format"] == 1
-    finished = documents(Study(unopened).folder)
-    assert finished.items() <= documents(censored.folder).items()
+    assert documents(Study(unopened).folder) == documents(at_one_go.folder)
 
 
 def test_a_damaged_run_does_not_keep_a_study_from_being_migrated(unopened, released, expected):

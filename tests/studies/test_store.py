@@ -150,7 +150,6 @@ def test_whichever_file_of_a_run_a_backup_missed_or_cut_running_again_restores_i
     folder = study.latest_run.folder
     names = [path.name for path in folder.glob("*.*") if path.suffix in (".json", ".parquet")]
     assert len(names) == 6
-    names.remove("run.json")
     for at, name in enumerate([*names, "tasks/logistic.0.0.json", "tasks/logistic.final.parquet", "tasks"]):
         copy = shutil.copytree(study.folder, tmp_path / str(at))
         path = copy / "runs" / folder.name / name
@@ -229,6 +228,7 @@ def test_a_folder_whose_creation_was_killed_is_used_again_or_swept(tmp_path, mon
         ("export {study} -o {study}/recipe.json", "among the study's own files"),
         ("export {study} -o {study}/study.zip", "inside its own study"),
         ("export {study} -o new.csv", "must end in .zip"),
+        ("predict {study} new.csv -o new.csv", "is an input of this command"),
     ],
 )
 def test_an_output_that_would_lose_something_is_refused(
