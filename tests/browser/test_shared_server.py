@@ -117,7 +117,7 @@ def test_a_study_reaches_only_those_it_is_shared_with_and_only_as_far_as_it_is_s
     assert not re.search(f"(?i)similar|download|Unshared model|{NAME}", nurse.text)
     assert not nurse.page.locator("input[type=file], [data-testid=stDownloadButton]").count()
     nurse.page.get_by_role("combobox", name="Model").click()
-    expect(nurse.page.get_by_role("option")).to_have_text([f"Admission model, from {OWNER}"])
+    expect(nurse.page.get_by_role("option")).to_have_text([re.compile(f"^Admission model, from {OWNER}")])
 
     # The owner's change arrives while the editor's screen still shows the study as it was.
     at(editor, link, "risk of Result = Died")
@@ -132,13 +132,21 @@ def test_a_study_reaches_only_those_it_is_shared_with_and_only_as_far_as_it_is_s
     editor.sees("Is it better than what you use")
     at(editor, link, "risk of Result = Died")
 
+    # Bedside use takes the place of editing, on a screen that is open too.
+    give(owner, EDITOR, "Admission model")
+    expect(owner.page.get_by_role("dialog").get_by_text(f"{EDITOR} Bedside use only")).to_be_visible()
+    editor.choose("Event", "Survived")
+    editor.sees("No study is open")
+    assert study.recipe.outcome.event == "Died"
+
+    nurse.page.keyboard.press("Escape")
     for left in (1, 0):
         owner.click("Stop sharing")
         expect(owner.page.get_by_role("button", name="Stop sharing")).to_have_count(left)
-    editor.choose("Event", "Survived")
-    editor.sees("no longer shared with you")
-    assert study.recipe.outcome.event == "Died"
-    at(nurse, f"{shared.url}/bedside", "No model has been shared with you")
+    # This tab is a fragment, which reruns without its page.
+    nurse.tab("What if")
+    nurse.sees("No model has been shared with you")
+    assert not re.search(r"\d+ in 100", nurse.text)
 
     owner.page.keyboard.press("Escape")
     owner.click("Delete")
@@ -148,7 +156,7 @@ def test_a_study_reaches_only_those_it_is_shared_with_and_only_as_far_as_it_is_s
     entries = [json.loads(line) for line in audit.log_file().read_text().splitlines()]
     assert {(each["who"], each["action"]) for each in entries if each["study"] == study.id} == {
         *((OWNER, action) for action in ("exported", "shared", "unshared", "deleted")),
-        *((EDITOR, action) for action in ("opened", "ran")),
+        *((EDITOR, action) for action in ("opened", "edited", "ran")),
         (NURSE, "opened"),
     }
     assert (VISITOR, "refused") in [(each["who"], each["action"]) for each in entries]
