@@ -16,7 +16,7 @@ from engine.cohort.linking import MAIN, Assembly, trusted
 from engine.cohort.names import find, listed
 from engine.cohort.rereading import like_the_studys, read_like
 from engine.errors import InputError
-from engine.recipe import CohortRecipe, DerivedScore, Join, Source
+from engine.recipe import CohortRecipe, DerivedScore, Join, Labs, Source
 from engine.tables import Column, Table, level_key
 
 _BY_DAY = re.compile(r"_day_-?\d+$")
@@ -147,13 +147,16 @@ def _through_recipe(
     ]
     faults += [(read[MAIN].frame.index.get_loc(row), why) for row, why in read[MAIN].bad_rows.items()]
     faults += row_checks.bad_values(as_given.frame, variables)
-    for link in again.linked:
+    links: list[Join | Labs] = [*again.joins, *again.labs]
+    for link in links:
         theirs = [variable for variable in variables if as_given.origin.get(variable.name) == link.name]
         if theirs:
             faults += row_checks.bad_linked_rows(
                 as_given, read[link.name], link, unreadable[link.name], theirs
             )
     notes = list(row_checks.blanked(as_given.frame, assembly.frame, variables))
+    if any(as_given.origin.get(name) for name in inputs):
+        notes += row_checks.undated(as_given.frame, dates, unreadable[MAIN])
     for score in scores:
         faults += row_checks.set_aside_unknown_options(assembly, score, known)
         add_scores(assembly, [score], recipe.plausible)

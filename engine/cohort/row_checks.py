@@ -154,6 +154,14 @@ def blanked(before: pd.DataFrame, after: pd.DataFrame, variables: Iterable[Varia
             yield at, f"{variable.label}: {what} is outside this study's plausible range, so it was not used."
 
 
+def undated(frame: pd.DataFrame, dates: list[str], unreadable: dict[str, dict[int, str]]) -> Findings:
+    """The patients with no time zero, from which linked rows are counted."""
+    for name in (name for name in dates if name in frame):
+        for at in np.flatnonzero(frame[name].isna()).tolist():
+            if at not in unreadable.get(name, {}):
+                yield at, f"{name} is blank, so no dated result could be used."
+
+
 def is_period(column: str, recipe: CohortRecipe, cohort: Description) -> bool:
     """Whether a filter on this column picks by date, and so would keep out every newer patient."""
     readings = cohort.readings[MAIN]

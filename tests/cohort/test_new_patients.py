@@ -56,6 +56,16 @@ def test_a_bad_cell_refuses_only_its_row(score):
     assert (values, faults) == ({"Age": [50, None, None]}, {1: ['Age: "old" is not a number.']})
 
 
+def test_a_blank_time_zero_is_named(patients, tmp_path):
+    settings = {"patient": "id", "time_zero": "tx", "labs": [LABS]}
+    results = patients[["id"]].assign(at="2020-03-19", test="Weight", value=patients["Age"] + 30)
+    cohort = built(patients.assign(tx="2020-03-20"), results, **settings).description
+    main = save(tmp_path / "new.csv", "id,tx\nA,2024-01-20\nB,\n")
+    labs = {"other": save(tmp_path / "more.csv", "id,at,test,value\nB,2024-01-19,Weight,80\n")}
+    read = read_patients(recipe_of(**settings), cohort, ["Weight_last"], main, labs)
+    assert read.notes == {1: ["tx is blank, so no dated result could be used."]}
+
+
 def test_an_extra_comma_refuses_only_its_row(score):
     values, faults = score(["Age"], "id,Age,Sex\nA,50,F\nB,6,0,M\nC,70,M\n")
     assert (values, list(faults)) == ({"Age": [50, None, 70]}, [1])
