@@ -42,11 +42,11 @@ if not choices:
     first("No model has been validated yet.", "compare", "See the run's progress")
 
 
-def others(run: Run) -> Iterator[tuple[str, Predictor, bool]]:
+def others(run: Run, all_provisional: bool) -> Iterator[tuple[str, Predictor, bool]]:
     standing = loaded.evidence(study, run)
     for method in run.finished_methods():
         if method.name not in (BASELINE, CLINICAL_SCORE):
-            provisional = bool(standing.unconfirmed_of(loaded.result(run, method.name)))
+            provisional = all_provisional or bool(standing.unconfirmed_of(loaded.result(run, method.name)))
             yield method.label, loaded.predictor(run, method.name), provisional
 
 
@@ -101,9 +101,11 @@ else:
 if not bedside.fields:
     st.warning("This model uses no variable, so it gives every patient the cohort's rate.")
     st.stop()
+# What the study has confirmed since may be for another question than a frozen model's.
+its_others = partial(others, source, name in frozen and bool(bedside.unconfirmed))
 tabs(
     {
-        "One patient": partial(one_patient, Panel(study, bedside, threshold, partial(others, source))),
+        "One patient": partial(one_patient, Panel(study, bedside, threshold, its_others)),
         "Donor offer": partial(donor_offer, study, bedside),
         "Many patients": partial(many_patients, study, bedside),
         "Re-check": recheck,

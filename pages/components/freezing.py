@@ -28,7 +28,9 @@ def freeze_form(study: Study, run: Run, method: str) -> None:
         st.form("freeze", border=False),
     ):
         st.markdown("A frozen model keeps its risks, whatever is later done to the study.")
-        title = st.text_input("Name", placeholder="For example, Committee model 2027", max_chars=120)
+        # A name typed for one model is not kept for another.
+        key = f"name-{run.folder.name}-{method}"
+        title = st.text_input("Name", key=key, placeholder="For example, Committee model 2027", max_chars=120)
         if st.form_submit_button("Freeze", type="primary") and editing.as_seen(study):
             try:
                 with st.spinner("Saving the model"):
