@@ -11,7 +11,6 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from engine.cli import bedside, dashboard, reading, running, sharing
-from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
 from engine.recipe.study import plainly
 
@@ -35,9 +34,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if args.command in (None, "open"):
             return dashboard.launch(args)
         document = args.execute(args)
-    except UnansweredError as error:
-        print(error, *dict.fromkeys(question.option for question in error.questions), file=sys.stderr)
-        return 2
     except (InputError, ValidationError) as error:
         print(plainly(error), file=sys.stderr)
         return 2
@@ -49,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         # Its type and place only, since a library's message can quote a patient's values.
         traceback.print_tb(error.__traceback__)
-        print(f"Graftwise met a fault ({type(error).__name__}). Your study is safe.", file=sys.stderr)
+        print(f"Graftwise met a fault ({type(error).__name__}).", file=sys.stderr)
         return 1
     # A reader such as `head` may stop early. Closing leaves nothing for Python to flush at exit.
     try:

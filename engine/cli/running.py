@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.cli.options import Commands, add_command, given, names_in
-from engine.cli.reading import add_reading_options, with_reading_options
+from engine.cli.reading import add_reading_options, advising, with_reading_options
 from engine.cli.terminal import Document, lines_of, table_of
+from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
 from engine.recipe import Outcome, Recipe, Source, read_recipe
 from engine.recipe.cohort import DAYS_IN
@@ -82,9 +83,13 @@ def run(args: Namespace) -> Document:
         if is_recipe
         else Recipe(name=args.file.stem, source=Source(path=args.file.name))
     )
-    prepared = prepare_study(
-        _amended(base, args), args.file.parent, args.out, partial(print, file=sys.stderr)
-    )
+    recipe = _amended(base, args)
+    with advising(recipe.source, args.file.parent):
+        try:
+            prepared = prepare_study(recipe, args.file.parent, args.out, partial(print, file=sys.stderr))
+        except UnansweredError as error:
+            options = dict.fromkeys(question.option for question in error.questions)
+            raise InputError(" ".join([str(error), *options])) from None
     print(prepared.description.question, file=sys.stderr)
     carry_out(prepared, args.workers)
     if args.control and (pick := recommend(prepared.results())):
@@ -116,7 +121,7 @@ def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     return recipe.changed(
         split=split,
         outcome=outcome,
-        source=recipe.source and with_reading_options(args, recipe.source),
+        source=recipe.source and with_reading_options(args, recipe.source, args.file.parent),
         validation=recipe.validation.changed(**given(folds=args.folds)),
         **given(patient=args.id, clinical_score=args.score, preset=args.preset, seed=args.seed),
         **given(exclude=names_in(args.exclude), methods=names_in(args.methods)),

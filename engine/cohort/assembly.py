@@ -40,7 +40,8 @@ def assemble(recipe: CohortRecipe, read: Reader, as_given: bool = False) -> Asse
         sources[name] = source
         return table
 
-    assembly = start(recipe, cleaned(MAIN, recipe.source, ("source",)))
+    assembly = start(recipe, main := cleaned(MAIN, recipe.source, ("source",)))
+    assembly.notes += [note.sentence for note in main.receipt if note.kind == "picked"]
     assembly.findings = findings
     for at, joined in enumerate(recipe.joins):
         table = cleaned(joined.name, joined.source, ("joins", at, "source"))

@@ -16,6 +16,7 @@ from engine.errors import InputError
 from engine.recipe import CohortRecipe, Outcome
 from engine.recipe.cohort import DAYS_IN
 from engine.tables import Column
+from engine.tables.picking import is_among
 from engine.tables.table import counted
 
 # Fewer could not be both held out and learnt from, with inner folds.
@@ -84,6 +85,11 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         )
     warnings = _check_classes(outcomes, y[known], groups[known], outcome)
     warnings += cautions + _doubtful_settings(recipe, assembly, excluded, target)
+    warnings += [
+        f"Not yet answered: {column.ask.text}"
+        for name, column in assembly.columns.items()
+        if column.ask and name not in recipe.exclude
+    ]
     notes = list(assembly.notes)
     if outcome.ordered and len(outcomes.classes) > 2:
         notes.append(
@@ -192,7 +198,7 @@ def _doubtful_settings(
         later += [find(recipe.outcome.time, assembly.columns, "the follow-up time"), target]
     for rule in recipe.filters:
         column = trusted(rule.column, assembly, "a filter")
-        if absent := [value for value in rule.values if not filters.is_among(column, (value,)).any()]:
+        if absent := [value for value in rule.values if not is_among(column, (value,)).any()]:
             warnings.append(f'The filter on "{column.name}" names {listed(absent)}, which no row has.')
         if column.name in later:
             warnings.append(

@@ -1,6 +1,7 @@
 """Values that are never modelled: impossible ones, and likely missing codes that nobody has confirmed."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -10,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine.cohort.description import Blanked, Variable
-from engine.cohort.filters import is_among
 from engine.cohort.linking import Assembly, Findings
 from engine.cohort.measurements import recognise
 from engine.cohort.names import listed, words
 from engine.cohort.questions import Path, Question, adding, setting
 from engine.cohort.units import units_of
 from engine.tables import Column, Table
+from engine.tables.picking import is_among
 from engine.tables.table import counted
 
 # More impossible values than this share may mean another unit or scale, so the user is asked.
@@ -90,7 +91,7 @@ def _code_question(text: str, source: Path, names: list[str], code: str, blank: 
             label: [adding(*source, "columns", name, field, item=code) for name in names]
             for label, field in (("It means missing", "missing"), ("It is real", "real"))
         },
-        option="In a recipe, list it under the column's missing or real values.",
+        option=f"Say so with --missing or --real {shlex.quote(f'{names[0]}={code}')}.",
     )
 
 

@@ -5,13 +5,13 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.cohort.filters import is_among
 from engine.cohort.linking import Assembly
 from engine.cohort.names import find, listed
 from engine.errors import InputError
 from engine.recipe import DerivedScore, ScoreInput
 from engine.scores import SCORES, Input
 from engine.tables import Column, as_categories, level_key
+from engine.tables.picking import is_among
 
 YES_NO = ("no", "yes")
 Meaning = dict[str, tuple[str, ...]]

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.cohort.filters import is_among
 from engine.cohort.follow_up import outlasts, status_questions, unit_questions
 from engine.cohort.linking import Assembly, elapsed, trusted
 from engine.cohort.names import amount, find, listed, words
@@ -16,6 +15,7 @@ from engine.errors import InputError
 from engine.recipe import Outcome
 from engine.recipe.cohort import DAYS_IN
 from engine.tables import as_categories, level_key
+from engine.tables.picking import is_among
 from engine.tables.table import counted, name_rows
 
 MAX_CLASSES = 12

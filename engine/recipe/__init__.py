@@ -3,14 +3,13 @@
 from engine.recipe.cohort import (
     CohortRecipe,
     DerivedScore,
-    Filter,
     Join,
     Labs,
     Outcome,
     Range,
     ScoreInput,
 )
-from engine.recipe.sources import ColumnSpec, ColumnType, Source
+from engine.recipe.sources import ColumnSpec, ColumnType, Filter, Source
 from engine.recipe.study import Analysis, Preset, Recipe, Selection, Split, Validation, read_recipe
 
 __all__ = [

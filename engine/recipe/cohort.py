@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from engine.recipe.base import Spec
-from engine.recipe.sources import Source
+from engine.recipe.sources import Filter, Source
 
 Summary = Literal["last", "mean", "minimum", "maximum", "trend", "day"]
 TimeUnit = Literal["hours", "days", "months", "years"]
@@ -128,23 +128,6 @@ class Range(Spec):
 
     low: float | None = None
     high: float | None = None
-
-
-class Filter(Spec):
-    """Keeps rows whose value is one of `values`, or lies from `low` to `high` (numbers or ISO dates).
-
-    With none of them it keeps the rows that have any value.
-    """
-
-    column: str
-    values: tuple[str, ...] = ()
-    low: float | str | None = None
-    high: float | str | None = None
-
-    @field_validator("low", "high", mode="before")
-    @classmethod
-    def _dates_as_text(cls, bound: Any) -> Any:
-        return bound.isoformat() if hasattr(bound, "isoformat") else bound
 
 
 class ScoreInput(Spec):

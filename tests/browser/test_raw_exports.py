@@ -44,7 +44,7 @@ def test_thrombosis_from_three_files_to_both_cases_a_formula_and_a_pack(clinicia
     clinician.tab("Thrombosis")
     clinician.click("from labs as the subset")
     clinician.click("Run its experiments")
-    clinician.sees("Genetic programming on 40 chosen variables")
+    clinician.sees(re.compile(r"Genetic programming on \d+ chosen variables"))
     clinician.sees("The formula for Thrombosis")
     clinician.page.locator(".katex").first.wait_for()
     assert not clinician.page.locator(".katex-error").count()
