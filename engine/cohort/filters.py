@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from engine.cohort.linking import Assembly, trusted
 from engine.cohort.names import listed
 from engine.recipe import Filter
+from engine.tables.picking import is_among as is_among
 from engine.tables.picking import passing
 
 
