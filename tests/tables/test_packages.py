@@ -20,7 +20,7 @@ SINCE_1960, SPSS_SECONDS = (DAY - datetime(1960, 1, 1)).days, (DAY - datetime(15
 def package(tmp_path):
     def save_and_read(suffix, values, options=None, **declared):
         write = getattr(pyreadstat, f"write_{suffix.replace('xpt', 'xport')}")
-        write(pd.DataFrame({"x": values}), tmp_path / f"a.{suffix}", **declared)
+        write(pd.DataFrame({"x": values, "y": 1}), tmp_path / f"a.{suffix}", **declared)
         return read_table(Source(path=f"a.{suffix}", **options or {}), tmp_path)
 
     return save_and_read
