@@ -141,6 +141,7 @@ def _explain(scored: Scored, rows: list[int], table: DeltaGenerator) -> None:
 def _table(place: DeltaGenerator, scored: Scored) -> None:
     assessed, shown, mark = scored.assessed, [], scored.mark
     risks = assessed.probabilities[:_MOST_SHOWN, scored.bedside.about.event]
+    warned = any(assessed.warnings)
     for at, risk in enumerate(risks):
         refused = assessed.refused[at]
         cells = {"Row": assessed.patients.frame.index[at]}
@@ -149,7 +150,7 @@ def _table(place: DeltaGenerator, scored: Scored) -> None:
         cells["Risk"] = "None given" if refused else in_hundred(risk).capitalize() + marked
         if scored.spans is not None:
             cells["Range"] = "" if refused else range_in_hundred(*scored.spans[at])
-        if any(assessed.warnings):
+        if warned:
             cells["Warnings"] = " ".join(assessed.warnings[at])
         shown.append(cells | dict(zip(DRIVERS, scored.drivers(at), strict=True)))
     widths = {"Warnings": st.column_config.TextColumn(width="medium")}
