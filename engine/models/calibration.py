@@ -14,7 +14,6 @@ from engine.optimizers.progress import watching
 INNER_FOLDS = 3
 # With this many held-out patients in the rarest class, another refit would barely move the curve.
 ENOUGH_PATIENTS = 200
-RISK_FLOOR = 0.001
 
 _LEAST_SLOPE = 0.01
 # A weak pull towards slope 0, which keeps a handful of separable rows from giving certain risks.
@@ -69,9 +68,7 @@ class CalibratedClassifier(Classifier):
         return rescaled(own, self.slope_, self.offsets_, self.softening_, self.floor_)
 
 
-def rescaled(
-    probabilities: Floats, slope: float, offsets: Floats, softening: float = 0.002, floor: float = 0.001
-) -> Floats:
+def rescaled(probabilities: Floats, slope: float, offsets: Floats, softening: float, floor: float) -> Floats:
     """Probabilities through a calibration curve, and then kept at least `floor` from 0 and 1."""
     risks = softmax(slope * log_scores(probabilities, softening) + offsets, axis=1)
     return floor + (1 - floor * risks.shape[1]) * risks
@@ -85,7 +82,7 @@ def softening_for(probabilities: Floats) -> float:
     return float(np.clip(_SOFTENING_SHARE * probabilities.mean(axis=0).min(), 1e-12, _MOST_SOFTENING))
 
 
-def log_scores(probabilities: Floats, softening: float = 0.002) -> Floats:
+def log_scores(probabilities: Floats, softening: float) -> Floats:
     return np.log(probabilities + softening)
 
 

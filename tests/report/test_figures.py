@@ -60,9 +60,9 @@ def test_a_result_is_provisional_until_its_ten_main_variables_are_confirmed(stud
 
 def test_every_caution_is_on_page_one_and_in_each_download_and_withholds_green(plain):
     question = Question(
-        topic="value",
-        columns=[],
-        text="Is NHC a patient?",
+        topic="timing",
+        columns=["Stay"],
+        text="Is it known in time?",
         meanwhile="It is left out.",
         answers={},
         option="",
@@ -73,7 +73,7 @@ def test_every_caution_is_on_page_one_and_in_each_download_and_withholds_green(p
     guide = zipfile.ZipFile(io.BytesIO(handover(doubted))).read("README.txt").decode()
     for text in (pack_text(doubted)[0], str(doubted.verdict), str(list(sheet.values)), guide):
         assert "Score alone reaches 0.89." in text
-        assert "Is NHC a patient? It is left out." in text
+        assert "known in time: Stay." in text
 
 
 def test_a_caution_gives_no_small_count_away_in_the_pack(plain):
