@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 import streamlit as st
 
 from engine.cohort.holdout import NEVER_HELD_OUT, described_part
@@ -63,7 +64,7 @@ if assembly:
         if cohort:
             about = cohort.description
             if recipe.split and recipe.split.source:
-                about = described_part(cohort, cohort.folds == NEVER_HELD_OUT)
+                about = described_part(cohort, np.asarray(cohort.folds) == NEVER_HELD_OUT)
             question(study, about.question)
             with st.container(horizontal=True):
                 st.metric("Patients", f"{about.patients:,}")
@@ -86,20 +87,20 @@ if assembly:
 if cohort:
     questions_panel(study, cohort.description.questions)
 
-description = cohort.description if cohort else None
+described = cohort.description if cohort else None
 sections: dict[str, Callable[[], None]] = {
     "Columns": partial(tables_editor.columns_of_tables, study, recipe, tables),
     "Tables": partial(tables_editor.tables_editor, study, recipe, tables, assembly),
     "Scores": partial(scores_editor, study, recipe, assembly),
-    "Patients": partial(filters_editor, study, recipe, assembly, description),
+    "Patients": partial(filters_editor, study, recipe, assembly, described),
 }
 if cohort and recipe.labs:
     sections["Lab windows"] = partial(windows_panel, study, recipe)
 if assembly:
     sections |= {
         "Outcome": partial(refine_outcome, study, recipe, assembly),
-        "Variables": partial(guard_panel, study, recipe, assembly, description),
-        "Settings": partial(settings_editor, study, recipe, assembly, description),
+        "Variables": partial(guard_panel, study, recipe, assembly, described),
+        "Settings": partial(settings_editor, study, recipe, assembly, described),
     }
 tabs({title: partial(attempt, section) for title, section in sections.items()}, "data-tab")
 if study.about.credit:
