@@ -136,6 +136,9 @@ def test_a_study_reaches_only_those_it_is_shared_with_and_only_as_far_as_it_is_s
     give(owner, EDITOR, "Admission model")
     expect(owner.page.get_by_role("dialog").get_by_text(f"{EDITOR} Bedside use only")).to_be_visible()
     editor.choose("Event", "Survived")
+    editor.sees("no longer shared with you")
+    assert "Creatinine" not in editor.text
+    editor.click("Continue")
     editor.sees("No study is open")
     assert study.recipe.outcome.event == "Died"
 
