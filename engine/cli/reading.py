@@ -85,8 +85,9 @@ def _rule(option: str) -> Filter:
     sign, value = condition
     if not value:
         raise ArgumentTypeError(f"write a value after {sign}")
-    setting = {">=": {"low": value}, "<=": {"high": value}, "=": {"values": names_in(value)}}[sign]
-    return Filter.model_validate({"column": column, **setting})
+    if sign == "=":
+        return Filter(column=column, values=tuple(names_in(value) or ()))
+    return Filter(column=column, low=value) if sign == ">=" else Filter(column=column, high=value)
 
 
 def with_reading_options(args: Namespace, source: Source, folder: Path = Path()) -> Source:

@@ -37,6 +37,7 @@ _SAS = (
         "1960-01-01",
     ),
 )
+_IN_AN_HOUR = {"s": 3_600, "ms": 3_600_000}
 _CLOCKS = {
     "sav": (("[AEJS]?DATE|DATETIME|YMDHMS|(Q|MO|WK)YR", "s", "1582-10-14"), ("[DM]?TIME", "s", None)),
     "dta": (
@@ -93,9 +94,9 @@ def read_package_file(path: Path, source: Source, names_only: bool = False) -> G
             counts = values.mask(values.isin(declared)).to_numpy(dtype=float, na_value=np.nan)
             unit, epoch = clock
             if epoch is None:
-                hours = counts / (np.timedelta64(1, "h") / np.timedelta64(1, unit))
+                hours = counts / _IN_AN_HOUR[unit]
                 field = replace(field, cells=cells_of(pa.array(hours, from_pandas=True)), missing=())
-                count = np.count_nonzero(~np.isnan(hours))
+                count = int(np.count_nonzero(~np.isnan(hours)))
                 sentence = f"{name}: read {counted(count, 'cell')} as a number of hours."
                 notes.append(Note(column=name, kind="hours", count=count, sentence=sentence))
             elif source.columns.get(name, ColumnSpec()).type != "number":

@@ -25,7 +25,7 @@ from engine.tables.receipt import account
 from engine.tables.redcap import mend_redcap
 from engine.tables.refusals import is_text, refusing
 from engine.tables.star import read_star
-from engine.tables.table import Column, Note, Table, counted, quoted
+from engine.tables.table import Column, Note, Table, counted, name_rows, quoted
 from engine.tables.texts import TEXT_SUFFIXES
 from engine.tables.typed_files import read_parquet
 from engine.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
@@ -127,16 +127,20 @@ def _picked_rows(grid: Grid, source: Source) -> Grid:
         return grid
     conventions, keep = Conventions(grid, source), np.ones(len(grid.rows), dtype=bool)
     fields = {level_key(field.name): field for field in grid.fields}
+    unreadable: set[int] = set()
     for rule in source.keep_rows:
         if (field := fields.get(level_key(rule.column))) is None:
             raise InputError(f"it has no column {quoted(rule.column)} to pick rows by.")
         values, column, _ = _read_column(_typed(field, conventions), grid, source)
-        if column.problem:
+        unreadable |= column.unreadable.keys()
+        if column.ambiguous:
             raise InputError(f"its rows cannot be picked yet. {column.problem}")
         keep &= passing(pd.Series(values, name=field.name), rule)
     by = " and ".join(dict.fromkeys(rule.column for rule in source.keep_rows))
     if not keep.any():
         raise InputError(f"none of its rows is picked by {by}. Widen the choice of rows.")
     sentence = f"Kept {keep.sum():,} of {counted(len(keep), 'row')}, picked by {by}."
+    if unreadable:
+        sentence += f" Among those left out, that value is unreadable in {name_rows(sorted(unreadable))}."
     note = Note(kind="picked", count=int((~keep).sum()), sentence=sentence)
     return replace(grid.take(keep), notes=[*grid.notes, note])

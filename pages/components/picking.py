@@ -30,7 +30,7 @@ def picker(source: Source, folder: Path, key: str, take: Callable[[Source], obje
         [(rule.column, rule.low, rule.high, "; ".join(rule.values)) for rule in source.keep_rows],
         columns=["column", "low", "high", "values"],
         dtype="str",
-    )
+    ).fillna("")
     with st.form(key, border=False):
         columns = st.multiselect(
             f"Columns to read, of {len(names):,}",

@@ -69,3 +69,9 @@ def test_any_format_can_be_picked_from(tmp_path, suffix):
 def test_rows_are_not_picked_by_a_column_in_doubt(read):
     with pytest.raises(InputError, match="could be day first or month first"):
         read("seen\n01/02/2024\n", keep_rows=[{"column": "seen", "low": "2024-01-15"}])
+
+
+def test_a_row_that_cannot_be_judged_is_named(read):
+    table = read("age\n50\n61\nold\n17\n", keep_rows=[{"column": "age", "low": 18}])
+    assert table.receipt[0].sentence.endswith("unreadable in row 4.")
+    assert table.frame.age.tolist() == [50, 61]
