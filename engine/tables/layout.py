@@ -54,8 +54,7 @@ def _stacked_names(rows: Sequence[Sequence[str]]) -> list[str] | None:
         or not any(VALUE.fullmatch(row[at]) for row in rows[2:] for at in only_below if at < len(row))
     ):
         return None
-    uppers = [upper for upper, _ in pairs]
-    groups = accumulate(uppers, lambda group, upper: upper or group)
+    groups: list[str] = list(accumulate((upper for upper, _ in pairs), lambda group, upper: upper or group))
     lowers = [lower for _, lower in pairs]
     return [
         f"{group} {lower}"
