@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -54,7 +54,7 @@ def _stacked_names(rows: Sequence[Sequence[str]]) -> list[str] | None:
         or not any(VALUE.fullmatch(row[at]) for row in rows[2:] for at in only_below if at < len(row))
     ):
         return None
-    groups: list[str] = list(accumulate((upper for upper, _ in pairs), lambda group, upper: upper or group))
+    groups = pd.Series([upper or None for upper, _ in pairs]).ffill().fillna("")
     lowers = [lower for _, lower in pairs]
     return [
         f"{group} {lower}"
