@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError
 
 from engine.studies import audit
 from engine.studies.files import private_folder
@@ -26,13 +26,14 @@ _KEY = secrets.token_bytes()
 _EMAIL_CHECKS = ("email_verified", "xms_edov")
 
 
-class _Access(BaseModel):
+class Rules(BaseModel):
     """The [access] section."""
 
     allowed: list[str] | str = []
     # Streamlit's own cookie lasts 30 days, which is too long for a computer on a ward.
     hours: float = 12
     claim: str = "email"
+    recheck_seconds: PositiveInt = 30
 
 
 _parsed = lru_cache(4)(tomllib.loads)
@@ -60,16 +61,16 @@ def required() -> bool:
     return bool(settings("auth") or settings("access")) or _secrets() is None
 
 
-def _access() -> _Access:
+def rules() -> Rules:
     try:
-        return _Access.model_validate(settings("access"))
+        return Rules.model_validate(settings("access"))
     except ValidationError:
-        return _Access()
+        return Rules()
 
 
 def allowed(address: str) -> bool:
     """The list holds addresses, and whole domains written as "@example.org"."""
-    listed = _access().allowed
+    listed = rules().allowed
     entries = {entry.strip().lower() for entry in ([listed] if isinstance(listed, str) else listed)}
     name, _, domain = address.partition("@")
     return bool(name and domain) and not entries.isdisjoint({address, f"@{domain}"})
@@ -83,7 +84,7 @@ class SignIn:
 
     @property
     def address(self) -> str:
-        address = str(self.claims.get(_access().claim) or "")
+        address = str(self.claims.get(rules().claim) or "")
         # Lowering some other letters gives an ASCII one, and so another person's address.
         return address.lower() if address.isascii() else address
 
@@ -95,7 +96,7 @@ class SignIn:
 
     @property
     def live(self) -> bool:
-        fresh = time.time() - float(self.claims.get("iat", 0)) < 3600 * _access().hours
+        fresh = time.time() - float(self.claims.get("iat", 0)) < 3600 * rules().hours
         return bool(self.claims.get("is_logged_in")) and fresh and not self._end_marker.exists()
 
     @property
@@ -105,7 +106,7 @@ class SignIn:
             return None
         if not self.live:
             return "Your sign-in has ended. Sign in again."
-        claim = _access().claim
+        claim = rules().claim
         if not self.address:
             return f'Your account came without its "{claim}" claim. Tell whoever looks after this server.'
         checks = {str(self.claims.get(check, True)).lower() for check in _EMAIL_CHECKS}

@@ -7,8 +7,6 @@ from engine.studies.permit import Action
 from pages.components import door, round_trip, sign_in
 from pages.components.text import literal
 
-_RECHECK_SECONDS = 30
-
 
 def _sign_out() -> None:
     try:
@@ -46,7 +44,6 @@ def admit() -> None:
     st.stop()
 
 
-@door.fragment(run_every=_RECHECK_SECONDS)
 def _watch() -> None:
     """Draws nothing. Its check clears a screen that was left open, soon after its access ends."""
 
@@ -57,4 +54,4 @@ def account() -> None:
             st.caption("Signed in as")
             st.text(sign_in.person())
             st.button("Sign out", on_click=_sign_out, icon=":material/logout:", type="tertiary")
-            _watch()
+            door.fragment(_watch, run_every=sign_in.rules().recheck_seconds)()

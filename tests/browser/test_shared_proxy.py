@@ -39,6 +39,8 @@ class Site:
             '"..."': f'"{secrets.token_hex()}"',
         }
         self.settings = tomllib.loads(example("toml", addresses))
+        # No screen clears itself before the test has tried its stale controls.
+        self.settings["access"]["recheck_seconds"] = 3600
         self.configure()
 
     def configure(self, **access):
@@ -115,7 +117,7 @@ def test_a_sign_in_through_nginx_uploads_downloads_and_ends_everywhere(site, vis
     site.configure(allowed=[])
     assert context.request.get(download.value.url).status == 404
     press(owner, "Export")
-    owner.sees(re.compile("Failed to generate|not allowed here"))
+    owner.sees("Failed to generate")
     site.file.unlink()
     assert context.request.get(site.url).status == 403
     site.configure(allowed=["other@example.org"])
@@ -130,6 +132,12 @@ def test_a_sign_in_through_nginx_uploads_downloads_and_ends_everywhere(site, vis
     press(owner, "Delete for good")
     owner.sees("Your sign-in has ended")
     assert NAME not in owner.text
+
+    site.configure(recheck_seconds=1)
+    page.reload()
+    owner.sees("Try a demo")
+    site.configure(allowed=[])
+    owner.sees("not allowed here")
     site.configure()
 
     # A second browser with a copy of the cookie, on the Data screen.

@@ -32,7 +32,9 @@ def shared(serve, tmp_path):
             "server_metadata_url": f"http://127.0.0.1:{provider.server_port}/.well-known/openid-configuration",
         }
         file = tmp_path / "secrets.toml"
-        file.write_text(tomli_w.dumps({"auth": auth, "access": {"allowed": [OWNER, EDITOR, NURSE]}}))
+        # No screen clears itself before the test has tried its stale controls.
+        access = {"allowed": [OWNER, EDITOR, NURSE], "recheck_seconds": 3600}
+        file.write_text(tomli_w.dumps({"auth": auth, "access": access}))
         yield serve(command=LAUNCH, STREAMLIT_SECRETS_FILES=str(file))
 
 

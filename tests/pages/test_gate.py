@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -35,7 +36,11 @@ def ask(kind="http", server="127.0.0.1", client="127.0.0.1", reply=None, path="/
     usual = {"host": OWN, "cookie": f"graftwise={link._SECRET}"}
     named = [(name.replace("_", "-").encode(), text.encode()) for name, text in (usual | headers).items()]
     scope = {"type": kind, "path": path, "server": (server, 8501), "client": (client, 1), "headers": named}
-    asyncio.run(Gate(inner)(scope | {"method": method, "query_string": query.encode()}, None, send))
+    # In a thread, since Playwright keeps an event loop running in this one after a browser test.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(
+            asyncio.run, Gate(inner)(scope | {"method": method, "query_string": query.encode()}, None, send)
+        ).result()
     return bool(reached), sent
 
 
