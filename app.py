@@ -5,8 +5,9 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.components import screens, startup
-from pages.components.gate import Gate
+from pages.server import startup
+from pages.server.gate import Gate
+from pages.state import screens
 
 ASSETS = Path(__file__).parent / "assets"
 

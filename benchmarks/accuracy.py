@@ -15,8 +15,8 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks.cohorts import OUTCOME, Table, tables
 from benchmarks.runs import pycaret
 from benchmarks.validating import validate
-from engine.cohort.description import Cohort
-from engine.models.catalogue import methods_of
+from engine.catalogue.methods import methods_of
+from engine.cohort.metadata import Cohort
 from engine.models.training import Codes
 from engine.recipe import Recipe
 from engine.validation.comparison import recommend
@@ -37,12 +37,12 @@ def one_fold(table: Table, cohort: Cohort, held: Codes) -> list[dict[str, object
     assert pick is not None
     risks[RECOMMENDED] = risks[pick.result.method.name]
     risks[PEER] = pycaret(table.frame[learnt], table.frame.iloc[held]).risks
-    y, about = (
+    y, metadata = (
         cohort.y[held],
         {"cohort": table.name, "pick": pick.result.method.name, "claimed": pick.auroc.value},
     )
     return [
-        about
+        metadata
         | {"model": name, "auroc": roc_auc_score(y, each), "loss": log_loss(y, np.clip(each, 0.001, 0.999))}
         for name, each in risks.items()
     ]

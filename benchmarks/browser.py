@@ -13,8 +13,8 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.server import serving
 from benchmarks.timing import Unavailable, duration
+from engine.bedside import form
 from engine.demos import DEMOS
-from engine.explain import form
 from engine.studies.in_use import bedside_of
 from engine.studies.run import Run
 

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.timing import Unavailable
-from engine.cohort.assembly import assemble
+from engine.cohort.assembly.steps import assemble
 from engine.cohort.build import build_cohort
-from engine.cohort.description import Cohort
+from engine.cohort.metadata import Cohort
 from engine.recipe import Recipe, Source
 from engine.tables import read_table
 

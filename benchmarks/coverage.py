@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.validating import validate
+from engine.cohort.assembly.linking import Assembly
 from engine.cohort.build import build_cohort
-from engine.cohort.linking import Assembly
 from engine.models.training import Codes, Floats
 from engine.recipe import Outcome, Recipe
 from engine.tables import Column

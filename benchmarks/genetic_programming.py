@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Comparison, duration, median_seconds
-from engine.models.discriminant import GeneticDiscriminant
+from engine.models.published.discriminant import GeneticDiscriminant
 from engine.models.training import Codes, Floats
 from engine.optimizers.genetic_programming.search import Evolution, GeneticProgramming, Goal
 

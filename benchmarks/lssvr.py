@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Comparison, median_seconds
-from engine.models.lssvr import FULL, LogLSSVRClassifier
+from engine.models.published.lssvr import FULL, LogLSSVRClassifier
 from engine.models.training import Floats, generator
 
 

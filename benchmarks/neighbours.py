@@ -9,8 +9,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks.timing import Comparison, median_seconds
-from engine.models.ant_colony import PUBLISHED, AntColonySelector
 from engine.models.neighbours.problem import N_FOLDS, SelectionProblem
+from engine.models.published.ant_colony import PUBLISHED, AntColonySelector
 from engine.models.training import Codes, Floats, Training, fit_on
 from engine.optimizers.subsets import Masks
 

@@ -40,7 +40,7 @@ def _figures(method: str, name: str, recipe: Recipe, folder: Path) -> str:
     _, ours, logistic = results = run.results()
     (gap,) = run.gaps(results)
     lead = (ours.discrimination - logistic.discrimination).interval()
-    cohort = run.description
+    cohort = run.metadata
     return (
         f"{method} on {name} ({cohort.rows:,} rows, {cohort.events} events, {len(cohort.variables)} variables): "
         f"AUROC {gap.published_auroc:.2f} as published, {gap.validated_auroc} validated; logistic regression "

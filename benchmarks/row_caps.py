@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cohorts import Table
 from benchmarks.simulated import PATIENT, patients
-from engine.models.catalogue import method_named
-from engine.models.setting import Setting
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import method_named
 from engine.models.training import fit_on
 from engine.models.warm_up import compile_kernels
 from engine.recipe import Analysis
@@ -26,7 +26,7 @@ _RAISED = {
     "stepwise-forest": ("selector__max_rows", _ROWS),
     "random-forest": ("engine.models.forest.MAX_ROWS_A_TREE", _ROWS),
     "llssvr-crpso": ("classifier__n_landmarks", 1_500),
-    "svm": ("engine.models.support_vectors.MAX_ROWS", 15_000),
+    "svm": ("engine.models.comparators.support_vectors.MAX_ROWS", 15_000),
 }
 
 
@@ -43,7 +43,7 @@ def compare() -> Iterator[str]:
             return f"{roc_auc_score(new.y, pipeline.predict_proba(new.X)[:, 1]):.3f} in {seconds:.3g} s"
 
     for name, (cap, raised) in _RAISED.items():
-        pipeline = method_named(name).pipeline(Setting(cohort.description, Analysis(), 0))
+        pipeline = method_named(name).pipeline(FitContext(cohort.metadata, Analysis(), 0))
         capped, constant = scored(pipeline), "." in cap
         with mock.patch(cap, raised) if constant else nullcontext():
             freer = scored(pipeline if constant else pipeline.set_params(**{cap: raised}))

@@ -19,9 +19,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Comparison
-from engine.cohort.description import as_matrix
+from engine.cohort.metadata import as_matrix
 from engine.models import AntColonySelector, ClinicalPipeline, Encoder, NeighbourClassifier
-from engine.models.ant_colony import PUBLISHED
+from engine.models.published.ant_colony import PUBLISHED
 from engine.models.training import Codes, Floats, Training, fit_on
 from engine.models.warm_up import compile_kernels
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from engine.cohort.description import Cohort
-from engine.models.catalogue import method_named
+from engine.catalogue.methods import method_named
+from engine.cohort.metadata import Cohort
 from engine.models.training import Floats
 from engine.recipe import Recipe
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import HeldOut
 from engine.validation.splits import make_splits
 from engine.validation.tasks import fit_task, tasks_of
 
 
-def validate(name: str, cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[Validated, Floats]:
+def validate(name: str, cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[ValidationResult, Floats]:
     """The method's validation, and its final model's risks for the new patients."""
     splits = make_splits(cohort, recipe)
     final, *folds = tasks_of(name, splits)
@@ -22,4 +22,4 @@ def validate(name: str, cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[Va
         probabilities[task.repeat, fitted.held_out] = fitted.probabilities
     held_out = HeldOut(probabilities, splits, cohort.y, cohort.weights, cohort.groups)
     risks = fit_task(final, cohort, splits, recipe).model.predict_proba(new)[:, 1]
-    return Validated(method_named(name), held_out, [], [], 0.0), risks
+    return ValidationResult(method_named(name), held_out, [], [], 0.0), risks

@@ -13,12 +13,12 @@ from benchmarks.runs import timed_run
 from benchmarks.scale import export
 from benchmarks.simulated import patients, write_csv
 from benchmarks.timing import duration, median_seconds
-from engine.cohort.assembly import assemble
+from engine.catalogue.methods import CATALOGUE
+from engine.cohort.assembly.steps import assemble
 from engine.cohort.build import build_cohort
-from engine.cohort.description import Cohort
-from engine.models.catalogue import CATALOGUE
+from engine.cohort.metadata import Cohort
 from engine.recipe import Recipe, Source
-from engine.report.pack import make_pack
+from engine.report.documents.pack import make_pack
 from engine.review.implausible import implausible
 from engine.review.patterns import correlations, missing_by, outcome_groups
 from engine.review.table_one import table_one

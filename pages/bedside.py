@@ -3,9 +3,9 @@
 import streamlit as st
 
 from engine.studies.versions import versions
-from pages.components import door, session
-from pages.components.bedside_panel import frozen_panel
-from pages.components.model_choice import choose_model
+from pages.patient_panels.bedside_panel import frozen_panel
+from pages.patient_panels.model_choice import choose_model
+from pages.state import door, session
 
 st.title("Bedside", anchor=False)
 st.caption("One patient's risk, from a frozen model that a colleague has shared with you.")

@@ -2,24 +2,25 @@
 
 import streamlit as st
 
+from engine.catalogue.methods import SHUFFLED
 from engine.figures import overview as overviews
-from engine.models.catalogue import SHUFFLED
-from engine.report import performance, robustness
-from engine.report.time_to_event import survival
+from engine.report.exhibits import performance, robustness
+from engine.report.exhibits.time_to_event import survival
 from engine.studies.plan import OVERVIEW
-from pages.components import loaded, running, screens
-from pages.components.bound import bound, setting
-from pages.components.charts import chart
-from pages.components.confirming import confirm_variables
-from pages.components.exhibits import show, show_verdict, tabs
-from pages.components.heading import heading
-from pages.components.text import literal
+from pages.result_panels.confirming import confirm_variables
+from pages.state import loaded, screens
+from pages.widgets import running
+from pages.widgets.bound import bound, setting
+from pages.widgets.charts import chart
+from pages.widgets.exhibits import show, show_verdict, tabs
+from pages.widgets.heading import heading
+from pages.widgets.text import literal
 
 study = heading("Compare models", "Is it better than what you use, and can its risks be trusted?")
 run = running.shown_run(study)
 running.progress(run)
 evidence = loaded.evidence(study, run)
-about = evidence.about
+metadata = evidence.metadata
 if not evidence.models:
     st.caption("Each model appears here when it has been validated.")
     st.stop()
@@ -30,9 +31,11 @@ if not run.validated:
 
 show_verdict(evidence)
 confirm_variables(study, evidence, evidence.focus)
-code = about.event
-if len(about.classes) > 2:
-    code = st.selectbox("Outcome", range(len(about.classes)), code, about.classes.__getitem__, width=300)
+code = metadata.event
+if len(metadata.classes) > 2:
+    code = st.selectbox(
+        "Outcome", range(len(metadata.classes)), code, metadata.classes.__getitem__, width=300
+    )
 show(performance.league(evidence, code), titled=False)
 
 labels = {result.method.name: result.method.label for result in (*evidence.models, *evidence.forms)}
@@ -60,7 +63,7 @@ def ranking() -> None:
 def decisions() -> None:
     now = 100 * evidence.threshold_for(code)
     # Whole numbers would flag nobody when the event is rare.
-    fine = now < 1 or about.event_rate < 0.01
+    fine = now < 1 or metadata.event_rate < 0.01
     bound(
         st.slider,
         "Flag a patient at this risk or more, in 100",
@@ -75,7 +78,13 @@ def decisions() -> None:
 def subgroups() -> None:
     chosen, columns = evidence.groupings, evidence.groupable
     bound(
-        st.multiselect, "Split by", study, chosen, setting("subgroups"), columns, format_func=about.label_of
+        st.multiselect,
+        "Split by",
+        study,
+        chosen,
+        setting("subgroups"),
+        columns,
+        format_func=metadata.label_of,
     )
     show(*(robustness.by_subgroup(evidence, model, column, code) for column in chosen))
 
@@ -88,7 +97,7 @@ def drivers() -> None:
         return
     found = evidence.overview(model, code)
     if found is None:
-        st.info(literal(f'This run holds the drivers of "{about.classes[about.event]}" only.'))
+        st.info(literal(f'This run holds the drivers of "{metadata.classes[metadata.event]}" only.'))
         return
     left, right = st.columns(2, gap="large")
     with left:
@@ -99,7 +108,7 @@ def drivers() -> None:
         st.caption("A dot for each patient, shaded by their value. Grey was not measured.")
     order = overviews.by_importance(found)
     place = st.selectbox(
-        "Risk against", order, format_func=lambda at: about.variables[found.variables[at]].label, width=340
+        "Risk against", order, format_func=lambda at: metadata.variables[found.variables[at]].label, width=340
     )
     chart(overviews.dependence(found, evidence.cohort, place), "SHAP value against the variable's value")
 

@@ -11,18 +11,19 @@ from engine.cohort.holdout import NEVER_HELD_OUT, described_part
 from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
 from engine.review.sample_size import sample_size
-from pages.components import columns_editor, loaded, mending, tables_editor
-from pages.components.exhibits import tabs
-from pages.components.filters_editor import filters_editor
-from pages.components.guard_panel import guard_panel, guard_summary
-from pages.components.heading import heading, question
-from pages.components.outcome_editor import choose_outcome, refine_outcome
-from pages.components.questions_panel import questions_panel
-from pages.components.running import run_button
-from pages.components.scores_editor import scores_editor
-from pages.components.settings_editor import settings_editor
-from pages.components.text import literal
-from pages.components.windows_panel import windows_panel
+from pages.editors import columns_editor, mending, tables_editor
+from pages.editors.filters_editor import filters_editor
+from pages.editors.guard_panel import guard_panel, guard_summary
+from pages.editors.outcome_editor import choose_outcome, refine_outcome
+from pages.editors.questions_panel import questions_panel
+from pages.editors.scores_editor import scores_editor
+from pages.editors.settings_editor import settings_editor
+from pages.editors.windows_panel import windows_panel
+from pages.state import loaded
+from pages.widgets.exhibits import tabs
+from pages.widgets.heading import heading, question
+from pages.widgets.running import run_button
+from pages.widgets.text import literal
 
 T = TypeVar("T")
 
@@ -62,32 +63,32 @@ if assembly:
         if recipe.outcome and recipe.outcome.event:
             cohort = attempt(loaded.cohort, study, recipe)
         if cohort:
-            about = cohort.description
+            metadata = cohort.metadata
             if recipe.split and recipe.split.source:
-                about = described_part(cohort, np.asarray(cohort.folds) == NEVER_HELD_OUT)
-            question(study, about.question)
+                metadata = described_part(cohort, np.asarray(cohort.folds) == NEVER_HELD_OUT)
+            question(study, metadata.question)
             with st.container(horizontal=True):
-                st.metric("Patients", f"{about.patients:,}")
-                if about.rows != about.patients:
-                    st.metric("Rows", f"{about.rows:,}")
-                st.metric("Events", f"{about.events:,} ({about.event_rate:.0%})")
-                if about.unknown:
+                st.metric("Patients", f"{metadata.patients:,}")
+                if metadata.rows != metadata.patients:
+                    st.metric("Rows", f"{metadata.rows:,}")
+                st.metric("Events", f"{metadata.events:,} ({metadata.event_rate:.0%})")
+                if metadata.unknown:
                     st.metric(
-                        "Outcome unknown", f"{about.unknown:,}", help="Left follow-up before the horizon."
+                        "Outcome unknown", f"{metadata.unknown:,}", help="Left follow-up before the horizon."
                     )
-                st.metric("Variables", len(about.predictors))
-                st.metric("Columns left out", len(about.excluded))
-            guard_summary(about)
+                st.metric("Variables", len(metadata.predictors))
+                st.metric("Columns left out", len(metadata.excluded))
+            guard_summary(metadata)
             attempt(run_button, study, recipe, cohort)
-            if not sample_size(about).enough:
+            if not sample_size(metadata).enough:
                 st.caption(
                     "There are few patients for this many variables. Review says how many they support."
                 )
 
 if cohort:
-    questions_panel(study, cohort.description.questions)
+    questions_panel(study, cohort.metadata.questions)
 
-described = cohort.description if cohort else None
+described = cohort.metadata if cohort else None
 sections: dict[str, Callable[[], None]] = {
     "Columns": partial(tables_editor.columns_of_tables, study, recipe, tables),
     "Tables": partial(tables_editor.tables_editor, study, recipe, tables, assembly),

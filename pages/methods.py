@@ -5,18 +5,19 @@ from functools import partial
 
 import streamlit as st
 
-from engine.models.catalogue import method_named
+from engine.catalogue.methods import method_named
 from engine.papers import PAPERS, experiments_job, published_job
 from engine.papers.findings import Paper
-from engine.report.performance import models_table
-from engine.report.robustness import as_published_rows, optimism_gap
-from pages.components import loaded, running
-from pages.components.exhibits import show, tabs
-from pages.components.heading import heading
-from pages.components.mixing import PAPER_SETTINGS, mix_and_match
-from pages.components.panels import show_panels
-from pages.components.tables import table
-from pages.components.text import literal
+from engine.report.exhibits.performance import models_table
+from engine.report.exhibits.robustness import as_published_rows, optimism_gap
+from pages.result_panels.mixing import PAPER_SETTINGS, mix_and_match
+from pages.state import loaded
+from pages.widgets import running
+from pages.widgets.exhibits import show, tabs
+from pages.widgets.heading import heading
+from pages.widgets.panels import show_panels
+from pages.widgets.tables import table
+from pages.widgets.text import literal
 
 study = heading("Methods", "Each paper's own protocol on your cohort, beside what validation shows.")
 run = running.shown_run(study)
@@ -46,7 +47,7 @@ def one_paper(paper: Paper) -> None:
     for gap in (gap for gap in evidence.gaps if gap.paper == paper):
         figures = {
             paper.metric: (gap.published_headline, gap.validated_headline),
-            "Mean AUROC" if len(evidence.about.classes) > 2 else "AUROC": (
+            "Mean AUROC" if len(evidence.metadata.classes) > 2 else "AUROC": (
                 gap.published_auroc,
                 gap.validated_auroc,
             ),
@@ -60,7 +61,7 @@ def one_paper(paper: Paper) -> None:
     if caution := as_published_rows(evidence):
         st.caption(caution)
     if paper.name in PAPER_SETTINGS:
-        PAPER_SETTINGS[paper.name](study, recipe, run.description)
+        PAPER_SETTINGS[paper.name](study, recipe, run.metadata)
     purpose = "With its comparators, each validated on the same folds."
     running.ask_for(run, experiments_job(paper), "Run its experiments", purpose, recipe)
 

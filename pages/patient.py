@@ -5,20 +5,22 @@ from functools import partial
 
 import streamlit as st
 
-from engine.explain.answer import NOT_A_DEVICE
+from engine.bedside.answer import NOT_A_DEVICE
+from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
 from engine.explain.predictor import Predictor
-from engine.models.catalogue import BASELINE, CLINICAL_SCORE
 from engine.studies.plan import REFITS
 from engine.studies.run import Run
 from engine.studies.versions import folder_of, versions
-from pages.components import door, freezing, loaded, running, session
-from pages.components.bedside_panel import Panel, one_patient, opened
-from pages.components.confirming import confirm_variables
-from pages.components.exhibits import tabs
-from pages.components.heading import first, heading, question
-from pages.components.many_patients import donor_offer, many_patients
-from pages.components.model_choice import choose_model
-from pages.components.recheck_panel import recheck_panel
+from pages.patient_panels import freezing
+from pages.patient_panels.bedside_panel import Panel, one_patient, opened
+from pages.patient_panels.many_patients import donor_offer, many_patients
+from pages.patient_panels.model_choice import choose_model
+from pages.patient_panels.recheck_panel import recheck_panel
+from pages.result_panels.confirming import confirm_variables
+from pages.state import door, loaded, session
+from pages.widgets import running
+from pages.widgets.exhibits import tabs
+from pages.widgets.heading import first, heading, question
 
 study = heading("Patient", NOT_A_DEVICE)
 frozen, run = {version.id: version for version in versions(study)}, loaded.latest_run(study)

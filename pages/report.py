@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.models.catalogue import SHUFFLED
+from engine.catalogue.methods import SHUFFLED
+from engine.report.documents.handover import handover
+from engine.report.documents.pack import make_pack
 from engine.report.evidence import Evidence
-from engine.report.handover import handover
-from engine.report.pack import make_pack
 from engine.studies.plan import OVERVIEW
-from pages.components import loaded, running
-from pages.components.confirming import confirm_variables
-from pages.components.downloads import download
-from pages.components.exhibits import show_verdict
-from pages.components.heading import first, heading
+from pages.result_panels.confirming import confirm_variables
+from pages.state import loaded
+from pages.widgets import running
+from pages.widgets.downloads import download
+from pages.widgets.exhibits import show_verdict
+from pages.widgets.heading import first, heading
 
 study = heading("Report", "One file for the committee, and one for its statistician.")
 run = running.shown_run(study)

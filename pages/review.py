@@ -5,10 +5,11 @@ from functools import partial
 import streamlit as st
 
 from engine.review.sample_size import sample_size
-from pages.components import exploring, screens
-from pages.components.exhibits import tabs
-from pages.components.heading import heading
-from pages.components.running import ready_cohort
+from pages.review_panels import exploring
+from pages.state import screens
+from pages.widgets.exhibits import tabs
+from pages.widgets.heading import heading
+from pages.widgets.running import ready_cohort
 
 VIEWS = {
     "Table 1": exploring.show_table_one,
@@ -22,7 +23,7 @@ VIEWS = {
 study = heading("Review", "Who is in the cohort, and is there enough to learn from?")
 recipe = study.recipe
 cohort = ready_cohort(study, recipe)
-size = sample_size(cohort.description)
+size = sample_size(cohort.metadata)
 headline, detail = size.verdict
 (st.success if size.enough else st.warning)(detail, title=headline)
 

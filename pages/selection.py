@@ -5,10 +5,11 @@ import streamlit as st
 
 from engine.figures.selection import agreement, convergence, stability
 from engine.validation.tasks import Task
-from pages.components import loaded, running, screens
-from pages.components.charts import chart, live_chart
-from pages.components.heading import first, heading
-from pages.components.text import literal
+from pages.state import loaded, screens
+from pages.widgets import running
+from pages.widgets.charts import chart, live_chart
+from pages.widgets.heading import first, heading
+from pages.widgets.text import literal
 
 study = heading("Feature selection", "Which variables matter, and would the search choose them again?")
 run = running.shown_run(study)
@@ -25,7 +26,7 @@ if len(searches) > 1:
     ]
 results = [result for result in loaded.results(run) if result.method.selects]
 result = next((result for result in results if result.method == method), None)
-labels = {variable.name: variable.label for variable in run.description.variables}
+labels = {variable.name: variable.label for variable in run.metadata.variables}
 
 
 def search() -> None:

@@ -12,10 +12,12 @@ from engine.demos import DEMOS
 from engine.studies import archive, holdings, library
 from engine.studies.permit import Action
 from engine.studies.study import Study
-from pages.components import door, screens, session, sign_in, study_dialogs
-from pages.components.downloads import download
-from pages.components.sharing import sharing
-from pages.components.text import literal
+from pages.server import sign_in
+from pages.state import door, screens, session
+from pages.study_panels import study_dialogs
+from pages.study_panels.sharing import sharing
+from pages.widgets.downloads import download
+from pages.widgets.text import literal
 
 DAMAGED = "A study whose recipe cannot be read"
 

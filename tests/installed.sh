@@ -12,7 +12,7 @@ from pathlib import Path
 
 import engine
 from engine.demos import DEMOS
-from engine.report.pack import make_pack
+from engine.report.documents.pack import make_pack
 from engine.studies.evidence import evidence_of
 
 assert Path(engine.__file__).is_relative_to(sys.prefix), engine.__file__

@@ -80,8 +80,8 @@ def predict(args: Namespace) -> Document:
     name, bedside = model_named(study, args.model, args.range)
     assessed = bedside.from_file(args.file, _tables(args))
     if args.output:
-        from engine.report.scored import EXPLAINED_AT_ONCE, Scored
-        from engine.report.workbook import csv_file, workbook
+        from engine.report.documents.workbook import csv_file, workbook
+        from engine.report.exhibits.scored import EXPLAINED_AT_ONCE, Scored
 
         scored, synthetic = Scored(bedside, assessed), study.about.synthetic
         for at in scored.unexplained(None if args.explain else EXPLAINED_AT_ONCE):
@@ -110,12 +110,13 @@ def freeze(args: Namespace) -> Document:
 
 
 def recheck(args: Namespace) -> Document:
-    from engine.cohort.linking import MAIN
-    from engine.cohort.names import find, listed
+    from engine.cohort.assembly.linking import MAIN
     from engine.studies import in_use
     from engine.studies.answers import rechecked
     from engine.studies.versions import Newer, version_named, versions
     from engine.tables import read_table
+    from engine.tables.lookup import find
+    from engine.text import listed
 
     study = Study(args.study)
     if (version := version_named(study, args.model)) is None:
@@ -143,7 +144,7 @@ def recheck(args: Namespace) -> Document:
 
 
 def predict_text(document: Document) -> str:
-    from engine.explain.wording import in_hundred, range_in_hundred
+    from engine.bedside.wording import in_hundred, range_in_hundred
 
     lines = [
         f"Risk of {document['event']}, from {document['model']}; cohort {in_hundred(document['cohort_risk'], False)}"
@@ -161,7 +162,7 @@ def predict_text(document: Document) -> str:
 
 
 def freeze_text(document: Document) -> str:
-    from engine.cohort.names import listed
+    from engine.text import listed
 
     return lines_of(
         f'Froze {document["label"]} as "{document["name"]}".',

@@ -97,8 +97,8 @@ def with_reading_options(args: Namespace, source: Source, folder: Path = Path())
     corrections = [(name, *pair) for name in _COLUMN_OPTIONS for pair in getattr(args, name) or ()]
     if not corrections:
         return source
-    from engine.cohort.names import find
     from engine.tables import column_names, read_table
+    from engine.tables.lookup import find
 
     # A correction to a misspelt column would do nothing, and say nothing.
     names = column_names(source, folder) if source.picks else list(read_table(source, folder).columns)

@@ -71,7 +71,7 @@ def register(commands: Commands) -> None:
 
 @spares.ready()
 def run(args: Namespace) -> Document:
-    from engine.models.catalogue import SHUFFLED
+    from engine.catalogue.methods import SHUFFLED
     from engine.studies.answers import figures, summary
     from engine.studies.start import prepare_study
     from engine.studies.windows import prepare_windows, windows
@@ -90,7 +90,7 @@ def run(args: Namespace) -> Document:
         except UnansweredError as error:
             options = dict.fromkeys(question.option for question in error.questions)
             raise InputError(" ".join([str(error), *options])) from None
-    print(prepared.description.question, file=sys.stderr)
+    print(prepared.metadata.question, file=sys.stderr)
     carry_out(prepared, args.workers)
     if args.control and (pick := recommend(prepared.results())):
         prepared.ask_for(pick.result.method.name + SHUFFLED)

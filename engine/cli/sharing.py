@@ -40,8 +40,8 @@ def register(commands: Commands) -> None:
 
 
 def report(args: Namespace) -> Document:
-    from engine.report.handover import handover
-    from engine.report.pack import make_pack
+    from engine.report.documents.handover import handover
+    from engine.report.documents.pack import make_pack
     from engine.studies.answers import latest_run
     from engine.studies.evidence import evidence_of
 

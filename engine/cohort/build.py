@@ -4,20 +4,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.cohort import filters
-from engine.cohort.cleaning import without_outcome_words
-from engine.cohort.description import FEW_PATIENTS, Cohort, Description, Exclusion, Stage, as_matrix
-from engine.cohort.guard import Observed, screen
-from engine.cohort.linking import Assembly, Findings, trusted
-from engine.cohort.names import amount, find, listed
-from engine.cohort.outcome import Outcomes, outcomes_of, unrecorded
-from engine.cohort.patients import code_column, identities, patients_of, with_twins
+from engine.cohort.assembly.cleaning import without_outcome_words
+from engine.cohort.assembly.linking import Assembly, Findings, require_column
+from engine.cohort.leakage.guard import Observed, screen
+from engine.cohort.metadata import FEW_PATIENTS, Cohort, CohortMetadata, Exclusion, Stage, as_matrix
+from engine.cohort.outcomes.classes import Outcomes, outcomes_of, unrecorded
+from engine.cohort.patients.identifiers import code_column, identities, patients_of, with_twins
 from engine.cohort.variables import variable_of
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, Outcome
 from engine.recipe.cohort import DAYS_IN
 from engine.tables import Column
+from engine.tables.lookup import find
 from engine.tables.picking import is_among
-from engine.tables.table import counted
+from engine.text import amount, counted, listed
 
 # Fewer could not be both held out and learnt from, with inner folds.
 MIN_PATIENTS_A_CLASS = 4
@@ -108,7 +108,7 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
             f"Follow-up ended before the horizon in {counted(int(np.sum(~known)), 'row')}. These count as neither "
             "event nor event-free: the patients who stayed are weighted to stand for them."
         )
-    description = Description(
+    metadata = CohortMetadata(
         question=_question(recipe, outcomes),
         outcome=target,
         event_value=outcomes.event_value,
@@ -156,7 +156,7 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         drop=True
     )
     status = None if outcomes.status is None else outcomes.status[kept]
-    return Cohort(description, X, y, weights, groups, frame.index.to_numpy(), context, time, status)
+    return Cohort(metadata, X, y, weights, groups, frame.index.to_numpy(), context, time, status)
 
 
 def _roles(assembly: Assembly, outcome: Outcome) -> dict[str, str]:
@@ -197,7 +197,7 @@ def _doubtful_settings(
     if recipe.outcome and recipe.outcome.time:
         later += [find(recipe.outcome.time, assembly.columns, "the follow-up time"), target]
     for rule in recipe.filters:
-        column = trusted(rule.column, assembly, "a filter")
+        column = require_column(rule.column, assembly, "a filter")
         if absent := [value for value in rule.values if not is_among(column, (value,)).any()]:
             warnings.append(f'The filter on "{column.name}" names {listed(absent)}, which no row has.')
         if column.name in later:
@@ -275,7 +275,7 @@ def _clinical_score(
     """A score that the user left out of the models can still be compared with them."""
     if recipe.clinical_score is None:
         return None
-    name = str(trusted(recipe.clinical_score, assembly, "the clinical score").name)
+    name = str(require_column(recipe.clinical_score, assembly, "the clinical score").name)
     found = next((found for found in excluded if found.column == name), None)
     if name in left_out and not (found and found.kind == "chosen"):
         raise InputError(

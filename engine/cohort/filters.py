@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.cohort.linking import Assembly, trusted
-from engine.cohort.names import listed
+from engine.cohort.assembly.linking import Assembly, require_column
 from engine.recipe import Filter
 from engine.tables.picking import is_among as is_among
 from engine.tables.picking import passing
+from engine.text import listed
 
 
 def passes(assembly: Assembly, rule: Filter) -> NDArray[np.bool_]:
-    return passing(trusted(rule.column, assembly, "a filter"), rule)
+    return passing(require_column(rule.column, assembly, "a filter"), rule)
 
 
 def describe(rule: Filter) -> str:

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.cohort.assembly import Reader, assemble
+from engine.cohort.assembly.linking import MAIN, Assembly, require_column
+from engine.cohort.assembly.steps import Reader, assemble
 from engine.cohort.build import MIN_PATIENTS_A_CLASS, build_cohort
-from engine.cohort.description import Cohort, Description, Stage
 from engine.cohort.filters import passes
-from engine.cohort.later import later_cohort
-from engine.cohort.linking import MAIN, Assembly, trusted
-from engine.cohort.names import find, listed
-from engine.cohort.outcome import weights_within
+from engine.cohort.metadata import Cohort, CohortMetadata, Stage
+from engine.cohort.new_data.later import later_cohort
+from engine.cohort.outcomes.classes import weights_within
 from engine.errors import InputError
 from engine.recipe import Filter, Recipe, Split
 from engine.tables import Column, as_categories
-from engine.tables.table import counted
+from engine.tables.lookup import find
+from engine.text import counted, listed
 
 # Fold numbers of rows that are only ever trained on, and of rows that are neither trained nor tested on.
 NEVER_HELD_OUT, SET_ASIDE = -1, -2
@@ -41,7 +41,7 @@ def study_cohort(recipe: Recipe, read: Reader, assembly: Assembly | None = None)
         raise InputError(f"{_LACKING[split.kind]}, or else test on random folds.")
     if split.source:
         return _checked(_with_external(recipe, build_cohort(recipe, assembly), split, read))
-    column = trusted(split.column or "", assembly, "the split")
+    column = require_column(split.column or "", assembly, "the split")
     name = str(column.name)
     # A model cannot use a date or a centre that it never saw.
     cohort = build_cohort(recipe.changed(exclude=[*recipe.exclude, name]), assembly)
@@ -49,11 +49,11 @@ def study_cohort(recipe: Recipe, read: Reader, assembly: Assembly | None = None)
     folds = _temporal(values, cohort, split) if split.kind == "temporal" else _by_centre(values, cohort)
     reason = {"reason": "It splits the patients for validation.", "kind": "unusable"}
     excluded = [
-        found.changed(**reason) if found.column == name else found for found in cohort.description.excluded
+        found.changed(**reason) if found.column == name else found for found in cohort.metadata.excluded
     ]
     context = cohort.context.assign(**{name: as_categories(values) if split.kind == "centre" else values})
-    description = cohort.description.changed(excluded=excluded)
-    return _checked(_reweighted(replace(cohort, description=description, context=context, folds=folds), name))
+    metadata = cohort.metadata.changed(excluded=excluded)
+    return _checked(_reweighted(replace(cohort, metadata=metadata, context=context, folds=folds), name))
 
 
 def _reweighted(cohort: Cohort, column: str) -> Cohort:
@@ -101,14 +101,14 @@ def cut_off(cohort: Cohort, folds: Folds, split: Split) -> str:
     return f"after {last:%Y-%m-%d}" if dates.dtype.kind == "M" else f"after {last:.10g}"
 
 
-def described_part(cohort: Cohort, rows: NDArray[np.bool_]) -> Description:
+def described_part(cohort: Cohort, rows: NDArray[np.bool_]) -> CohortMetadata:
     """The cohort's description, with the counts and event rate of these rows alone."""
-    about, y, weights = cohort.description, cohort.y[rows], cohort.weights[rows]
-    return about.changed(
-        counts=np.bincount(y[weights > 0], minlength=len(about.classes)).tolist(),
+    metadata, y, weights = cohort.metadata, cohort.y[rows], cohort.weights[rows]
+    return metadata.changed(
+        counts=np.bincount(y[weights > 0], minlength=len(metadata.classes)).tolist(),
         unknown=int(np.count_nonzero(weights == 0)),
         patients=len(np.unique(cohort.groups[rows])),
-        event_rate=float(np.average(y == about.event, weights=weights)),
+        event_rate=float(np.average(y == metadata.event, weights=weights)),
     )
 
 
@@ -129,8 +129,8 @@ def _by_centre(centres: pd.Series, cohort: Cohort) -> Folds:
 
 
 def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) -> Cohort:
-    about = first.description
-    later = later_cohort(recipe, first, {MAIN: split.source} if split.source else {}, read, about.names)
+    metadata = first.metadata
+    later = later_cohort(recipe, first, {MAIN: split.source} if split.source else {}, read, metadata.names)
     second = later.cohort
     joined = {
         field: None
@@ -138,32 +138,35 @@ def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) ->
         else np.concatenate([getattr(first, field), getattr(second, field)])
         for field in ("X", "y", "weights", "row", "time", "status")
     }
-    known, patients = np.r_[first.weights, second.weights] > 0, about.patients + second.groups.max() + 1
+    known, patients = np.r_[first.weights, second.weights] > 0, metadata.patients + second.groups.max() + 1
     counts = np.bincount(np.r_[first.y, second.y][known])
     note = (
         f"The external file adds {len(second.y):,} rows; {later.already_seen:,} others were patients "
         "already in the cohort."
     )
-    blank = [name for name, values in zip(about.names, second.X.T, strict=True) if np.isnan(values).all()]
+    blank = [name for name, values in zip(metadata.names, second.X.T, strict=True) if np.isnan(values).all()]
     gaps = f"The external file has no values of {listed(blank)}, so the models are tested without them."
-    description = about.changed(
-        warnings=[*about.warnings, *[gaps] * bool(blank)],
+    metadata = metadata.changed(
+        warnings=[*metadata.warnings, *[gaps] * bool(blank)],
         counts=counts.tolist(),
         unknown=int(np.count_nonzero(~known)),
         patients=patients,
         flow=[
-            *about.flow,
+            *metadata.flow,
             Stage(
-                step="With the external file", rows=len(known), patients=patients, events=counts[about.event]
+                step="With the external file",
+                rows=len(known),
+                patients=patients,
+                events=counts[metadata.event],
             ),
         ],
-        notes=[*about.notes, note],
+        notes=[*metadata.notes, note],
     )
     context = pd.concat([first.context, second.context], ignore_index=True)
     return replace(
         first,
-        description=description,
-        groups=np.r_[first.groups, second.groups + about.patients],
+        metadata=metadata,
+        groups=np.r_[first.groups, second.groups + metadata.patients],
         context=context.apply(lambda column: column if column.dtype.kind in "fM" else as_categories(column)),
         folds=np.repeat([NEVER_HELD_OUT, 0], [len(first.y), len(second.y)]),
         **joined,  # type: ignore[arg-type]
@@ -173,7 +176,7 @@ def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) ->
 def _checked(cohort: Cohort) -> Cohort:
     folds, known = np.asarray(cohort.folds), cohort.weights > 0
     tested = np.unique(folds[folds >= 0])
-    for code, name in enumerate(cohort.description.class_labels):
+    for code, name in enumerate(cohort.metadata.class_labels):
         members = known & (cohort.y == code)
         if not any(
             0 < np.count_nonzero(members & (folds == fold)) < np.count_nonzero(known & (folds == fold))
@@ -195,7 +198,5 @@ def _checked(cohort: Cohort) -> Cohort:
             f"{aside:,} rows take no part in validation: they have no place in the split, or are a "
             "trained-on patient's later rows."
         )
-        return replace(
-            cohort, description=cohort.description.changed(notes=[*cohort.description.notes, note])
-        )
+        return replace(cohort, metadata=cohort.metadata.changed(notes=[*cohort.metadata.notes, note]))
     return cohort

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.cohort.names import words
+from engine.text import words
 
 # Words around a name that leave the measurement the same.
 _QUALIFIERS = re.compile(

@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from engine.cohort.derived import unit_key
-from engine.cohort.description import Variable
+from engine.cohort.assembly.derived import unit_key
 from engine.cohort.measurements import recognise
+from engine.cohort.metadata import Variable
 from engine.scores import measurements as shared
 from engine.scores.score import Input
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.cohort.cleaning import possible_range
-from engine.cohort.description import Variable
-from engine.cohort.linking import Assembly
+from engine.cohort.assembly.cleaning import possible_range
+from engine.cohort.assembly.linking import Assembly
+from engine.cohort.metadata import Variable
 from engine.tables import Column
 
 

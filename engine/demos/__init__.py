@@ -48,7 +48,7 @@ class Demo:
 
 def _confirmed(recipe: Recipe, study: Study) -> Recipe:
     """A demo holds only what is known in time, so its variables come confirmed."""
-    from engine.cohort.assembly import assemble
+    from engine.cohort.assembly.steps import assemble
 
     columns, outcome = assemble(recipe, study.read).columns, recipe.outcome
     roles = (outcome.column, outcome.time) if outcome else ()

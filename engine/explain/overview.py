@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.cohort.description import Cohort
+from engine.cohort.metadata import Cohort
 from engine.explain.predictor import Predictor
 from engine.explain.shapley import explain
 from engine.recipe.base import Spec
@@ -38,8 +38,8 @@ class Overview(Spec):
 
 def overview(predictor: Predictor, cohort: Cohort, seed: int) -> Overview:
     rows = np.random.default_rng(seed).permutation(len(cohort.y))[:PATIENTS]
-    about = cohort.description
-    codes = range(len(about.classes)) if len(about.classes) > 2 else [about.event]
+    metadata = cohort.metadata
+    codes = range(len(metadata.classes)) if len(metadata.classes) > 2 else [metadata.event]
     by_class: dict[int, list[list[float]]] = {code: [] for code in codes}
     for turn, row in enumerate(cohort.X[rows][:, predictor.inputs]):
         # Mirrored in turn, so that no thinned background is all low risk or all high.
@@ -51,7 +51,7 @@ def overview(predictor: Predictor, cohort: Cohort, seed: int) -> Overview:
         )
         for code, contributions in by_class.items():
             contributions.append(explain(thinned, row, code, effort=0.7).contributions.tolist())
-    events = by_class.pop(about.event)
+    events = by_class.pop(metadata.event)
     return Overview(
         variables=predictor.inputs.tolist(), rows=rows.tolist(), contributions=events, others=by_class
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import softmax
 
-from engine.cohort.description import Cohort, Description, Variable
+from engine.cohort.metadata import Cohort, CohortMetadata, Variable
 from engine.models.training import Codes, Floats
 
 BACKGROUND_ROWS = 48
@@ -26,7 +26,7 @@ class Predictor:
     `background` holds real patients' rows, so a saved predictor is patient data.
     """
 
-    cohort: Description
+    cohort: CohortMetadata
     model: Any
     inputs: Codes
     importance: Floats
@@ -48,7 +48,7 @@ class Predictor:
         return self.model.predict_proba(X)
 
     @cached_property
-    def telling_gaps(self) -> NDArray[np.bool_]:
+    def informative_missingness(self) -> NDArray[np.bool_]:
         """The inputs whose being blank is itself a predictor."""
         pipeline = getattr(getattr(self.model, "model", self.model), "estimator_", None)
         return np.isin(self.inputs, pipeline.chosen_[pipeline.encoder_.flagged_] if pipeline else ())
@@ -61,14 +61,14 @@ class Predictor:
 def make_predictor(model: Any, inputs: list[int], cohort: Cohort, seed: int) -> Predictor:
     rng = np.random.default_rng(seed)
     rows = rng.permutation(np.flatnonzero(cohort.weights > 0))[:_SAMPLED_ROWS]
-    X, event = cohort.X[rows], cohort.description.event
+    X, event = cohort.X[rows], cohort.metadata.event
 
     # Evenly spaced by risk, so that the background's mean risk is close to the cohort's.
     by_risk = np.argsort(model.predict_proba(X)[:, event], kind="stable")
     reached = cohort.weights[rows][by_risk].cumsum()
     marks = (np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS * reached[-1]
     background = X[by_risk[np.searchsorted(reached, marks)]]
-    weights = weights_for_mean(model.predict_proba(background)[:, event], cohort.description.event_rate)
+    weights = weights_for_mean(model.predict_proba(background)[:, event], cohort.metadata.event_rate)
 
     # Influence: how far the probabilities move when a variable is swapped for another patient's.
     few = X[:_IMPORTANCE_ROWS]
@@ -84,7 +84,7 @@ def make_predictor(model: Any, inputs: list[int], cohort: Cohort, seed: int) -> 
     ranked, importance = np.array(inputs, np.intp)[order], influence[order] / influence.sum()
     coverage = 1 - np.isnan(X[:, ranked]) @ importance
     least = min(_AMPLE_COVERAGE, float(np.quantile(coverage, 0.05)))
-    return Predictor(cohort.description, model, ranked, importance, background[:, ranked], weights, least)
+    return Predictor(cohort.metadata, model, ranked, importance, background[:, ranked], weights, least)
 
 
 def weights_for_mean(risks: Floats, mean: float) -> Floats:

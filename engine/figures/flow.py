@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import plotly.graph_objects as go
 
-from engine.cohort.description import Stage
+from engine.cohort.metadata import Stage
 from engine.figures.style import BLUE, GREY, figure, plain
 
 

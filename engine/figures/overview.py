@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from engine.cohort.description import Cohort
+from engine.cohort.metadata import Cohort
 from engine.explain.overview import Overview
 from engine.figures.style import (
     BLUE,
@@ -29,7 +29,7 @@ def by_importance(overview: Overview) -> list[int]:
 
 
 def _labels(overview: Overview, cohort: Cohort, places: list[int]) -> list[str]:
-    return [cohort.description.variables[overview.variables[at]].label for at in places]
+    return [cohort.metadata.variables[overview.variables[at]].label for at in places]
 
 
 def importance(overview: Overview, cohort: Cohort) -> go.Figure:
@@ -83,7 +83,7 @@ def beeswarm(overview: Overview, cohort: Cohort) -> go.Figure:
 
 
 def dependence(overview: Overview, cohort: Cohort, place: int) -> go.Figure:
-    variable = cohort.description.variables[overview.variables[place]]
+    variable = cohort.metadata.variables[overview.variables[place]]
     values, y = (
         cohort.X[overview.rows, overview.variables[place]],
         100 * np.array(overview.contributions)[:, place],

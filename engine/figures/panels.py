@@ -16,11 +16,11 @@ from engine.figures.style import (
     rule,
     whiskers,
 )
-from engine.papers import Gap
+from engine.papers import OptimismGap
 from engine.papers.findings import Bars, Heatmap, Lines
 
 
-def optimism(gaps: list[Gap]) -> go.Figure:
+def optimism(gaps: list[OptimismGap]) -> go.Figure:
     shared = {"y": list(range(len(gaps))), "mode": "markers", "hovertemplate": "%{x:.2f}<extra></extra>"}
     validated = whiskers([gap.validated_auroc for gap in gaps])
     diamond = {"color": VERMILION, "size": 13, "symbol": "diamond"}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from engine.catalogue.methods import CLINICAL_SCORE
 from engine.figures.style import (
     BLUE,
     GREY,
@@ -19,17 +20,16 @@ from engine.figures.style import (
     rule,
     whiskers,
 )
-from engine.models.catalogue import CLINICAL_SCORE
 from engine.validation import curves, decisions
 from engine.validation.calibration import calibration_curve
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import Floats, Interval
 
 _SHARE = {"tickformat": ".2~%"}
 _BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom", "font": {"size": 14}}
 
 
-def _lines(results: list[Validated], x: Any, y: Callable[[Validated], Any]) -> list[go.Scatter]:
+def _lines(results: list[ValidationResult], x: Any, y: Callable[[ValidationResult], Any]) -> list[go.Scatter]:
     """The first model is the one in question, and the clinical score is always drawn alike."""
     styles = {
         result: line_style(at if at < 1 else at + 1)
@@ -56,7 +56,7 @@ def _chart(traces: list[go.Scatter], x: dict[str, Any], y: dict[str, Any]) -> go
     return figure(traces, 390 + 12 * len(traces), xaxis=x, yaxis=y, legend=_BELOW)
 
 
-def roc_curves(results: list[Validated], code: int) -> go.Figure:
+def roc_curves(results: list[ValidationResult], code: int) -> go.Figure:
     traces = _lines(results, [0, *curves.GRID], lambda result: [0, *curves.roc(result.held_out, code)])
     return _chart(
         [*traces, _reference("No model", [0, 1], [0, 1])],
@@ -65,7 +65,7 @@ def roc_curves(results: list[Validated], code: int) -> go.Figure:
     )
 
 
-def precision_recall_curves(results: list[Validated], code: int) -> go.Figure:
+def precision_recall_curves(results: list[ValidationResult], code: int) -> go.Figure:
     rate = decisions.event_rate(results[0].held_out, code)
     traces = _lines(results, curves.GRID[1:], lambda result: curves.precision_recall(result.held_out, code))
     return _chart(
@@ -75,7 +75,7 @@ def precision_recall_curves(results: list[Validated], code: int) -> go.Figure:
     )
 
 
-def calibration_plot(result: Validated, code: int) -> go.Figure:
+def calibration_plot(result: ValidationResult, code: int) -> go.Figure:
     risks, (observed, low, high) = calibration_curve(result.held_out, code)
     top = min(1.0, 1.1 * max(risks.max(), observed.max()))
     traces = [
@@ -90,7 +90,7 @@ def calibration_plot(result: Validated, code: int) -> go.Figure:
     )
 
 
-def risk_by_outcome(result: Validated, code: int, smallest: int = 0) -> go.Figure:
+def risk_by_outcome(result: ValidationResult, code: int, smallest: int = 0) -> go.Figure:
     """Bars of fewer than `smallest` rows are left out."""
     edges, counts = curves.risk_histogram(result.held_out, code)
     traces = [
@@ -107,11 +107,11 @@ def risk_by_outcome(result: Validated, code: int, smallest: int = 0) -> go.Figur
     return _chart(traces, axis("Risk given", **_SHARE), axis("Share of that group", **_SHARE))
 
 
-def decision_curves(results: list[Validated], code: int, threshold: float) -> go.Figure:
+def decision_curves(results: list[ValidationResult], code: int, threshold: float) -> go.Figure:
     rate = decisions.event_rate(results[0].held_out, code)
     thresholds = decisions.sensible_thresholds(rate)
 
-    def benefit(result: Validated) -> Floats:
+    def benefit(result: ValidationResult) -> Floats:
         return (
             100
             * np.array(
@@ -152,7 +152,9 @@ def forest(
     )
 
 
-def by_length(forms: list[Validated], full: Validated, score: Validated | None = None) -> go.Figure:
+def by_length(
+    forms: list[ValidationResult], full: ValidationResult, score: ValidationResult | None = None
+) -> go.Figure:
     results = [*forms, full]
     names = [*(str(len(form.variables)) for form in forms), f"{len(full.variables)}<br>(full)"]
     points = go.Scatter(

@@ -25,7 +25,7 @@ _MOST_ROWS = 25
 
 def distribution(tallies: Tallies, at: int, rows: Rows) -> go.Figure:
     """The share of each outcome's rows at each value, so that a rare outcome is as visible as a common one."""
-    cohort = tallies.cohort.description
+    cohort = tallies.cohort.metadata
     variable = cohort.variables[at]
     values, counts, _ = tallies.of(at, rows & (tallies.cohort.weights > 0))
     present = counts.any(axis=0)

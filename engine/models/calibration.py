@@ -41,7 +41,7 @@ class CalibratedClassifier(Classifier):
         self.max_cells = max_cells
 
     def _fit(self, training: Training) -> None:
-        training = training.within(self.max_cells, self.random_state)
+        training = training.subsample(self.max_cells, self.random_state)
         self.estimator_ = fit_on(clone(self.estimator), training)
         self.inputs_ = getattr(self.estimator_, "inputs_", np.arange(self.n_features_in_))
         held_out = getattr(self.estimator_, "held_out_proba_", None)

@@ -50,22 +50,24 @@ class ClinicalPipeline(Classifier):
         self.imputer_ = self.selector_ = None
         if self.imputer is not None:
             self.imputer_ = fit_on(clone(self.imputer), training)
-            training = training.on(self.imputer_.transform(training.X))
+            training = training.with_features(self.imputer_.transform(training.X))
         usable = np.ones(self.n_features_in_, bool)
         if self.usable is not None:
             usable = np.isin(np.arange(self.n_features_in_), self.usable)
         if self.selector is not None:
             # Blanked and not dropped, so that the selector's column numbers stay the cohort's.
-            self.selector_ = fit_on(clone(self.selector), training.on(np.where(usable, training.X, np.nan)))
+            self.selector_ = fit_on(
+                clone(self.selector), training.with_features(np.where(usable, training.X, np.nan))
+            )
             allowed = usable | np.isin(np.arange(len(usable)), getattr(self.selector, "forced", ()))
             # When nothing usable varies, a selector cannot tell those columns from the blanked ones.
             chosen = self.selector_.get_support() & allowed
             usable = chosen if chosen.any() else np.arange(len(usable)) == usable.argmax()
         self.chosen_ = np.flatnonzero(usable)
-        training = training.on(self._chosen(training.X))
+        training = training.with_features(self._chosen(training.X))
         categorical = np.flatnonzero(np.isin(self.chosen_, self.categorical)).tolist()
         self.encoder_ = fit_on(Encoder(categorical, self.scaling, self.flag_gaps), training)
-        training = training.on(self.encoder_.transform(training.X))
+        training = training.with_features(self.encoder_.transform(training.X))
         training = balanced(training, self.balancing, self.random_state)
         self.classifier_ = fit_on(clone(self.classifier), training)
 

@@ -34,7 +34,7 @@ class Training:
     def take(self, rows: NDArray[Any]) -> "Training":
         return Training(self.X[rows], self.y[rows], self.weights[rows], self.groups[rows])
 
-    def on(self, X: Floats) -> "Training":
+    def with_features(self, X: Floats) -> "Training":
         """The same rows, described by other columns."""
         return replace(self, X=X)
 
@@ -57,7 +57,7 @@ class Training:
             place_in_class[members] = np.arange(len(members))
         return self.take(np.sort(np.argsort(place_in_class, kind="stable")[:n_rows]))
 
-    def within(self, n_cells: int | None, seed: Seed) -> "Training":
+    def subsample(self, n_cells: int | None, seed: Seed) -> "Training":
         """At most this many values: a sample of rows, weighted back to the cohort's class mix."""
         if n_cells is None or self.X.size <= n_cells:
             return self

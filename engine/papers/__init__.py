@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from engine.cohort.description import Cohort
+from engine.cohort.metadata import Cohort
 from engine.papers import icu, kidney, liver, lung, thrombosis
 from engine.papers.findings import Findings, Paper, Protocol
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import Interval
 
 PAPERS = {module.PAPER.name: module.PAPER for module in (lung, kidney, liver, icu, thrombosis)}
@@ -26,7 +26,7 @@ JOBS: dict[str, tuple[Paper, Protocol]] = {
 
 
 @dataclass(frozen=True)
-class Gap:
+class OptimismGap:
     """One method's as-published figures beside its validated ones."""
 
     paper: Paper
@@ -45,8 +45,10 @@ class Gap:
         return f"No clear gap here. {self.paper.why}"
 
 
-def gap(paper: Paper, published: Findings, result: Validated, cohort: Cohort) -> Gap:
+def gap(paper: Paper, published: Findings, result: ValidationResult, cohort: Cohort) -> OptimismGap:
     if published.auroc is None or published.headline is None:
         raise ValueError("These are not the findings of an as-published protocol.")
     headline = paper.validated_headline(result, cohort)
-    return Gap(paper, result.method.label, published.auroc, result.auroc, published.headline, headline)
+    return OptimismGap(
+        paper, result.method.label, published.auroc, result.auroc, published.headline, headline
+    )

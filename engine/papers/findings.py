@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from engine.cohort.description import Cohort
-from engine.models.setting import Setting
+from engine.catalogue.context import FitContext
+from engine.cohort.metadata import Cohort
 from engine.recipe.base import Spec
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 
 
 class Panel(Spec):
@@ -75,7 +75,7 @@ class Findings(Spec):
     panels: list[AnyPanel] = []
 
 
-Protocol = Callable[[Cohort, Setting], Findings]
+Protocol = Callable[[Cohort, FitContext], Findings]
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Paper:
     why: str
     metric: str
     published: Protocol
-    validated_headline: Callable[[Validated, Cohort], float]
+    validated_headline: Callable[[ValidationResult, Cohort], float]
     experiments: Protocol
-    comparisons: Callable[[Setting], dict[str, list[str]]]
-    from_validation: Callable[[Validated, Cohort], list[AnyPanel]] = lambda result, cohort: []
+    comparisons: Callable[[FitContext], dict[str, list[str]]]
+    from_validation: Callable[[ValidationResult, Cohort], list[AnyPanel]] = lambda result, cohort: []

@@ -7,7 +7,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
-from engine.cohort.description import Cohort
+from engine.cohort.metadata import Cohort
 from engine.models import GeneticDiscriminant
 from engine.models.training import Floats
 
@@ -20,7 +20,7 @@ def formula_workbook(
 ) -> bytes:
     """A row for each patient of known outcome: the formula's inputs, gaps filled in, and the formula itself."""
     known, content = cohort.weights > 0, io.BytesIO()
-    outcomes = np.array(cohort.description.classes)[cohort.y[known]]
+    outcomes = np.array(cohort.metadata.classes)[cohort.y[known]]
     place = {column: 2 + at for at, column in enumerate(model.inputs_)}
     header = ["Row in your file", "Outcome", *(names[column] for column in place)]
     values = np.nan_to_num(model.formula_values(X[:MAX_ROWS]))

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from engine.cohort.description import Cohort
+from engine.catalogue.components import CLASSIFIERS
+from engine.catalogue.context import FitContext
+from engine.cohort.metadata import Cohort
 from engine.models import Encoder
 from engine.models.discrimination import training_auroc
-from engine.models.lssvr import FULL
-from engine.models.parts import CLASSIFIERS
-from engine.models.setting import Setting
+from engine.models.published.lssvr import FULL
 from engine.models.training import Training, fit_on
 from engine.optimizers.particle_swarm import converged_at
 from engine.papers.findings import Findings, Grid, Heatmap, Lines, Paper
@@ -17,17 +17,17 @@ RUNS = 10
 _OPTIMIZERS = {"llssvr-crpso": "Cautious PSO", "llssvr-pso": "Plain PSO", "llssvr-ga": "Genetic algorithm"}
 
 
-def _encoded(cohort: Cohort, setting: Setting) -> Training:
-    training = as_the_papers_do(cohort, setting)
-    return training.on(
-        fit_on(Encoder(cohort.description.categorical, "none"), training).transform(training.X)
+def _encoded(cohort: Cohort, context: FitContext) -> Training:
+    training = as_the_papers_do(cohort, context)
+    return training.with_features(
+        fit_on(Encoder(cohort.metadata.categorical, "none"), training).transform(training.X)
     )
 
 
-def published(cohort: Cohort, setting: Setting) -> Findings:
+def published(cohort: Cohort, context: FitContext) -> Findings:
     """Scored on the very residuals that the swarm minimised."""
-    training = _encoded(cohort, setting)
-    scores = fit_on(CLASSIFIERS["llssvr-crpso"].build(setting), training).tuning_scores_
+    training = _encoded(cohort, context)
+    scores = fit_on(CLASSIFIERS["llssvr-crpso"].build(context), training).tuning_scores_
     # Holding a row out moves the others' mean away from its own class, enough to rank noise backwards.
     logs, weights = np.log10(1 + np.eye(scores.shape[1])[training.y]), training.weights
     drift = (logs - np.average(logs, 0, weights)) * (weights / (weights.sum() - weights))[:, None]
@@ -36,18 +36,18 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
     return Findings(auroc=training_auroc(scores.round(12), training), headline=float(accuracy))
 
 
-def experiments(cohort: Cohort, setting: Setting) -> Findings:
-    training = _encoded(cohort, setting)
+def experiments(cohort: Cohort, context: FitContext) -> Findings:
+    training = _encoded(cohort, context)
     models = {
         label: CLASSIFIERS[name]
-        .build(setting)
+        .build(context)
         .set_params(n_iterations=FULL["n_iterations"], n_widths=FULL["n_widths"])
         for name, label in _OPTIMIZERS.items()
     }
     surface = models["Cautious PSO"].surface(training.X, training.y, training.weights, training.groups)
     searches = {
         label: [
-            model.search().minimise(surface, 2, np.random.default_rng([setting.seed, run]))
+            model.search().minimise(surface, 2, np.random.default_rng([context.seed, run]))
             for run in range(RUNS)
         ]
         for label, model in models.items()

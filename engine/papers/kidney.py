@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from engine.cohort.description import Cohort
+from engine.catalogue.components import BALANCING, CLASSIFIERS
+from engine.catalogue.context import FitContext
+from engine.cohort.metadata import Cohort
 from engine.models import BayesForestClassifier, Encoder
 from engine.models.balancing import Balancing, balanced
-from engine.models.bayes_forest import PUBLISHED
 from engine.models.discrimination import training_auroc
-from engine.models.parts import BALANCING, CLASSIFIERS
-from engine.models.setting import Setting
+from engine.models.published.bayes_forest import PUBLISHED
 from engine.models.training import Training, fit_on
 from engine.papers.findings import Findings, Grid, Paper
 from engine.papers.protocol import as_the_papers_do, right_at_equal_odds
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.confusion import label_metrics
 from engine.validation.estimates import mean_of
 
@@ -24,10 +24,10 @@ _COMPARATORS = ("naive-bayes", "random-forest", "svm", "pnn")
 _BALANCINGS: tuple[Balancing, ...] = ("none", "smote", "class-weights")
 
 
-def _scaled(cohort: Cohort, setting: Setting) -> Training:
-    training = as_the_papers_do(cohort, setting)
-    encoder = fit_on(Encoder(cohort.description.categorical, "max-abs"), training)
-    return training.on(encoder.transform(training.X))
+def _scaled(cohort: Cohort, context: FitContext) -> Training:
+    training = as_the_papers_do(cohort, context)
+    encoder = fit_on(Encoder(cohort.metadata.categorical, "max-abs"), training)
+    return training.with_features(encoder.transform(training.X))
 
 
 def _split(training: Training, seed: int) -> tuple[Training, Training]:
@@ -40,9 +40,9 @@ def _metrics(model: Any, rows: Training) -> dict[str, float]:
     return label_metrics(rows.y, model.predict(rows.X), rows.weights)
 
 
-def published(cohort: Cohort, setting: Setting) -> Findings:
-    train, test = _split(_scaled(cohort, setting), setting.seed)
-    model = fit_on(BayesForestClassifier(random_state=setting.seed).set_params(**PUBLISHED), train)
+def published(cohort: Cohort, context: FitContext) -> Findings:
+    train, test = _split(_scaled(cohort, context), context.seed)
+    model = fit_on(BayesForestClassifier(random_state=context.seed).set_params(**PUBLISHED), train)
     rows = [{"Rows": name, **_metrics(model, part)} for name, part in (("Training", train), ("Test", test))]
     note = f"One split, whose test part has {np.bincount(test.y).min()} rows in its smallest class."
     panel = Grid(title="Training against test", note=note, rows=rows)
@@ -50,14 +50,14 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
     return Findings(auroc=auroc, headline=rows[1]["Accuracy"], panels=[panel])
 
 
-def class_weighted_accuracy(result: Validated, cohort: Cohort) -> float:
+def class_weighted_accuracy(result: ValidationResult, cohort: Cohort) -> float:
     """By the paper's class-weighted rule. The likeliest class would score well by predicting no rare event."""
     return mean_of(result.held_out, right_at_equal_odds(result, cohort)).value
 
 
-def experiments(cohort: Cohort, setting: Setting) -> Findings:
-    train, test = _split(_scaled(cohort, setting), setting.seed)
-    hybrid = BayesForestClassifier(random_state=setting.seed, balancing="none").set_params(**PUBLISHED)
+def experiments(cohort: Cohort, context: FitContext) -> Findings:
+    train, test = _split(_scaled(cohort, context), context.seed)
+    hybrid = BayesForestClassifier(random_state=context.seed, balancing="none").set_params(**PUBLISHED)
     rows = []
     for name in ("bayes-forest", *_COMPARATORS):
         for balancing in _BALANCINGS:
@@ -65,10 +65,10 @@ def experiments(cohort: Cohort, setting: Setting) -> Findings:
             if name == "bayes-forest":
                 model = fit_on(clone(hybrid).set_params(balancing=balancing), train)
             else:
-                model = CLASSIFIERS[name].build(setting)
+                model = CLASSIFIERS[name].build(context)
                 if name == "svm":
                     model.set_params(balancing="none")
-                fit_on(model, balanced(train, balancing, setting.seed))
+                fit_on(model, balanced(train, balancing, context.seed))
             seconds, tested = time.perf_counter() - start, _metrics(model, test)
             rows.append(
                 {"Model": CLASSIFIERS[name].label, "Balancing": BALANCING[balancing]}

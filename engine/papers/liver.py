@@ -2,39 +2,41 @@
 
 import numpy as np
 
-from engine.cohort.description import Cohort
+from engine.catalogue.components import CLASSIFIERS, IMPUTERS, SELECTORS
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import CLINICAL_SCORE, confined
 from engine.cohort.measurements import recognise
-from engine.cohort.names import words
+from engine.cohort.metadata import Cohort
 from engine.models import ClinicalPipeline
-from engine.models.catalogue import CLINICAL_SCORE, confined
 from engine.models.discrimination import training_auroc
-from engine.models.parts import CLASSIFIERS, IMPUTERS, SELECTORS
-from engine.models.setting import Setting
 from engine.models.training import fit_on
 from engine.papers.findings import Bars, Findings, Lines, Paper
 from engine.papers.protocol import as_the_papers_do
+from engine.text import words
 
 _FOLDS = 10
 _RANKED = 20
 
 
-def published(cohort: Cohort, setting: Setting) -> Findings:
+def published(cohort: Cohort, context: FitContext) -> Findings:
     """Imputes and selects on every patient, and only then cross-validates the forest."""
-    training = as_the_papers_do(cohort, setting)
-    training = training.on(fit_on(IMPUTERS["score-bands"].build(setting), training).transform(training.X))
-    selector = fit_on(SELECTORS["stepwise"].build(setting).set_params(n_steps=None), training)
+    training = as_the_papers_do(cohort, context)
+    training = training.with_features(
+        fit_on(IMPUTERS["score-bands"].build(context), training).transform(training.X)
+    )
+    selector = fit_on(SELECTORS["stepwise"].build(context).set_params(n_steps=None), training)
     forest = ClinicalPipeline(
-        CLASSIFIERS["random-forest"].build(setting).set_params(n_estimators=setting.budget(60, 500)),
-        categorical=cohort.description.categorical,
+        CLASSIFIERS["random-forest"].build(context).set_params(n_estimators=context.budget(60, 500)),
+        categorical=cohort.metadata.categorical,
         usable=selector.get_support(indices=True),
     )
     aurocs = [
         training_auroc(
             fit_on(forest, training.take(rows)).predict_proba(training.X[held]), training.take(held)
         )
-        for rows, held in training.splits(min(_FOLDS, np.bincount(training.y).min()), setting.seed)
+        for rows, held in training.splits(min(_FOLDS, np.bincount(training.y).min()), context.seed)
     ]
-    labels = [variable.label for variable in cohort.description.variables]
+    labels = [variable.label for variable in cohort.metadata.variables]
     ranked = np.argsort(-selector.importances_, kind="stable")[:_RANKED]
     panels = [
         Bars(
@@ -57,14 +59,14 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
     return Findings(auroc=float(np.mean(aurocs)), headline=float(np.mean(aurocs)), panels=panels)
 
 
-def comparisons(setting: Setting) -> dict[str, list[str]]:
+def comparisons(context: FitContext) -> dict[str, list[str]]:
     learners = [f"score-bands+stepwise+{name}" for name in ("xgboost", "decision-tree", "logistic")]
     compared = {
         "Learners on the selected variables": ["stepwise-forest", *learners],
         "Six imputers": [f"{name}+random-forest" for name in IMPUTERS],
     }
-    cohort = setting.cohort
-    score = setting.score() if cohort.score else setting.severity()
+    cohort = context.cohort
+    score = context.score() if cohort.score else context.severity()
     if score is not None:
         basics = [at for at in cohort.predictors if _is_basic(cohort.names[at])]
         forest = confined("random-forest", [score, *basics])
@@ -95,6 +97,6 @@ PAPER = Paper(
     metric="AUROC",
     published=published,
     validated_headline=lambda result, _: result.auroc.value,
-    experiments=lambda cohort, setting: Findings(),
+    experiments=lambda cohort, context: Findings(),
     comparisons=comparisons,
 )

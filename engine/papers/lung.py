@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from engine.cohort.description import Cohort
+from engine.catalogue.components import SELECTORS
+from engine.catalogue.context import FitContext
+from engine.cohort.metadata import Cohort
 from engine.models import AntColonySelector
-from engine.models.ant_colony import PUBLISHED
 from engine.models.balancing import balanced
 from engine.models.correlation import without_duplicates
 from engine.models.discrimination import training_auroc
-from engine.models.parts import SELECTORS
-from engine.models.setting import Setting
+from engine.models.published.ant_colony import PUBLISHED
 from engine.models.training import Training, fit_on
 from engine.papers.findings import Findings, Grid, Heatmap, Lines, Paper
 from engine.papers.protocol import as_the_papers_do, curve, right_at_equal_odds
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import mean_of
 from engine.validation.tasks import training_of
 
@@ -22,30 +22,30 @@ _ODD_K = range(1, 30, 2)
 _MAPPED_VARIABLES = 25
 
 
-def _selector(setting: Setting, round_: int = 0) -> AntColonySelector:
-    return SELECTORS["aco"].build(setting).set_params(**PUBLISHED, random_state=setting.seed + round_)
+def _selector(context: FitContext, round_: int = 0) -> AntColonySelector:
+    return SELECTORS["aco"].build(context).set_params(**PUBLISHED, random_state=context.seed + round_)
 
 
-def _prepared(cohort: Cohort, setting: Setting) -> Training:
+def _prepared(cohort: Cohort, context: FitContext) -> Training:
     """Undersampled, and with one of each highly correlated pair blanked, before any split."""
-    training = balanced(as_the_papers_do(cohort, setting), "undersample", setting.seed)
+    training = balanced(as_the_papers_do(cohort, context), "undersample", context.seed)
     if np.ptp(training.weights):
         # Equal numbers of rows are not equal classes once censoring has weighted them.
-        training = balanced(training, "class-weights", setting.seed)
-    problem = _selector(setting).problem(training)
+        training = balanced(training, "class-weights", context.seed)
+    problem = _selector(context).problem(training)
     kept = problem.free[without_duplicates(np.arange(len(problem.free)), problem.correlations()[0])]
     dropped = np.isin(np.arange(training.X.shape[1]), np.setdiff1d(problem.free, kept))
-    return training.on(np.where(dropped, np.nan, training.X))
+    return training.with_features(np.where(dropped, np.nan, training.X))
 
 
-def published(cohort: Cohort, setting: Setting) -> Findings:
-    training = _prepared(cohort, setting)
-    rounds = [fit_on(_selector(setting, round_), training) for round_ in range(ROUNDS)]
+def published(cohort: Cohort, context: FitContext) -> Findings:
+    training = _prepared(cohort, context)
+    rounds = [fit_on(_selector(context, round_), training) for round_ in range(ROUNDS)]
     best = min(rounds, key=lambda selector: selector.cost_)
     problem = best.problem(training)
     columns = problem.columns(best.support_)
     votes = problem.score.ballot.held_out_votes(problem.k, columns)
-    labels = np.array([variable.label for variable in cohort.description.variables])
+    labels = np.array([variable.label for variable in cohort.metadata.variables])
     times = np.sum([selector.support_ for selector in rounds], axis=0)
     mapped = np.argsort(-best.pheromone_.sum(axis=0), kind="stable")[:_MAPPED_VARIABLES]
     panels = [
@@ -83,7 +83,7 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
     return Findings(auroc=auroc, headline=1 - best.cost_, panels=panels)
 
 
-def balanced_accuracy(result: Validated, cohort: Cohort) -> float:
+def balanced_accuracy(result: ValidationResult, cohort: Cohort) -> float:
     """The accuracy there would be if the classes were equally common, as undersampling makes them."""
     prior = training_of(cohort).prior
     return mean_of(
@@ -91,15 +91,15 @@ def balanced_accuracy(result: Validated, cohort: Cohort) -> float:
     ).value
 
 
-def experiments(cohort: Cohort, setting: Setting) -> Findings:
-    training = as_the_papers_do(cohort, setting)
+def experiments(cohort: Cohort, context: FitContext) -> Findings:
+    training = as_the_papers_do(cohort, context)
     searches = [SELECTORS[name] for name in ("aco", "ga", "random-subsets")]
     panel = Lines(
         title="Three searches on one budget",
         note="If random subsets do as well, a flat curve means stagnation and not success.",
         x="Iteration",
         y="Search score (lower is better)",
-        series={part.label: curve(fit_on(part.build(setting), training).history_) for part in searches},
+        series={part.label: curve(fit_on(part.build(context), training).history_) for part in searches},
     )
     return Findings(panels=[panel])
 

@@ -4,19 +4,19 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import gen_batches
 
-from engine.cohort.description import Cohort
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import CATALOGUE, confined
+from engine.cohort.metadata import Cohort
 from engine.models import ClinicalPipeline
-from engine.models.catalogue import CATALOGUE, confined
-from engine.models.discriminant import DIVISION_NOTE, PUBLISHED
 from engine.models.discrimination import training_auroc
-from engine.models.setting import Setting
+from engine.models.published.discriminant import DIVISION_NOTE, PUBLISHED
 from engine.models.training import Floats, fit_on
 from engine.papers.findings import AnyPanel, Bars, Equation, Findings, Grid, Lines, Paper, Workbook
 from engine.papers.formula_workbook import MAX_ROWS, formula_workbook
 from engine.papers.protocol import as_the_papers_do, column_names
 from engine.recipe import Recipe
 from engine.tables import as_categories
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.tasks import Task, training_of, trains
 
 METHOD = "genetic-programming"
@@ -28,12 +28,12 @@ _THRESHOLD = 1 / (1 + _PENALTY)
 
 def _hit_rates(title: str, note: str, flagged: Floats, cohort: Cohort) -> Grid:
     """By the outcome column's own values, before any grouping. `flagged` is by known row, NaN if unscored."""
-    known, about = cohort.weights > 0, cohort.description
-    is_case = cohort.y[known] == about.event
+    known, metadata = cohort.weights > 0, cohort.metadata
+    is_case = cohort.y[known] == metadata.event
     grades = (
-        np.array(about.classes)[cohort.y]
+        np.array(metadata.classes)[cohort.y]
         if cohort.time is not None
-        else as_categories(cohort.context[about.outcome])
+        else as_categories(cohort.context[metadata.outcome])
     )
     rows = pd.DataFrame(
         {
@@ -54,15 +54,15 @@ def _hit_rates(title: str, note: str, flagged: Floats, cohort: Cohort) -> Grid:
     return Grid(title=title, note=note, rows=table)
 
 
-def published(cohort: Cohort, setting: Setting) -> Findings:
+def published(cohort: Cohort, context: FitContext) -> Findings:
     """Scored on the rows that it evolved on, as the paper's test rows include its training rows."""
-    training, event = as_the_papers_do(cohort, setting), cohort.description.event
-    pipeline = CATALOGUE[METHOD].pipeline(setting)
+    training, event = as_the_papers_do(cohort, context), cohort.metadata.event
+    pipeline = CATALOGUE[METHOD].pipeline(context)
     pipeline.classifier.set_params(**PUBLISHED)
     model = fit_on(pipeline, training).classifier_
 
     def values_of(X: Floats) -> Floats:
-        values = np.zeros((len(X), len(cohort.description.classes)))
+        values = np.zeros((len(X), len(cohort.metadata.classes)))
         values[:, model.formula_codes_] = np.nan_to_num(model.formula_values(pipeline.encoded(X)))
         return values
 
@@ -87,37 +87,38 @@ def published(cohort: Cohort, setting: Setting) -> Findings:
     return Findings(auroc=training_auroc(values, training), headline=float(sensitivity), panels=panels)
 
 
-def _flagged(result: Validated, cohort: Cohort) -> Floats:
+def _flagged(result: ValidationResult, cohort: Cohort) -> Floats:
     """Each known row's share of repeats in which its held-out risk was worth flagging."""
-    held_out, about = result.held_out, cohort.description
-    flagged = np.ma.array(held_out.probabilities[..., about.event] > _THRESHOLD, mask=~held_out.scored)
+    held_out, metadata = result.held_out, cohort.metadata
+    flagged = np.ma.array(held_out.probabilities[..., metadata.event] > _THRESHOLD, mask=~held_out.scored)
     return flagged.mean(axis=0).filled(np.nan)[cohort.weights > 0]
 
 
-def validated_sensitivity(result: Validated, cohort: Cohort) -> float:
+def validated_sensitivity(result: ValidationResult, cohort: Cohort) -> float:
     """At the paper's price for a missed case, it pays to flag any risk above 1 in 21."""
-    held_out, event = result.held_out, cohort.description.event
+    held_out, event = result.held_out, cohort.metadata.event
     cases = held_out.scored & (held_out.y == event)
     flagged = held_out.probabilities[..., event] > _THRESHOLD
     return float(np.average(flagged, weights=cases * held_out.weights))
 
 
-def from_validation(result: Validated, cohort: Cohort) -> list[AnyPanel]:
+def from_validation(result: ValidationResult, cohort: Cohort) -> list[AnyPanel]:
     note = f"On held-out patients, at the same price: any risk above 1 in {1 + _PENALTY:g} is flagged."
     return [_hit_rates("Hit rate for each grade, validated", note, _flagged(result, cohort), cohort)]
 
 
-def experiments(cohort: Cohort, setting: Setting) -> Findings:
+def experiments(cohort: Cohort, context: FitContext) -> Findings:
     """The final model's own search again: the seed is the same, so this is the Patient screen's formula."""
     known = learnt = cohort.weights > 0
-    if cohort.folds is not None and isinstance(setting.analysis, Recipe):
-        learnt = known & trains(Task(METHOD), cohort.folds[None], setting.analysis)
-    training = training_of(cohort).take(learnt).within(setting.max_cells, setting.seed)
-    pipeline: ClinicalPipeline = fit_on(CATALOGUE[METHOD].pipeline(setting), training)
-    model, about = pipeline.classifier_, cohort.description
+    if cohort.folds is not None and isinstance(context.analysis, Recipe):
+        learnt = known & trains(Task(METHOD), cohort.folds[None], context.analysis)
+    training = training_of(cohort).take(learnt).subsample(context.max_cells, context.seed)
+    pipeline: ClinicalPipeline = fit_on(CATALOGUE[METHOD].pipeline(context), training)
+    model, metadata = pipeline.classifier_, cohort.metadata
     names = column_names(pipeline.encoder_, pipeline.chosen_, cohort)
     targets = [
-        about.event_label if len(about.classes) == 2 else about.classes[code] for code in model.formula_codes_
+        metadata.event_label if len(metadata.classes) == 2 else metadata.classes[code]
+        for code in model.formula_codes_
     ]
     generations = [step["iteration"] for step in model.history_]
 
@@ -157,8 +158,8 @@ def experiments(cohort: Cohort, setting: Setting) -> Findings:
     return Findings(panels=panels)
 
 
-def comparisons(setting: Setting) -> dict[str, list[str]]:
-    subset = [at for at in setting.cohort.predictors if setting.cohort.names[at] in setting.analysis.subset]
+def comparisons(context: FitContext) -> dict[str, list[str]]:
+    subset = [at for at in context.cohort.predictors if context.cohort.names[at] in context.analysis.subset]
     return {"All tests against your chosen subset": [METHOD, confined(METHOD, subset)]} if subset else {}
 
 

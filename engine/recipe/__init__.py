@@ -1,14 +1,6 @@
 """The typed description of a study."""
 
-from engine.recipe.cohort import (
-    CohortRecipe,
-    DerivedScore,
-    Join,
-    Labs,
-    Outcome,
-    Range,
-    ScoreInput,
-)
+from engine.recipe.cohort import CohortRecipe, DerivedScore, Join, Labs, Outcome, Range, ScoreInput
 from engine.recipe.sources import ColumnSpec, ColumnType, Filter, Source
 from engine.recipe.study import Analysis, Preset, Recipe, Selection, Split, Validation, read_recipe
 

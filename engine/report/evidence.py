@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.cohort.description import Cohort, Description
+from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
 from engine.cohort.holdout import NEVER_HELD_OUT, cut_off, described_part
-from engine.cohort.names import find, listed
+from engine.cohort.metadata import Cohort, CohortMetadata
 from engine.explain.overview import Overview
-from engine.models.catalogue import BASELINE, CLINICAL_SCORE
-from engine.papers import Gap
+from engine.papers import OptimismGap
 from engine.recipe import Recipe
 from engine.report.small_cells import without_small_counts
-from engine.validation.comparison import Pick, Validated, recommend, shortest_form
+from engine.tables.lookup import find
+from engine.text import listed
+from engine.validation.comparison import SelectedModel, ValidationResult, recommend, shortest_form
 from engine.validation.decisions import default_threshold, event_rate
 from engine.validation.subgroups import grouping_columns, groups_by, is_demographic, miscalibrated
 from engine.validation.verdict import Verdict, is_useful, verdict
@@ -47,10 +48,10 @@ class Evidence:
 
     recipe: Recipe
     cohort: Cohort
-    results: list[Validated]
-    forms: list[Validated] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
-    controls: dict[str, Validated] = field(default_factory=dict)
+    results: list[ValidationResult]
+    forms: list[ValidationResult] = field(default_factory=list)
+    gaps: list[OptimismGap] = field(default_factory=list)
+    controls: dict[str, ValidationResult] = field(default_factory=dict)
     overviews: dict[str, Overview] = field(default_factory=dict)
     provenance: dict[str, str] = field(default_factory=dict)
     failed: tuple[str, ...] = ()
@@ -60,21 +61,21 @@ class Evidence:
     smallest: int = 0
 
     @property
-    def about(self) -> Description:
-        return self.cohort.description
+    def metadata(self) -> CohortMetadata:
+        return self.cohort.metadata
 
     @cached_property
-    def models(self) -> list[Validated]:
+    def models(self) -> list[ValidationResult]:
         """Best log loss first, without the baseline."""
         models = (result for result in self.results if result.method.name != BASELINE)
         return sorted(models, key=lambda result: result.loss.value)
 
     @cached_property
-    def pick(self) -> Pick | None:
+    def pick(self) -> SelectedModel | None:
         return recommend(self.results)
 
     @cached_property
-    def short_form(self) -> Pick | None:
+    def short_form(self) -> SelectedModel | None:
         """Any form keeps up with a model that is no better than chance, so none is offered then."""
         return (
             shortest_form(self.forms, self.pick)
@@ -85,17 +86,19 @@ class Evidence:
     @cached_property
     def verdict(self) -> Verdict:
         """Green only when the figures are, no doubt stands, and the main variables are confirmed."""
-        found = verdict(self.results, self.pick, self.about)
+        found = verdict(self.results, self.pick, self.metadata)
         sound = not (self._doubts or self.superseded)
         sentences = [without_small_counts(each, self.smallest) for each in found.sentences]
         found = Verdict(found.headline, sentences, found.favourable and sound, self.cautions)
-        return found.provisional([*map(self.about.label_of, self.unconfirmed)]) if self.provisional else found
+        return (
+            found.provisional([*map(self.metadata.label_of, self.unconfirmed)]) if self.provisional else found
+        )
 
     @property
     def useful(self) -> bool:
-        return self.pick is not None and is_useful(self.pick, self.results, self.about.event)
+        return self.pick is not None and is_useful(self.pick, self.results, self.metadata.event)
 
-    def unconfirmed_of(self, result: Validated) -> list[str]:
+    def unconfirmed_of(self, result: ValidationResult) -> list[str]:
         """Those of the model's main variables that the user has not confirmed as known in time."""
         known = {name.casefold() for name in self.recipe.known}
         return [name for name in result.variables[:MOST_TO_CONFIRM] if name.casefold() not in known]
@@ -112,7 +115,7 @@ class Evidence:
     def cautions(self) -> list[str]:
         """Every caution that the run raises, as sentences that go beside the verdict."""
         cautions = list(self._doubts)
-        if kept := [found.column for found in self.about.overridden]:
+        if kept := [found.column for found in self.metadata.overridden]:
             cautions.append(
                 f"This holds only if {listed(kept, 3)} can be known in time, which the leak guard doubted."
             )
@@ -123,12 +126,12 @@ class Evidence:
     @cached_property
     def _doubts(self) -> list[str]:
         """The cautions that withhold a green verdict."""
-        doubts = list(self.about.cautions)
+        doubts = list(self.metadata.cautions)
         if not self.models:
             return doubts
         if self.centre:
             centres = groups_by(self.cohort, self.centre)
-            if off := miscalibrated(self.focus.held_out, self.about.event, centres):
+            if off := miscalibrated(self.focus.held_out, self.metadata.event, centres):
                 ratios = ", ".join(f'{ratio:.2f} at "{name}"' for name, ratio in off.items())
                 doubts.append(f"Its risks do not hold at every centre: observed / expected is {ratios}.")
         control = self.controls.get(self.focus.method.name)
@@ -161,46 +164,46 @@ class Evidence:
         return [name for name in self.groupable if is_demographic(name, self.cohort)][:2]
 
     @property
-    def focus(self) -> Validated:
+    def focus(self) -> ValidationResult:
         """The model to look at first, even when none is recommended."""
         return self.pick.result if self.pick else self.models[0]
 
     @property
-    def score(self) -> Validated | None:
+    def score(self) -> ValidationResult | None:
         return self.named(CLINICAL_SCORE)
 
     @property
     def threshold(self) -> float:
-        return self.threshold_for(self.about.event)
+        return self.threshold_for(self.metadata.event)
 
     def threshold_for(self, code: int) -> float:
         """The user's, or else the rate of that class."""
-        is_event = code == self.about.event
-        rate = self.about.event_rate if is_event else event_rate(self.results[0].held_out, code)
+        is_event = code == self.metadata.event
+        rate = self.metadata.event_rate if is_event else event_rate(self.results[0].held_out, code)
         return self.recipe.threshold or default_threshold(rate)
 
     def naming(self, words: str, code: int) -> str:
         """A title or heading which, with more than two classes, says the one that it is about."""
-        return f'{words}, for "{self.about.classes[code]}"' if len(self.about.classes) > 2 else words
+        return f'{words}, for "{self.metadata.classes[code]}"' if len(self.metadata.classes) > 2 else words
 
     def for_class(self, exhibits: list[Exhibit], code: int) -> list[Exhibit]:
         return [replace(exhibit, title=self.naming(exhibit.title, code)) for exhibit in exhibits]
 
-    def overview(self, model: Validated, code: int) -> Overview | None:
+    def overview(self, model: ValidationResult, code: int) -> Overview | None:
         found = self.overviews.get(model.method.name)
-        return found.of_class(code, self.about.event) if found else None
+        return found.of_class(code, self.metadata.event) if found else None
 
-    def named(self, name: str) -> Validated | None:
+    def named(self, name: str) -> ValidationResult | None:
         return next((result for result in (*self.results, *self.forms) if result.method.name == name), None)
 
     def count(self, number: int) -> str:
         return f"<{self.smallest}" if 0 < number < self.smallest else f"{number:,}"
 
     @cached_property
-    def parts(self) -> list[Description]:
+    def parts(self) -> list[CohortMetadata]:
         """The patients that the final model learnt from, and then those of any external file."""
         if self.recipe.split is None or self.recipe.split.kind != "external":
-            return [self.about]
+            return [self.metadata]
         learnt = self.results[0].held_out.folds[0] == NEVER_HELD_OUT
         return [described_part(self.cohort, rows) for rows in (learnt, ~learnt)]
 
@@ -208,7 +211,7 @@ class Evidence:
     def population(self) -> str:
         """Patients, events and their rate, as a sentence. An external file has figures of its own."""
 
-        def size(part: Description) -> str:
+        def size(part: CohortMetadata) -> str:
             counts = f"{self.count(part.patients)} patients and {self.count(part.events)} events"
             rate, lost = 100 * part.event_rate, ", allowing for follow-up that ended early"
             risk = f" (a risk of {rate:{'.1f' if rate >= 1 else '.2g'}} in 100{lost if part.unknown else ''})"
@@ -222,7 +225,7 @@ class Evidence:
         """How the models were tested, as a sentence."""
         held_out, split = self.results[0].held_out, self.recipe.split
         tested = held_out.scored[0]
-        events = self.count(int((tested & (held_out.y == self.about.event)).sum()))
+        events = self.count(int((tested & (held_out.y == self.metadata.event)).sum()))
         size, folds = f"{tested.sum():,} rows with {events} events", held_out.folds.max() + 1
         if lost := int(np.count_nonzero((held_out.folds[0] >= 0) & ~tested)):
             size += f" (weighted to stand for {self.count(lost)} more whose follow-up ended early)"

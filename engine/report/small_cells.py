@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from engine.cohort.description import Stage
+from engine.cohort.metadata import Stage
 
 HIDDEN = "hidden"
 _COUNT = re.compile(r"(?<![\w.,])(\d+) ((?:held-out )?(?:patient|row|event|value|cell))s?\b")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.cohort.description import Cohort
-from engine.cohort.linking import outside
+from engine.cohort.assembly.linking import outside
+from engine.cohort.metadata import Cohort
 from engine.recipe import Range
 
 # Lab values have long tails, so only a value this many times the bulk's width beyond it is listed.
@@ -29,7 +29,7 @@ class Implausible:
 def implausible(cohort: Cohort) -> list[Implausible]:
     """One entry for each rule. Of a lab test's summaries, the one with the most such values speaks for it."""
     found: dict[str, Implausible] = {}
-    for variable, column in zip(cohort.description.variables, np.ascontiguousarray(cohort.X.T), strict=True):
+    for variable, column in zip(cohort.metadata.variables, np.ascontiguousarray(cohort.X.T), strict=True):
         if variable.kind != "number" or variable.two_valued:
             continue
         possible = Range(low=variable.possible_low, high=variable.possible_high)

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from engine.cohort.description import Cohort
-from engine.cohort.leak_names import DATE, NOT_TIME_ZERO
-from engine.cohort.names import words
-from engine.cohort.outcome import weights_within
+from engine.cohort.leakage.by_name import DATE, NOT_TIME_ZERO
+from engine.cohort.metadata import Cohort
+from engine.cohort.outcomes.classes import weights_within
 from engine.review.tallies import Rows
+from engine.text import words
 
 NEAR_DUPLICATE = 0.9
 _SAMPLED_ROWS = 5_000
@@ -28,14 +28,14 @@ def missing_by(cohort: Cohort, rows: Rows, groups: pd.Categorical) -> pd.DataFra
 
 
 def outcome_groups(cohort: Cohort) -> pd.Categorical:
-    return pd.Categorical.from_codes(np.where(cohort.weights > 0, cohort.y, -1), cohort.description.classes)
+    return pd.Categorical.from_codes(np.where(cohort.weights > 0, cohort.y, -1), cohort.metadata.classes)
 
 
 def calendars(cohort: Cohort) -> dict[str, pd.Series]:
     """The columns that can place a row in time, the most complete first."""
     numbers = {
         name: pd.Series(cohort.X[:, at])
-        for at, name in enumerate(cohort.description.names)
+        for at, name in enumerate(cohort.metadata.names)
         if _CALENDAR.search(words(name))
     }
     aside = {
@@ -66,7 +66,7 @@ def event_rate_by(cohort: Cohort, rows: Rows, groups: pd.Categorical) -> pd.Data
     Follow-up is shorter in recent years, so each group gets censoring weights of its own. A group in which
     nobody was followed to the horizon has no rate.
     """
-    event, weights = cohort.y == cohort.description.event, cohort.weights.copy()
+    event, weights = cohort.y == cohort.metadata.event, cohort.weights.copy()
     for code in range(len(groups.categories)):
         members = rows & (groups.codes == code)
         if cohort.time is not None and members.any():
@@ -87,7 +87,7 @@ def correlations(cohort: Cohort, rows: Rows) -> pd.DataFrame:
 
     Ranks are taken once for each variable, and on at most 5,000 rows, which keeps hundreds quick.
     """
-    ordered = [at for at, variable in enumerate(cohort.description.variables) if len(variable.levels) <= 2]
+    ordered = [at for at, variable in enumerate(cohort.metadata.variables) if len(variable.levels) <= 2]
     sampled = np.random.default_rng(0).permutation(np.flatnonzero(rows))[:_SAMPLED_ROWS]
     ranks = pd.DataFrame(cohort.X[sampled][:, ordered]).rank(pct=True).to_numpy()
     known, ranks = (~np.isnan(ranks)).astype(float), np.nan_to_num(ranks)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import ceil, exp, log
 
-from engine.cohort.description import Description
+from engine.cohort.metadata import CohortMetadata
 
 SHRINKAGE = 0.9
 _OPTIMISM = 0.05
@@ -57,7 +57,7 @@ class SampleSize:
         )
 
 
-def sample_size(cohort: Description) -> SampleSize:
+def sample_size(cohort: CohortMetadata) -> SampleSize:
     """With more than two classes, the rarest is judged against the rest."""
     rate = cohort.event_rate if len(cohort.classes) == 2 else min(cohort.counts) / sum(cohort.counts)
     r_squared = _ASSUMED_SHARE * largest_r_squared(rate)

@@ -32,7 +32,7 @@ class Line:
 def table_one(tallies: Tallies, rows: Rows) -> list[Line]:
     """Numbers as median (quartiles), and categories as count (% of those recorded)."""
     rows, lines = rows & (tallies.cohort.weights > 0), []
-    for at, variable in enumerate(tallies.cohort.description.variables):
+    for at, variable in enumerate(tallies.cohort.metadata.variables):
         values, counts, blanks = tallies.of(at, rows)
         totals = counts.sum(axis=1)
         if variable.kind == "number" and not variable.two_valued:

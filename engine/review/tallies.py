@@ -6,7 +6,7 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
-from engine.cohort.description import Cohort
+from engine.cohort.metadata import Cohort
 
 Rows = NDArray[np.bool_]
 Counts = NDArray[np.float64]
@@ -15,7 +15,7 @@ Counts = NDArray[np.float64]
 class Tallies:
     def __init__(self, cohort: Cohort) -> None:
         self.cohort = cohort
-        self._n_classes = len(cohort.description.classes)
+        self._n_classes = len(cohort.metadata.classes)
         with ThreadPoolExecutor(cpu_count()) as pool:
             self._sorted = list(pool.map(self._sort, cohort.X.T))
 

@@ -2,25 +2,25 @@
 
 from typing import Any
 
+from engine.bedside.assessment import Assessment
+from engine.bedside.model import Bedside
+from engine.bedside.recheck import Recheck
 from engine.errors import InputError
-from engine.explain.assessment import Assessment
-from engine.explain.bedside import Bedside
-from engine.explain.recheck import Recheck
 from engine.explain.shapley import explain
 from engine.papers import experiments_job, published_job
 from engine.report.evidence import Evidence
-from engine.report.recheck import shifts
+from engine.report.exhibits.recheck import shifts
 from engine.studies import in_use
 from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.studies.versions import folder_of, version_named
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 
 
 def summary(run: Run) -> dict[str, Any]:
     evidence = evidence_of(run)
-    cohort, results = evidence.about, evidence.results
+    cohort, results = evidence.metadata, evidence.results
     return {
         "question": cohort.question,
         "rows": cohort.rows,
@@ -84,7 +84,7 @@ def experiments(run: Run) -> dict[str, Any]:
     return {"papers": papers, "failed": _failed(run)}
 
 
-def figures(result: Validated) -> dict[str, Any]:
+def figures(result: ValidationResult) -> dict[str, Any]:
     return {
         "name": result.method.name,
         "auroc": result.auroc.value,
@@ -127,7 +127,7 @@ def recommended(evidence: Evidence) -> str:
 
 def predictions(bedside: Bedside, assessed: Assessment, explained: bool = False) -> dict[str, Any]:
     """One answer for each row, in file order. A row that cannot be scored has no risk, and says why."""
-    predictor, cohort = bedside.predictor, bedside.about
+    predictor, cohort = bedside.predictor, bedside.metadata
     spans, answers = bedside.ranges(assessed, cohort.event), []
     for at, probabilities in enumerate(assessed.probabilities.tolist()):
         scored = not assessed.refused[at]

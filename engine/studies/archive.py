@@ -31,7 +31,7 @@ def _travels(name: str) -> bool:
 
 def _frozen_models(study: Study) -> set[Path]:
     """The fitted objects that frozen models need: their own, their refits, and the clinical score's."""
-    from engine.models.catalogue import CLINICAL_SCORE
+    from engine.catalogue.methods import CLINICAL_SCORE
     from engine.studies.final_model import fitted_files
 
     try:

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from engine.models.catalogue import SHORT_FORMS, SHUFFLED, Method
+from engine.catalogue.methods import SHORT_FORMS, SHUFFLED, Method
 from engine.recipe import Recipe
 from engine.report.evidence import Evidence
 from engine.studies.run import Run
 from engine.studies.study import Study
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 
 
-def evidence_of(run: Run, result: Callable[[Method], Validated] | None = None) -> Evidence:
+def evidence_of(run: Run, result: Callable[[Method], ValidationResult] | None = None) -> Evidence:
     """`result` may serve the validations from a cache."""
     study, result = Study(run.folder.parent.parent), result or run.result
     finished = run.finished_methods(comparators=True)

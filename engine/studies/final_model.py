@@ -10,11 +10,11 @@ import pandas as pd
 from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
-from engine.cohort.description import Cohort
+from engine.bedside.refits import refit
+from engine.catalogue.methods import method_named
+from engine.cohort.metadata import Cohort
 from engine.errors import InputError
 from engine.explain.predictor import Predictor, make_predictor
-from engine.explain.refits import refit
-from engine.models.catalogue import method_named
 from engine.models.training import Floats
 from engine.studies.plan import REFITS
 from engine.studies.run import Run
@@ -68,7 +68,7 @@ def final_model(run: Run, name: str) -> Final:
     def loaded(suffix: str) -> Final | None:
         # Another version of a library can fail in any way, in loading or only in predicting.
         with suppress(Exception):
-            return checked(Predictor(run.description, **read_fitted(run.path(task, suffix))))
+            return checked(Predictor(run.metadata, **read_fitted(run.path(task, suffix))))
         return None
 
     if (original := loaded(_ORIGINAL)) and not original.changed:

@@ -7,15 +7,14 @@ from typing import Any
 
 from filelock import FileLock
 
-from engine.cohort.assembly import Reader
-from engine.cohort.later import Export, later_cohort
-from engine.cohort.names import find, listed
-from engine.cohort.rereading import like_the_studys
-from engine.cohort.row_checks import is_period
+from engine.bedside.model import Bedside
+from engine.bedside.recheck import Recalibrated, Recheck, recalibrated
+from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
+from engine.cohort.assembly.steps import Reader
+from engine.cohort.new_data.later import Export, later_cohort
+from engine.cohort.new_data.rereading import like_the_studys
+from engine.cohort.new_data.row_checks import is_period
 from engine.errors import InputError
-from engine.explain.bedside import Bedside
-from engine.explain.recheck import Recalibrated, Recheck, recalibrated
-from engine.models.catalogue import BASELINE, CLINICAL_SCORE
 from engine.recipe import Recipe
 from engine.report.evidence import Evidence
 from engine.studies import final_model as final
@@ -31,8 +30,10 @@ from engine.studies.versions import (
     update_version,
     versions,
 )
+from engine.tables.lookup import find
+from engine.text import listed
 from engine.validation.calibration import calibration
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.decisions import default_threshold, percent
 from engine.validation.estimates import Interval
 
@@ -79,12 +80,12 @@ def with_refits(bedside: Bedside, run: Run, name: str) -> Bedside:
     return replace(bedside, refits=[Recalibrated(each, model.curve) for each in refits])
 
 
-def _result(run: Run, name: str, evidence: Evidence) -> Validated:
+def _result(run: Run, name: str, evidence: Evidence) -> ValidationResult:
     methods = {method.name: method for method in run.finished_methods(comparators=True)}
     return evidence.named(name) or run.result(methods[name])
 
 
-def _auroc(result: Validated, evidence: Evidence) -> Interval:
+def _auroc(result: ValidationResult, evidence: Evidence) -> Interval:
     """A picked model's figure allows for its having been picked."""
     picks = (pick for pick in (evidence.pick, evidence.short_form) if pick and pick.result is result)
     return next((pick.auroc for pick in picks), result.auroc)
@@ -95,18 +96,18 @@ def freeze(run: Run, method: str, name: str) -> Version:
     if method == BASELINE:
         raise InputError("The baseline is no model to freeze.")
     model, evidence = final.final_model(run, method), evidence_of(run)
-    result, about, learnt = _result(run, method, evidence), run.description, final.trained_on(run)
+    result, metadata, learnt = _result(run, method, evidence), run.metadata, final.trained_on(run)
     version = Version(
         id="",
         name=name,
         frozen=datetime.now(UTC),
         method=method,
         label=result.method.label,
-        question=about.question,
+        question=metadata.question,
         rows=len(learnt.y),
-        events=int((learnt.y[learnt.weights > 0] == about.event).sum()),
+        events=int((learnt.y[learnt.weights > 0] == metadata.event).sum()),
         auroc=_auroc(result, evidence),
-        evidence=f"{evidence.design} {calibration(result.held_out, about.event).in_words}",
+        evidence=f"{evidence.design} {calibration(result.held_out, metadata.event).in_words}",
         threshold=evidence.threshold,
         unconfirmed=evidence.unconfirmed_of(result),
     )
@@ -189,7 +190,7 @@ def _successor(study: Study, version: Version, model: final.Final) -> Version:
 def period_filters(bedside: Bedside) -> list[str]:
     """The filtered columns that hold dates, which would keep out every newer patient."""
     columns = dict.fromkeys(rule.column for rule in bedside.recipe.filters)
-    return [name for name in columns if is_period(name, bedside.recipe, bedside.about)]
+    return [name for name in columns if is_period(name, bedside.recipe, bedside.metadata)]
 
 
 def recheck(
@@ -247,7 +248,7 @@ def recalibrate(study: Study, version: Version, checked: Recheck, newer: Newer, 
 
 def recalibrated_threshold(version: Version, checked: Recheck) -> tuple[float, str]:
     """The default threshold is the event rate, so it moves with it. One that the user chose is a risk, and stays."""
-    old, rate = percent(version.threshold), checked.bedside.about.event_rate
+    old, rate = percent(version.threshold), checked.bedside.metadata.event_rate
     # Earlier versions rounded the default to a whole percent.
     if version.threshold not in (default_threshold(rate), min(max(round(rate, 2), 0.01), 0.99)):
         return version.threshold, f"The threshold stays at the chosen {old}."

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from engine.catalogue.context import FitContext
 from engine.errors import DamagedFileError, InputError
 from engine.explain.overview import overview
-from engine.models.setting import Setting
 from engine.optimizers.progress import Step, watching
 from engine.papers import JOBS
 from engine.recipe.base import Spec
@@ -62,7 +62,7 @@ def _findings(run: Run, task: Task) -> Spec:
     if task.method in JOBS:
         # A paper's experiments must know which rows a fixed split holds out.
         cohort = replace(run.cohort, folds=run.splits[0]) if run.recipe.split else run.cohort
-        return JOBS[task.method][1](cohort, Setting(run.description, run.recipe, seed))
+        return JOBS[task.method][1](cohort, FitContext(run.metadata, run.recipe, seed))
     return overview(final.final_model(run, method_of(task.method)).predictor, run.cohort, seed)
 
 
@@ -79,5 +79,5 @@ def _fit(run: Run, task: Task) -> dict[str, Any]:
         write_table(
             run.path(task, "parquet"), held_out.join(pd.DataFrame(fitted.probabilities).add_prefix("class_"))
         )
-    names = cohort.description.names
+    names = cohort.metadata.names
     return {"seconds": fitted.seconds, "variables": [names[at] for at in fitted.inputs]}

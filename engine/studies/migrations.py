@@ -19,7 +19,18 @@ Json = dict[str, Any]
 FORMAT = 2
 
 # The full name that a module or class was stored under, and its name now. The longest match is taken.
-MOVED: dict[str, str] = {}
+MOVED: dict[str, str] = {
+    "engine.models.ant_colony": "engine.models.published.ant_colony",
+    "engine.models.bayes_forest": "engine.models.published.bayes_forest",
+    "engine.models.stepwise_forest": "engine.models.published.stepwise_forest",
+    "engine.models.lssvr": "engine.models.published.lssvr",
+    "engine.models.discriminant": "engine.models.published.discriminant",
+    "engine.models.forward_selection": "engine.models.selection.forward",
+    "engine.models.genetic_selection": "engine.models.selection.genetic",
+    "engine.models.naive_bayes": "engine.models.comparators.naive_bayes",
+    "engine.models.probabilistic_network": "engine.models.comparators.probabilistic_network",
+    "engine.models.support_vectors": "engine.models.comparators.support_vectors",
+}
 # By the present name of a class or of one of its bases: each attribute's stored name, and its name now.
 # "Predictor" stands for the fields that are stored around a final model.
 RENAMED: dict[str, dict[str, str]] = {}
@@ -122,9 +133,9 @@ def _with_format_1_settings(recipe: Json) -> Json:
 
 def _other_statuses(run_folder: Path, outcome: Json) -> list[str]:
     """Format 1 took every status but the event and the competing events as censoring."""
-    from engine.cohort.names import find
     from engine.studies.stored_cohort import read_table
     from engine.tables import as_categories, level_key
+    from engine.tables.lookup import find
 
     context = read_table(run_folder / "context.parquet")
     column = as_categories(context[find(outcome["column"], list(context), "the outcome")])
@@ -141,11 +152,11 @@ def _format_1_plan(run_folder: Path, manifest: Json) -> list[list[Any]]:
     """Today's plan, less what later releases add to a run that had already finished."""
     from engine.recipe import Recipe
     from engine.studies.plan import plan
-    from engine.studies.stored_cohort import read_description, read_splits
+    from engine.studies.stored_cohort import read_metadata, read_splits
     from engine.validation.tasks import Task
 
     recipe, extras = Recipe.model_validate(manifest["recipe"]), manifest["extras"]
-    tasks = plan(recipe, read_description(run_folder), read_splits(run_folder), extras)
+    tasks = plan(recipe, read_metadata(run_folder), read_splits(run_folder), extras)
     begun = {
         task.method for task in tasks if (run_folder / "tasks" / f"{Task(task.method).key}.json").exists()
     }

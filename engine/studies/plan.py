@@ -7,10 +7,10 @@ control, a model's SHAP overview, or the refits that give a patient's range. Eac
 from collections.abc import Iterable
 from dataclasses import replace
 
-from engine.cohort.description import Description
-from engine.explain.refits import N_REFITS
-from engine.models.catalogue import SHORT_FORMS, Method, method_named, methods_of
-from engine.models.setting import Setting
+from engine.bedside.refits import N_REFITS
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import SHORT_FORMS, Method, method_named, methods_of
+from engine.cohort.metadata import CohortMetadata
 from engine.models.training import Codes
 from engine.papers import JOBS, PAPERS, published_job
 from engine.recipe import Recipe
@@ -32,7 +32,7 @@ def method_of(job: str) -> str:
     return job.removesuffix(OVERVIEW).removesuffix(REFITS)
 
 
-def all_methods(recipe: Recipe, cohort: Description, extras: Iterable[str]) -> list[Method]:
+def all_methods(recipe: Recipe, cohort: CohortMetadata, extras: Iterable[str]) -> list[Method]:
     """The recipe's methods, the short forms that come with the penalised logistic model, and what the extras need."""
     names = [method.name for method in methods_of(recipe)]
     if "penalised-logistic" in names:
@@ -44,14 +44,14 @@ def all_methods(recipe: Recipe, cohort: Description, extras: Iterable[str]) -> l
     for job in extras:
         if job in JOBS:
             paper = JOBS[job][0]
-            compared = paper.comparisons(Setting(cohort, recipe, recipe.seed)).values()
+            compared = paper.comparisons(FitContext(cohort, recipe, recipe.seed)).values()
             names += [paper.method, *(name for group in compared for name in group)]
         else:
             names.append(method_of(job))
     return [method_named(name) for name in dict.fromkeys(names)]
 
 
-def plan(recipe: Recipe, cohort: Description, splits: Codes, extras: Iterable[str] = ()) -> list[Task]:
+def plan(recipe: Recipe, cohort: CohortMetadata, splits: Codes, extras: Iterable[str] = ()) -> list[Task]:
     """One search comes first, so that there is a curve to watch; then the quickest methods."""
     methods, own = all_methods(recipe, cohort, extras), methods_of(recipe)
     tasks = [Task(method.name) for method in own if method.selects][:1]
@@ -67,7 +67,7 @@ def revision_of(job: str) -> int:
     return method_named(JOBS[job][0].method if job in JOBS else method_of(job)).revision
 
 
-def guess(job: str, recipe: Recipe, cohort: Description) -> float:
+def guess(job: str, recipe: Recipe, cohort: CohortMetadata) -> float:
     """Seconds on one core for one task of a job."""
     if job in JOBS:
         return _FITS_A_PAPER_JOB * guess(JOBS[job][0].method, recipe, cohort)
@@ -91,9 +91,9 @@ def label_of(job: str) -> str:
     )
 
 
-def check_methods(recipe: Recipe, cohort: Description) -> None:
+def check_methods(recipe: Recipe, cohort: CohortMetadata) -> None:
     """Building each method checks the recipe's names against the cohort, before any worker starts."""
-    setting = Setting(cohort, recipe, recipe.seed)
-    setting.positions((*recipe.directions, *recipe.selection.force))
+    context = FitContext(cohort, recipe, recipe.seed)
+    context.positions((*recipe.directions, *recipe.selection.force))
     for method in methods_of(recipe):
-        method.build(setting)
+        method.build(context)

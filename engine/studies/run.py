@@ -18,14 +18,14 @@ import pandas as pd
 from filelock import FileLock
 from joblib import cpu_count
 
-from engine.cohort.description import Cohort, Description
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import CLINICAL_SCORE, DEFAULTS, SHORT_FORMS, Method, method_named, methods_of
+from engine.cohort.metadata import Cohort, CohortMetadata
 from engine.errors import DamagedFileError
 from engine.explain.overview import Overview
-from engine.models.catalogue import CLINICAL_SCORE, DEFAULTS, SHORT_FORMS, Method, method_named, methods_of
-from engine.models.setting import Setting
 from engine.models.training import Codes
 from engine.optimizers.progress import Step
-from engine.papers import JOBS, PAPERS, Gap, experiments_job, gap, published_job
+from engine.papers import JOBS, PAPERS, OptimismGap, experiments_job, gap, published_job
 from engine.papers.findings import Findings, Paper
 from engine.recipe import Recipe
 from engine.recipe.base import Spec
@@ -42,7 +42,7 @@ from engine.studies.plan import (
     revision_of,
 )
 from engine.tables import level_key
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import HeldOut
 from engine.validation.splits import make_splits
 from engine.validation.tasks import Task, shuffled, tasks_of
@@ -69,12 +69,10 @@ def n_workers() -> int:
 
 def expected_seconds(cohort: Cohort, recipe: Recipe) -> float:
     """A rough guess at the wait, before anything has run."""
-    return _wait_for(
-        plan(recipe, cohort.description, make_splits(cohort, recipe)), recipe, cohort.description
-    )
+    return _wait_for(plan(recipe, cohort.metadata, make_splits(cohort, recipe)), recipe, cohort.metadata)
 
 
-def _wait_for(tasks: list[Task], recipe: Recipe, cohort: Description) -> float:
+def _wait_for(tasks: list[Task], recipe: Recipe, cohort: CohortMetadata) -> float:
     return _WORKER_START_SECONDS + sum(guess(task.method, recipe, cohort) for task in tasks) / n_workers()
 
 
@@ -98,7 +96,7 @@ class Run:
             self.methods = [method for method in methods_of(self.recipe) if method.name in planned]
             if manifest.get("prepared") != self.manifest.get("prepared"):
                 self._outcomes, self._damaged = {}, set()
-                self.__dict__.pop("description", None)
+                self.__dict__.pop("metadata", None)
                 self.__dict__.pop("cohort", None)
             self.manifest = manifest
 
@@ -125,7 +123,7 @@ class Run:
     @classmethod
     def prepare(cls, folder: Path, recipe: Recipe, cohort: Cohort) -> "Run":
         """Make a run in the folder from `folder_for`, or give the one there the recipe's methods and answers."""
-        check_methods(recipe, cohort.description)
+        check_methods(recipe, cohort.metadata)
         now, splits = datetime.now(UTC).isoformat(), make_splits(cohort, recipe)
         private_folder(private_folder(folder) / "tasks")
         with FileLock(folder / "start.lock"):
@@ -140,7 +138,7 @@ class Run:
             stored_cohort.write_cohort(folder, cohort, splits)
             # By name, so that a later release's defaults do not leave this run unfinished.
             recipe = recipe.changed(methods=recipe.methods or DEFAULTS)
-            tasks = plan(recipe, cohort.description, splits, manifest["extras"])
+            tasks = plan(recipe, cohort.metadata, splits, manifest["extras"])
             _write_manifest(folder, manifest | {"prepared": now}, recipe, tasks)
         return cls(folder)
 
@@ -177,9 +175,9 @@ class Run:
         now, before = ({level_key(name) for name in names} for names in (known, self.recipe.known))
         if now == before:
             return False
-        about = self.description
-        doubted = {level_key(each.column) for each in about.excluded if each.kind in ("leak", "question")}
-        overridden = {level_key(each.column) for each in about.overridden}
+        metadata = self.metadata
+        doubted = {level_key(each.column) for each in metadata.excluded if each.kind in ("leak", "question")}
+        overridden = {level_key(each.column) for each in metadata.overridden}
         return bool((now - before) & doubted or (before - now) & overridden)
 
     def superseded(self, job: str) -> bool:
@@ -187,8 +185,8 @@ class Run:
         return self.manifest["revisions"][job] != revision_of(job)
 
     @cached_property
-    def description(self) -> Description:
-        return stored_cohort.read_description(self.folder)
+    def metadata(self) -> CohortMetadata:
+        return stored_cohort.read_metadata(self.folder)
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -221,7 +219,7 @@ class Run:
             recipe = self.recipe.changed(subset=(recipe or self.recipe).subset)
             # The stored plan is only added to, unless another subset changes what the papers compare.
             kept = self.tasks if recipe.subset == self.recipe.subset else []
-            added = plan(recipe, self.description, self.splits, extras)
+            added = plan(recipe, self.metadata, self.splits, extras)
             _write_manifest(self.folder, self.manifest | {"extras": extras}, recipe, [*kept, *added])
             self.reload()
 
@@ -327,29 +325,29 @@ class Run:
             if outcome := self.outcome(task):
                 measured[task.method].append(outcome["seconds"])
         return {
-            job: statistics.median(times or [guess(job, self.recipe, self.description)]) + 0.01
+            job: statistics.median(times or [guess(job, self.recipe, self.metadata)]) + 0.01
             for job, times in measured.items()
         }
 
     def seconds_for(self, job: str, recipe: Recipe | None = None) -> float:
         """A guess at the wait for an extra; 0 if it is done or under way."""
         recipe = self.recipe.changed(subset=(recipe or self.recipe).subset)
-        tasks = plan(recipe, self.description, self.splits, [job])
+        tasks = plan(recipe, self.metadata, self.splits, [job])
         new = [task for task in tasks if task not in self.tasks]
-        return _wait_for(new, recipe, self.description) if new else 0.0
+        return _wait_for(new, recipe, self.metadata) if new else 0.0
 
     def finished_methods(self, comparators: bool = False) -> list[Method]:
         methods = self.methods
         if comparators:
             planned = dict.fromkeys(task.method for task in self.tasks if is_method(task.method))
-            usual = [method.name for method in all_methods(self.recipe, self.description, self.extras)]
+            usual = [method.name for method in all_methods(self.recipe, self.metadata, self.extras)]
             methods = [method_named(name) for name in dict.fromkeys([*usual, *planned]) if name in planned]
         unfinished = {task.method for task in self.pending()} | set(self.failures())
         return [method for method in methods if method.name not in unfinished]
 
     def comparisons(self, paper: Paper) -> dict[str, list[str]]:
-        setting = Setting(self.description, self.recipe, self.recipe.seed)
-        return paper.comparisons(setting) if paper in self.papers else {}
+        context = FitContext(self.metadata, self.recipe, self.recipe.seed)
+        return paper.comparisons(context) if paper in self.papers else {}
 
     def has(self, job: str) -> bool:
         outcome = self.outcome(Task(job))
@@ -361,7 +359,7 @@ class Run:
     def overview(self, name: str) -> Overview | None:
         return self._parsed(name + OVERVIEW, Overview)
 
-    def gaps(self, results: list[Validated]) -> list[Gap]:
+    def gaps(self, results: list[ValidationResult]) -> list[OptimismGap]:
         """For each of these results that has a paper, the as-published figures beside it."""
         by_name = {result.method.name: result for result in results}
         return [
@@ -370,19 +368,19 @@ class Run:
             if paper.method in by_name and (published := self.findings(published_job(paper)))
         ]
 
-    def results(self) -> list[Validated]:
+    def results(self) -> list[ValidationResult]:
         """Each finished method's validation. It needs no fitted object."""
         return [self.result(method) for method in self.finished_methods()]
 
-    def result(self, method: Method) -> Validated:
+    def result(self, method: Method) -> ValidationResult:
         cohort = shuffled(self.cohort, self.splits, self.recipe.seed) if method.shuffled else self.cohort
         final, *folds = tasks = tasks_of(method.name, self.splits)
-        probabilities = np.full((*self.splits.shape, len(cohort.description.classes)), np.nan)
+        probabilities = np.full((*self.splits.shape, len(cohort.metadata.classes)), np.nan)
         for task in folds:
             stored = self.probabilities(task)
             probabilities[task.repeat, stored["position"]] = stored.filter(like="class_").to_numpy()
         outcomes = {task: self.outcome(task) or {} for task in tasks}
-        return Validated(
+        return ValidationResult(
             method,
             HeldOut(
                 probabilities, self.splits, cohort.y, cohort.weights, cohort.groups, self.recipe.split is None

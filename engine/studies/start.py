@@ -4,16 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from engine.cohort.assembly import assemble
-from engine.cohort.follow_up import with_stated_unit
+from engine.cohort.assembly.steps import assemble
 from engine.cohort.holdout import study_cohort
-from engine.cohort.names import listed
+from engine.cohort.outcomes.follow_up import with_stated_unit
 from engine.recipe import Recipe, Source
 from engine.studies.changes import file_name
 from engine.studies.plan import check_methods
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.tables import read_table
+from engine.text import listed
 
 
 def prepare_study(
@@ -29,9 +29,9 @@ def prepare_study(
     assembly = assemble(recipe, read)
     recipe = with_stated_unit(recipe, assembly)
     cohort = study_cohort(recipe, read, assembly)
-    check_methods(recipe, cohort.description)
+    check_methods(recipe, cohort.metadata)
     if recipe.outcome and recipe.outcome.event is None:
-        recipe = recipe.changed(outcome=recipe.outcome.changed(event=cohort.description.event_value))
+        recipe = recipe.changed(outcome=recipe.outcome.changed(event=cohort.metadata.event_value))
     study = Study(out) if (out / "study.json").exists() else Study.create(out, recipe.name)
     held = study.recipe.sources
     study.adopt(recipe, data_folder)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.cohort.description import Cohort, Description, as_matrix
+from engine.cohort.metadata import Cohort, CohortMetadata, as_matrix
 from engine.studies.files import read_json, reading, replacing, write_json
 
 
@@ -33,23 +33,23 @@ def write_cohort(folder: Path, cohort: Cohort, splits: NDArray[np.intp]) -> None
     write_table(folder / "variables.parquet", cohort.variables_frame())
     write_table(folder / "context.parquet", cohort.context)
     write_table(folder / "splits.parquet", pd.DataFrame(splits.T).add_prefix("repeat_"))
-    write_json(folder / "cohort.json", cohort.description.model_dump(mode="json"))
+    write_json(folder / "cohort.json", cohort.metadata.model_dump(mode="json"))
 
 
-def read_description(folder: Path) -> Description:
+def read_metadata(folder: Path) -> CohortMetadata:
     with reading(folder / "cohort.json") as path:
-        return Description.model_validate(read_json(path))
+        return CohortMetadata.model_validate(read_json(path))
 
 
 def read_cohort(folder: Path) -> Cohort:
-    description = read_description(folder)
+    metadata = read_metadata(folder)
     rows = {name: values.to_numpy() for name, values in read_table(folder / "rows.parquet").items()}
     variables = read_table(folder / "variables.parquet")
-    for variable in description.variables:
+    for variable in metadata.variables:
         if variable.kind == "category":
             variables[variable.name] = variables[variable.name].cat.set_categories(variable.levels)
     return Cohort(
-        description,
+        metadata,
         as_matrix(variables),
         rows["class"],
         rows["weight"],
@@ -68,9 +68,9 @@ def read_splits(folder: Path) -> NDArray[np.intp]:
 def same_to_models(one: Cohort, other: Cohort) -> bool:
     """Whether every model would learn the same from both. Their notes and open questions may differ."""
 
-    def layout(about: Description) -> tuple[object, ...]:
-        variables = [(variable.name, variable.kind, variable.levels) for variable in about.variables]
-        return variables, about.classes, about.event, about.score, about.score_reserved
+    def layout(metadata: CohortMetadata) -> tuple[object, ...]:
+        variables = [(variable.name, variable.kind, variable.levels) for variable in metadata.variables]
+        return variables, metadata.classes, metadata.event, metadata.score, metadata.score_reserved
 
     def same(field: str) -> bool:
         ours, theirs = getattr(one, field), getattr(other, field)
@@ -79,4 +79,4 @@ def same_to_models(one: Cohort, other: Cohort) -> bool:
         return np.array_equal(ours, theirs, equal_nan=True)
 
     arrays = ("y", "weights", "groups", "row", "time", "status", "X")
-    return layout(one.description) == layout(other.description) and all(map(same, arrays))
+    return layout(one.metadata) == layout(other.metadata) and all(map(same, arrays))

@@ -11,7 +11,7 @@ from zipfile import ZIP_STORED, BadZipFile, ZipFile
 from sklearn.base import BaseEstimator
 
 # For its imports, which define every estimator that a method can hold.
-import engine.models.catalogue  # noqa: F401
+import engine.catalogue.methods  # noqa: F401
 from engine.studies import migrations
 from engine.studies.files import replacing
 

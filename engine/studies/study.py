@@ -31,7 +31,7 @@ from engine.studies.permit import Permit
 from engine.studies.permit import local_account as local_account
 
 if TYPE_CHECKING:
-    from engine.cohort.description import Cohort
+    from engine.cohort.metadata import Cohort
     from engine.studies.run import Run
     from engine.tables import Table
 
@@ -292,7 +292,7 @@ class Study:
 
         Pass the recipe's cohort if built.
         """
-        from engine.models.catalogue import methods_of
+        from engine.catalogue.methods import methods_of
 
         recipe, wanted = self.recipe, methods_of(self.recipe)
         found = []

@@ -10,8 +10,8 @@ from typing import Any
 
 from filelock import FileLock
 
+from engine.bedside.recalibration import Recalibration
 from engine.errors import InputError
-from engine.explain.curve import Curve
 from engine.recipe import Source
 from engine.recipe.base import Spec
 from engine.studies.files import move, private_folder, read_json, reading, write_json
@@ -45,7 +45,7 @@ class Version(Spec):
     auroc: tuple[float, float, float]
     evidence: str
     threshold: float
-    curve: Curve | None = None
+    curve: Recalibration | None = None
     seen: tuple[Newer, ...] = ()
     rebuild_of: str | None = None
     notice: str | None = None

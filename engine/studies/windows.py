@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from functools import cache
 
-from engine.cohort.assembly import Reader
+from engine.cohort.assembly.labs import describe_window
+from engine.cohort.assembly.steps import Reader
 from engine.cohort.holdout import study_cohort
-from engine.cohort.labs import describe_window
 from engine.errors import InputError
 from engine.recipe import Recipe
 from engine.studies.run import Run
 from engine.studies.study import Study
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 
 METHOD = "random-forest"
 
@@ -25,7 +25,7 @@ class Window:
         return describe_window(self.recipe.labs[0]).capitalize()
 
     @property
-    def result(self) -> Validated | None:
+    def result(self) -> ValidationResult | None:
         finished = self.run.finished_methods(comparators=True) if self.run else []
         return next(
             (self.run.result(method) for method in finished if self.run and method.name == METHOD), None

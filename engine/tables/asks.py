@@ -3,7 +3,8 @@
 import shlex
 
 from engine.recipe.sources import DateOrder
-from engine.tables.table import Answer, Ask, quoted
+from engine.tables.table import Answer, Ask
+from engine.text import quoted
 
 ORDER_WORDS: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 

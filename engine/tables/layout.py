@@ -12,7 +12,8 @@ import pandas as pd
 from engine.errors import InputError
 from engine.tables.grid import PADDING, Field, Grid, matches
 from engine.tables.numbers import UNIT
-from engine.tables.table import Note, counted, name_rows, quoted
+from engine.tables.table import Note
+from engine.text import counted, name_rows, quoted
 
 EMPTY = "it is empty. Export it again, with a row of column names and the patients below."
 HEAD_ROWS = 60

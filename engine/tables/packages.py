@@ -15,9 +15,10 @@ from engine.tables.limits import check_size
 from engine.tables.names_file import names_file_beside
 from engine.tables.numbers import is_plain
 from engine.tables.picking import picked_positions
-from engine.tables.table import Note, counted
+from engine.tables.table import Note
 from engine.tables.texts import codec_name
 from engine.tables.typed_files import cells_of
+from engine.text import counted
 
 PACKAGE_FORMATS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from engine.errors import InputError
 from engine.recipe.sources import Filter, Source
 from engine.tables.categories import as_categories, level_key
-from engine.tables.table import quoted
+from engine.text import quoted
 
 
 def picked_positions(names: Sequence[str], source: Source) -> list[int]:

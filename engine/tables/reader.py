@@ -25,10 +25,11 @@ from engine.tables.receipt import account
 from engine.tables.redcap import mend_redcap
 from engine.tables.refusals import is_text, refusing
 from engine.tables.star import read_star
-from engine.tables.table import Column, Note, Table, counted, name_rows, quoted
+from engine.tables.table import Column, Note, Table
 from engine.tables.texts import TEXT_SUFFIXES
 from engine.tables.typed_files import read_parquet
 from engine.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
+from engine.text import counted, name_rows, quoted
 
 # With its last argument true, a reader need give only the column names.
 Reader = Callable[[Path, Source, bool], Grid]

@@ -9,7 +9,8 @@ from engine.tables.columns import TypedColumn
 from engine.tables.grid import Cells
 from engine.tables.parsed import Parsed
 from engine.tables.refusals import advising_for
-from engine.tables.table import Column, Note, counted, name_rows, quoted
+from engine.tables.table import Column, Note
+from engine.text import counted, name_rows, quoted
 
 _EXAMPLES = 3
 

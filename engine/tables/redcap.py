@@ -11,7 +11,8 @@ from engine.recipe.sources import Source
 from engine.tables import asks
 from engine.tables.grid import Cells, Field, Grid
 from engine.tables.limits import check_size
-from engine.tables.table import Note, counted
+from engine.tables.table import Note
+from engine.text import counted
 
 _EVENT = ("redcap_event_name", "Event Name")
 _INSTRUMENT = ("redcap_repeat_instrument", "Repeat Instrument")

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
 from engine.errors import InputError
-from engine.tables.table import quoted
+from engine.text import quoted
 
 Place = tuple[int, int]
 

@@ -14,7 +14,8 @@ from engine.recipe.sources import Source
 from engine.tables import limits
 from engine.tables.grid import Cells, Field, Grid
 from engine.tables.picking import picked_positions
-from engine.tables.table import Note, counted, name_rows
+from engine.tables.table import Note
+from engine.text import counted, name_rows
 
 _LONGEST_ROW = 2**24
 csv.field_size_limit(_LONGEST_ROW)

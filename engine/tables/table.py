@@ -1,6 +1,5 @@
 """A typed table, and what is known about how it was read."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -116,16 +115,3 @@ class Table:
     receipt: tuple[Note, ...]
     bad_rows: dict[int, str] = field(default_factory=dict)
     other_sheets: dict[str, list[str]] = field(default_factory=dict)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def name_rows(rows: Sequence[int], shown: int = 5) -> str:
-    more = f" and {len(rows) - shown:,} more" if len(rows) > shown else ""
-    return f"row{'' if len(rows) == 1 else 's'} {', '.join(map(str, rows[:shown]))}{more}"
-
-
-def quoted(text: str, longest: int = 40) -> str:
-    return f'"{text}"' if len(text) <= longest else f'"{text[:longest]}…"'

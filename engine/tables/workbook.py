@@ -19,7 +19,8 @@ from engine.tables.layout import HEAD_ROWS, Header, find_header
 from engine.tables.limits import check_size
 from engine.tables.picking import picked_positions
 from engine.tables.sheet_markup import PERCENT, Markup, Place, with_percent_signs
-from engine.tables.table import Note, counted, quoted
+from engine.tables.table import Note
+from engine.text import counted, quoted
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 

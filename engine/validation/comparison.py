@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.cohort.description import FEW_PATIENTS
-from engine.models.catalogue import BASELINE, Method
+from engine.catalogue.methods import BASELINE, Method
+from engine.cohort.metadata import FEW_PATIENTS
 from engine.validation import estimates
 from engine.validation.estimates import Codes, Estimate, Floats, HeldOut, Interval
 
@@ -20,7 +20,7 @@ NEGLIGIBLE_GAIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Validated:
+class ValidationResult:
     """One method's finished validation. `variables` are the final model's, most influential first.
 
     A clinical score with gaps is compared with others only on the rows where it was `recorded`.
@@ -33,17 +33,17 @@ class Validated:
     seconds: float
     recorded: NDArray[np.bool_] | None = None
 
-    def among(self, rows: NDArray[np.bool_] | None) -> "Validated":
+    def among(self, rows: NDArray[np.bool_] | None) -> "ValidationResult":
         if rows is None:
             return self
         return replace(self, held_out=replace(self.held_out, weights=self.held_out.weights * rows))
 
-    def for_class(self, code: int) -> "Validated":
+    def for_class(self, code: int) -> "ValidationResult":
         """With more than two classes, the same result for one of them against the rest."""
         return self._by_class[code] if self.held_out.probabilities.shape[2] > 2 else self
 
     @cached_property
-    def _by_class(self) -> list["Validated"]:
+    def _by_class(self) -> list["ValidationResult"]:
         codes = range(self.held_out.probabilities.shape[2])
         return [replace(self, held_out=self.held_out.against_rest(code)) for code in codes]
 
@@ -65,10 +65,10 @@ class Validated:
 
 
 @dataclass(frozen=True)
-class Pick:
+class SelectedModel:
     """A model picked by a rule, and how much of its AUROC is the luck of having been picked."""
 
-    result: Validated
+    result: ValidationResult
     optimism: float = 0.0
 
     @property
@@ -79,16 +79,16 @@ class Pick:
     def beats_chance(self) -> bool:
         return self.auroc.low > 0.5
 
-    def for_class(self, code: int) -> "Pick":
+    def for_class(self, code: int) -> "SelectedModel":
         return replace(self, result=self.result.for_class(code))
 
-    def beats_rate(self, baseline: Validated) -> bool:
+    def beats_rate(self, baseline: ValidationResult) -> bool:
         """Whether its risks are clearly more accurate than giving every patient the cohort's rate."""
         gain = baseline.loss - self.result.loss
         chance = 1.96 * _plain_error(gain, self.result)
         return bool(gain.value > max(chance, NEGLIGIBLE_GAIN * baseline.loss.value))
 
-    def lead_over(self, other: Validated) -> Interval:
+    def lead_over(self, other: ValidationResult) -> Interval:
         """The paired difference in AUROC; NaN if too few patients have the score."""
         rows = self.result.recorded if other.recorded is None else other.recorded
         ours, theirs = self.result.among(rows), other.among(rows)
@@ -101,7 +101,7 @@ Rule = Callable[[Floats, Floats], Codes]
 """From log losses and AUROCs by [sample, candidate], the candidate picked in each sample."""
 
 
-def recommend(results: list[Validated]) -> Pick | None:
+def recommend(results: list[ValidationResult]) -> SelectedModel | None:
     """The simplest model whose log loss is within one standard error of the lowest.
 
     With too few patients in a class there is no winner.
@@ -121,7 +121,7 @@ def recommend(results: list[Validated]) -> Pick | None:
     return _pick(candidates, rule)
 
 
-def shortest_form(forms: list[Validated], full: Pick) -> Pick | None:
+def shortest_form(forms: list[ValidationResult], full: SelectedModel) -> SelectedModel | None:
     """The shortest whose AUROC is within one standard error, or 0.01, of the recommended model's."""
     shorter = [form for form in forms if len(form.variables) < len(full.result.variables)]
     candidates = [*sorted(shorter, key=lambda form: len(form.variables)), full.result]
@@ -131,12 +131,12 @@ def shortest_form(forms: list[Validated], full: Pick) -> Pick | None:
     return None if picked.result is full.result else picked
 
 
-def _plain_error(difference: Estimate, result: Validated) -> float:
+def _plain_error(difference: Estimate, result: ValidationResult) -> float:
     """Not widened for overlapping folds: a wide margin for simplicity would give up real gains."""
-    return difference.error / np.sqrt(result.held_out.overlap)
+    return difference.error / np.sqrt(result.held_out.variance_inflation)
 
 
-def _pick(candidates: list[Validated], rule: Rule) -> Pick:
+def _pick(candidates: list[ValidationResult], rule: Rule) -> SelectedModel:
     """Repeats the choice on bootstrap samples of patients, and scores each on the patients left out.
 
     This is Tsamardinos, Greasidou and Borboudakis's correction. A figure under other patient weights
@@ -149,7 +149,7 @@ def _pick(candidates: list[Validated], rule: Rule) -> Pick:
 
     def under(weights: Floats, figures: list[Estimate]) -> Floats:
         influence = np.array([figure.influence.mean(axis=0) for figure in figures]).T / np.sqrt(
-            held_out.overlap
+            held_out.variance_inflation
         )
         return np.array([figure.value for figure in figures]) + (weights - 1) @ influence
 
@@ -159,4 +159,4 @@ def _pick(candidates: list[Validated], rule: Rule) -> Pick:
     fresh = under(left_out, aurocs)
     # Against the same model on the same left-out patients, so that a rule with no choice costs exactly 0.
     optimism = np.mean(fresh[:, picked] - fresh[np.arange(len(picks)), picks])
-    return Pick(candidates[picked], max(0.0, float(np.nan_to_num(optimism))))
+    return SelectedModel(candidates[picked], max(0.0, float(np.nan_to_num(optimism))))

@@ -47,7 +47,7 @@ class HeldOut:
         return (self.folds >= 0) & (self.weights > 0)
 
     @property
-    def overlap(self) -> float:
+    def variance_inflation(self) -> float:
         """How much the variance grows because each fold's patients trained the other folds' models.
 
         This is Nadeau and Bengio's factor, 1 + K x test / train; a single hold-out needs none.
@@ -121,7 +121,7 @@ class Estimate:
 
 def _estimate(held_out: HeldOut, value: float, by_row: Floats) -> Estimate:
     by_patient = np.array([np.bincount(held_out.groups, repeat) for repeat in by_row])
-    return Estimate(float(value), by_patient * np.sqrt(held_out.overlap), held_out.rarest)
+    return Estimate(float(value), by_patient * np.sqrt(held_out.variance_inflation), held_out.rarest)
 
 
 def mean_of(held_out: HeldOut, values: ArrayLike) -> Estimate:

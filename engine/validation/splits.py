@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.cohort.description import Cohort
+from engine.cohort.metadata import Cohort
 from engine.models.training import assign_folds
 from engine.recipe import Analysis
 
@@ -15,7 +15,7 @@ def make_splits(cohort: Cohort, analysis: Analysis) -> NDArray[np.intp]:
     if cohort.folds is not None:
         return cohort.folds[None]
     known = cohort.weights > 0
-    n_classes = len(cohort.description.classes)
+    n_classes = len(cohort.metadata.classes)
     smallest = min(len(np.unique(cohort.groups[known & (cohort.y == code)])) for code in range(n_classes))
     n_folds = min(analysis.validation.folds, smallest)
     # Rows of unknown outcome are a stratum of their own.

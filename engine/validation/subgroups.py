@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtr, pdtrc
 
-from engine.cohort.description import FEW_PATIENTS, Cohort
 from engine.cohort.holdout import MAX_CENTRES
 from engine.cohort.measurements import recognise
-from engine.cohort.names import words
+from engine.cohort.metadata import FEW_PATIENTS, Cohort
 from engine.review.patterns import periods
 from engine.tables import as_categories
+from engine.text import words
 from engine.validation.calibration import observed_over_expected
 from engine.validation.estimates import HeldOut, Interval, auroc
 
@@ -35,14 +35,16 @@ class Subgroup:
 
 def grouping_columns(cohort: Cohort) -> list[str]:
     """Sex and age come first, where the cohort has them."""
-    about = cohort.description
-    later = {found.column for found in about.excluded if found.kind in ("leak", "question")} | {about.outcome}
-    names = dict.fromkeys([*about.names, *(str(name) for name in cohort.context if name not in later)])
+    metadata = cohort.metadata
+    later = {found.column for found in metadata.excluded if found.kind in ("leak", "question")} | {
+        metadata.outcome
+    }
+    names = dict.fromkeys([*metadata.names, *(str(name) for name in cohort.context if name not in later)])
     return sorted(names, key=lambda name: not is_demographic(name, cohort))
 
 
 def is_demographic(name: str, cohort: Cohort) -> bool:
-    spelt = words(cohort.description.label_of(name))
+    spelt = words(cohort.metadata.label_of(name))
     known = recognise(spelt)
     is_sex = spelt.removeprefix("recipient ") in ("sex", "gender")
     return is_sex or (bool(known and known.name == "Age") and not spelt.startswith(("donor", "dage")))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-from engine.cohort.description import Cohort
+from engine.cohort.metadata import Cohort
 from engine.models.encoding import Encoder
 from engine.validation.estimates import Codes, Floats, HeldOut, Interval
 
@@ -53,7 +53,7 @@ def survival_by_risk(held_out: HeldOut, cohort: Cohort, horizon: float) -> Survi
     from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
     seen = follow_up(cohort, horizon, held_out.folds[0] >= 0)
-    risks = held_out.probabilities[0, seen.rows, cohort.description.event]
+    risks = held_out.probabilities[0, seen.rows, cohort.metadata.event]
     group = np.searchsorted(np.quantile(risks, [1 / 3, 2 / 3]), risks)
     times, event_free, at_risk = np.linspace(0, horizon, _STEPS + 1), {}, {}
     for code in np.unique(group):
@@ -129,7 +129,7 @@ def _terms(cohort: Cohort, seen: FollowUp, variables: list[int]) -> tuple[list[s
     """Numbers for each standard deviation, and categories against their commonest level."""
     names, columns, unusable = [], [np.ones(len(seen.rows))], []
     for at in variables:
-        variable, values = cohort.description.variables[at], cohort.X[seen.rows, at : at + 1]
+        variable, values = cohort.metadata.variables[at], cohort.X[seen.rows, at : at + 1]
         coded = variable.kind == "category" or variable.two_valued
         filled = np.where(np.isnan(values), Encoder([0] if coded else []).fit(values).fill_, values)[:, 0]
         if np.ptp(filled) < 1e-12:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.cohort.description import Cohort
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import method_named
 from engine.cohort.holdout import NEVER_HELD_OUT, SET_ASIDE
-from engine.models.catalogue import method_named
-from engine.models.setting import Setting
+from engine.cohort.metadata import Cohort
 from engine.models.training import Codes, Floats, Training, fit_on
 from engine.recipe import Analysis, Recipe
 
@@ -77,9 +77,9 @@ def fit_task(task: Task, cohort: Cohort, splits: Codes, analysis: Recipe) -> Fit
     method = method_named(task.method)
     cohort = shuffled(cohort, splits, analysis.seed) if method.shuffled else cohort
     held = np.zeros(len(cohort.y), bool) if task.fold is None else splits[task.repeat] == task.fold
-    model = method.build(Setting(cohort.description, analysis, task.seed(analysis)))
+    model = method.build(FitContext(cohort.metadata, analysis, task.seed(analysis)))
     fit_on(model, training_of(cohort).take(trains(task, splits, analysis) & (cohort.weights > 0)))
-    probabilities = np.zeros((np.count_nonzero(held), len(cohort.description.classes)))
+    probabilities = np.zeros((np.count_nonzero(held), len(cohort.metadata.classes)))
     if held.any():
         probabilities[:, model.classes_] = model.predict_proba(cohort.X[held])
     inputs = [int(at) for at in getattr(model, "inputs_", [])]

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import isnan
 
-from engine.cohort.description import Description
-from engine.cohort.names import listed
-from engine.models.catalogue import BASELINE, CLINICAL_SCORE
+from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
+from engine.cohort.metadata import CohortMetadata
+from engine.text import listed
 from engine.validation.calibration import calibration
-from engine.validation.comparison import Pick, Validated
+from engine.validation.comparison import SelectedModel, ValidationResult
 from engine.validation.estimates import Interval
 
 # A single hold-out says little with fewer events than this.
@@ -49,7 +49,7 @@ def lead_in_words(lead: Interval) -> str:
     return "Too few patients have the score" if isnan(lead.value) else f"{lead:+z.3f}. {judge(lead)}"
 
 
-def _against(score: Validated, name: str, lead: Interval) -> str:
+def _against(score: ValidationResult, name: str, lead: Interval) -> str:
     if isnan(lead.value):
         return f"{name} is recorded for too few patients with each outcome."
     where, auroc = "Its", score.among(score.recorded).auroc.value
@@ -58,20 +58,20 @@ def _against(score: Validated, name: str, lead: Interval) -> str:
     return f"{where} lead over {name}, which has {auroc:.2f}, is {lead:+z.3f}."
 
 
-def is_useful(pick: Pick, results: list[Validated], code: int) -> bool:
+def is_useful(pick: SelectedModel, results: list[ValidationResult], code: int) -> bool:
     """Whether, for this class, it ranks better than chance and gives better risks than the cohort's rate."""
     ours = pick.for_class(code)
     baselines = (result.for_class(code) for result in results if result.method.name == BASELINE)
     return ours.beats_chance and all(map(ours.beats_rate, baselines))
 
 
-def risks_of(result: Validated, cohort: Description, code: int) -> str:
+def risks_of(result: ValidationResult, cohort: CohortMetadata, code: int) -> str:
     """How a sentence names a model's risks of one class."""
     risks = "its recalibrated risks" if result.method.name == CLINICAL_SCORE else "its risks"
     return f'{risks} of "{cohort.classes[code]}"' if len(cohort.classes) > 2 else risks
 
 
-def _figure(pick: Pick, cohort: Description) -> str:
+def _figure(pick: SelectedModel, cohort: CohortMetadata) -> str:
     value, low, high = pick.for_class(cohort.event).auroc
     allowing = ", allowing for its having been picked" if pick.optimism else ""
     figure = f"{value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not seen{allowing}"
@@ -83,7 +83,7 @@ def _figure(pick: Pick, cohort: Description) -> str:
     )
 
 
-def verdict(results: list[Validated], pick: Pick | None, cohort: Description) -> Verdict:
+def verdict(results: list[ValidationResult], pick: SelectedModel | None, cohort: CohortMetadata) -> Verdict:
     """What the figures alone say. With more than two classes, it judges the event against the rest."""
     models = [result for result in results if result.method.name != BASELINE]
     if not models:
@@ -125,7 +125,7 @@ def verdict(results: list[Validated], pick: Pick | None, cohort: Description) ->
         headline, sentences = f"Recommended: {name}", [f"It has {figure}."]
     risks = calibration(pick.result.held_out, cohort.event)
     sentences += [*against, risks.said_of(risks_of(pick.result, cohort, cohort.event))]
-    if held_out.overlap == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
+    if held_out.variance_inflation == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
         wants = (
             f"The test set has {held_out.rarest} patients in its smallest outcome group, and wants "
             f"{EVENTS_FOR_A_HOLD_OUT}."

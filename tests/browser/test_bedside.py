@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from engine.explain.wording import in_hundred
+from engine.bedside.wording import in_hundred
 from engine.recipe import Recipe
 from engine.studies.in_use import bedside_of
 from engine.studies.library import library

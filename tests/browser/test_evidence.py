@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from engine.report import performance
+from engine.report.exhibits import performance
 from engine.studies.evidence import evidence_of
 from engine.studies.library import studies
 
@@ -54,7 +54,7 @@ def test_a_score_a_filter_and_later_patients_reach_every_tab_and_the_offline_pac
     run = studies()[0].latest_run
     run.wait()
     evidence = evidence_of(run)
-    assert evidence.recipe.threshold == round(evidence.about.event_rate + 0.01, 2)
+    assert evidence.recipe.threshold == round(evidence.metadata.event_rate + 0.01, 2)
     tables = {
         "Decisions": performance.consequences(evidence, evidence.focus, 1)[0],
         "Ranking": performance.ranking(evidence, performance.beside(evidence, evidence.focus), 1)[2],
@@ -77,7 +77,7 @@ def test_a_score_a_filter_and_later_patients_reach_every_tab_and_the_offline_pac
     saved = tmp_path / "pack.html"
     saved.write_bytes(clinician.download("Download the pack").read_bytes())
     pack, requests = clinician.page.context.new_page(), []
-    pack.on("request", lambda request: requests.append(request.url))
+    pack.with_features("request", lambda request: requests.append(request.url))
     pack.goto(saved.as_uri())
     pack.locator(".chart .main-svg").last.wait_for()
     assert pack.locator(".chart:has(.main-svg)").count() == pack.locator(".chart").count() >= 7

@@ -56,7 +56,7 @@ def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(
     shown = int(re.search(r"About (\d+) in 100", clinician.text)[1])
     start, *steps, end = map(float, clinician.chart("SHAP waterfall")[0]["text"])
     assert start + sum(steps) == pytest.approx(end)
-    assert shown == int(end + 0.5) > 100 * run.description.event_rate
+    assert shown == int(end + 0.5) > 100 * run.metadata.event_rate
     assert all(url.startswith((server.url, "data:", "blob:")) for url in clinician.requests)
 
     clinician.go_to("Methods")

@@ -5,9 +5,9 @@ import pytest
 
 from engine.cli.main import main
 from engine.cli.reading import advising
-from engine.cohort.names import find
 from engine.errors import InputError
 from engine.recipe import Source
+from engine.tables.lookup import find
 
 
 def test_inspect_takes_a_recipe_and_prints_proposals_with_their_options(tmp_path, capsys):

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from engine.cohort.assembly import assemble
+from engine.cohort.assembly.steps import assemble
 from engine.cohort.build import build_cohort
 from engine.recipe import Recipe
 from engine.tables import read_table
@@ -33,7 +33,7 @@ def built(main, other="", **settings):
 
 
 def kinds(cohort):
-    return {found.column: found.kind for found in cohort.description.excluded}
+    return {found.column: found.kind for found in cohort.metadata.excluded}
 
 
 def cells(column):

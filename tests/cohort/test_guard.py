@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.cohort.leak_names import suspect_by_name
+from engine.cohort.leakage.by_name import suspect_by_name
 from engine.errors import InputError
 from tests.cohort.exports import built, kinds
 
@@ -78,11 +78,11 @@ def test_noise_and_strong_honest_predictors_are_kept(rows, events):
 
 def test_a_striking_predictor_is_left_out_until_confirmed_or_named_as_the_score(patients):
     frame = patients.assign(z=patients["Age"] + 48 * patients["y"])
-    cohort = built(frame).description
+    cohort = built(frame).metadata
     assert "z" not in cohort.names
     assert "reaches an AUROC of 0.9" in cohort.questions[0].text
     for vouched in ({"known": ["z"]}, {"clinical_score": "z"}):
-        cohort = built(frame, **vouched).description
+        cohort = built(frame, **vouched).metadata
         assert (cohort.overridden[0].column, cohort.questions) == ("z", ())
 
 
@@ -95,17 +95,17 @@ def test_the_year_is_questioned_when_recent_patients_were_not_followed_to_the_ho
 
 
 def test_an_override_is_recorded_with_the_guards_reason(patients):
-    cohort = built(patients.assign(z=patients["y"]), known=["Z"]).description
+    cohort = built(patients.assign(z=patients["y"]), known=["Z"]).metadata
     assert "z" in cohort.names
     assert "gives the outcome away (AUROC 1.00)" in cohort.overridden[0].reason
 
 
 def test_time_zero_is_no_variable_in_any_letter_case(patients):
-    assert built(patients, time_zero="AGE").description.names == ["Sex"]
+    assert built(patients, time_zero="AGE").metadata.names == ["Sex"]
 
 
 def test_a_clinical_score_may_be_reserved_but_not_a_leak(patients):
-    cohort = built(patients, clinical_score="Age", exclude=["Age"]).description
+    cohort = built(patients, clinical_score="Age", exclude=["Age"]).metadata
     assert [cohort.names[at] for at in cohort.predictors] == ["Sex"]
     with pytest.raises(InputError, match='"z" cannot be the clinical score'):
         built(patients.assign(z=patients["y"]), clinical_score="z")
@@ -115,6 +115,6 @@ def test_awkward_names_and_categories_reach_the_cohort_as_typed(patients):
     columns = {"Na": patients["Age"] + 100, "é [<$]": ["None", "NA"] * 100, "band": ["<=60", ">45"] * 100}
     frame = patients.assign(**columns, same=1, y=[1, 0, 0, 0, 0] * 40)
     cohort = built(frame)
-    levels = {variable.name: set(variable.levels) for variable in cohort.description.variables[2:]}
+    levels = {variable.name: set(variable.levels) for variable in cohort.metadata.variables[2:]}
     assert levels == {"Na": set(), "é [<$]": {"None", "NA"}, "band": {"<=60", ">45"}}
-    assert cohort.description.excluded[-1].reason == "It has only one value."
+    assert cohort.metadata.excluded[-1].reason == "It has only one value."

@@ -42,7 +42,7 @@ def test_a_returning_patient_and_an_undated_row_are_neither_trained_nor_tested_o
     dated.loc[199, "id"], dated.loc[5, "Admitted"] = "P0", pd.NaT
     cohort = split(dated, TEMPORAL, patient="id")
     assert np.flatnonzero(cohort.folds == SET_ASIDE).tolist() == [5, 199]
-    assert cohort.description.notes[-1].startswith("2 rows take no part")
+    assert cohort.metadata.notes[-1].startswith("2 rows take no part")
     learnt = trains(Task("logistic", 0, 0), cohort.folds[None], recipe_of(split=TEMPORAL))
     assert learnt.tolist() == (cohort.folds == NEVER_HELD_OUT).tolist()
 
@@ -79,7 +79,7 @@ def test_each_centre_is_a_fold_and_no_variable_and_a_patient_stays_with_the_firs
     dated.loc[199, "id"] = "P0"
     cohort = split(dated, CENTRE, patient="id")
     assert cohort.folds.tolist() == [*np.repeat(range(4), 50)[:-1], 0]
-    assert cohort.description.names == ["Age", "Sex"]
+    assert cohort.metadata.names == ["Age", "Sex"]
 
 
 def test_an_external_file_is_matched_by_name_and_never_learnt_from(patients, split):
@@ -88,7 +88,7 @@ def test_an_external_file_is_matched_by_name_and_never_learnt_from(patients, spl
     assert cohort.folds.tolist() == [NEVER_HELD_OUT] * 120 + [0] * 80
     assert cohort.variables_frame().to_numpy().tolist() == patients[["Age", "Sex"]].to_numpy().tolist()
     assert cohort.y.tolist() == patients.y.tolist()
-    assert "10 others were patients already in the cohort" in cohort.description.notes[-1]
+    assert "10 others were patients already in the cohort" in cohort.metadata.notes[-1]
     assert trains(Task("logistic"), cohort.folds[None], recipe_of(split=EXTERNAL)).sum() == 120
 
 
@@ -96,7 +96,7 @@ def test_external_patients_who_are_missing_from_a_linked_table_are_warned_of(pat
     save(tmp_path / "ages.csv", patients[["id", "Age"]][:120])
     main, ages = patients.drop(columns="Age"), {"name": "ages", "source": {"path": "ages.csv"}}
     cohort = split(main[:120], EXTERNAL, main[120:], patient="id", joins=[ages])
-    assert 'no values of "Age"' in cohort.description.warnings[-1]
+    assert 'no values of "Age"' in cohort.metadata.warnings[-1]
 
 
 @pytest.mark.parametrize(

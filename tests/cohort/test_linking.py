@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import linregress
 
-from engine.cohort.labs import describe_window, likely_synonyms
-from engine.cohort.proposals import propose_links, relinked
+from engine.cohort.assembly.labs import describe_window, likely_synonyms
+from engine.cohort.assembly.proposals import propose_links, relinked
 from engine.errors import InputError
 from engine.recipe import Labs, Source
 from engine.tables import read_table

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.cohort.matching import borne_out
+from engine.cohort.new_data.matching import borne_out
 
 
 def people(rng, n_rows):

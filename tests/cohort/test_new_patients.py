@@ -1,6 +1,6 @@
 import pytest
 
-from engine.cohort.new_patients import read_patients
+from engine.cohort.new_data.new_patients import read_patients
 from engine.errors import InputError
 from tests.cohort.exports import OTHER, built, cells, recipe_of, save
 
@@ -23,7 +23,7 @@ def score(tmp_path, patients):
 
     def read(needed, main, other=None, past_other=results, **links):
         settings = {"patient": "id", "time_zero": "tx"} | (links or {"labs": [LABS], "scores": [BMI]})
-        cohort = built(past, past_other, **settings).description
+        cohort = built(past, past_other, **settings).metadata
         tables = {"other": save(tmp_path / "more.csv", other)} if other else {}
         read = read_patients(recipe_of(**settings), cohort, needed, save(tmp_path / "new.csv", main), tables)
         return {name: cells(read.frame[name]) for name in needed}, read.faults
@@ -59,7 +59,7 @@ def test_a_bad_cell_refuses_only_its_row(score):
 def test_a_blank_time_zero_is_named(patients, tmp_path):
     settings = {"patient": "id", "time_zero": "tx", "labs": [LABS]}
     results = patients[["id"]].assign(at="2020-03-19", test="Weight", value=patients["Age"] + 30)
-    cohort = built(patients.assign(tx="2020-03-20"), results, **settings).description
+    cohort = built(patients.assign(tx="2020-03-20"), results, **settings).metadata
     main = save(tmp_path / "new.csv", "id,tx\nA,2024-01-20\nB,\n")
     labs = {"other": save(tmp_path / "more.csv", "id,at,test,value\nB,2024-01-19,Weight,80\n")}
     read = read_patients(recipe_of(**settings), cohort, ["Weight_last"], main, labs)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.cohort.assembly import assemble
+from engine.cohort.assembly.proposals import relinked
+from engine.cohort.assembly.references import absent_columns, mended
+from engine.cohort.assembly.replacement import preview, replaced, successor
+from engine.cohort.assembly.steps import assemble
 from engine.cohort.holdout import study_cohort
-from engine.cohort.proposals import relinked
-from engine.cohort.references import absent_columns, mended
-from engine.cohort.replacement import preview, replaced, successor
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
 from engine.studies.plan import check_methods
@@ -88,7 +88,7 @@ def test_a_renamed_column_can_be_mended_to_the_same_cohort_or_dropped(tables, ex
             assert "Other" in absent.candidates
             recipe = mended(recipe, absent, "Other")
     after = study_cohort(recipe, read)
-    check_methods(recipe, after.description)
+    check_methods(recipe, after.metadata)
     np.testing.assert_array_equal(after.X, before.X)
     np.testing.assert_array_equal(after.y, before.y)
 
@@ -100,12 +100,12 @@ def test_a_renamed_column_can_be_mended_to_the_same_cohort_or_dropped(tables, ex
         with pytest.raises(InputError, match=r"Name the outcome|name the main table's date|holds the centre"):
             study_cohort(recipe, read)
     else:
-        check_methods(recipe, study_cohort(recipe, read).description)
+        check_methods(recipe, study_cohort(recipe, read).metadata)
 
 
 def test_a_forced_variable_that_was_left_out_is_dropped_and_stays_left_out(tables, read):
     recipe = RECIPE.changed(directions={"Marker A": "low"})
-    [absent] = absent_columns(recipe, read, variables=lambda: study_cohort(recipe, read).description.names)
+    [absent] = absent_columns(recipe, read, variables=lambda: study_cohort(recipe, read).metadata.names)
     assert mended(recipe, absent, None) == RECIPE.changed(directions={})
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
-from engine.cohort.outcome import censoring_weights
+from engine.cohort.outcomes.classes import censoring_weights
 from engine.errors import InputError
 from tests.cohort.exports import built, kinds
 
@@ -24,7 +24,7 @@ def test_the_weighted_risk_is_kaplan_meiers_even_with_ties(rows):
     frame = pd.DataFrame(rows + [(10, 1), (40, 0)] * 4, columns=["t", "y"])
     frame["x"] = np.arange(len(frame)) // 2 + 0.5
     curve = SurvfuncRight(frame["t"], frame["y"])
-    risk = built(frame, outcome=BY_DAY_30, known=["x"]).description.event_rate
+    risk = built(frame, outcome=BY_DAY_30, known=["x"]).metadata.event_rate
     assert risk == pytest.approx(1 - curve.surv_prob[curve.surv_times <= 30][-1])
 
 
@@ -33,7 +33,7 @@ def test_a_competing_event_gives_the_cumulative_incidence(patients):
     rng = np.random.default_rng(1)
     frame = patients.assign(y=rng.integers(0, 3, 200), t=rng.integers(0, 60, 200))
     reference = CumIncidenceRight(frame["t"], frame["y"])
-    cohort = built(frame, outcome=BY_DAY_30 | {"event": 1, "competing": [2]}).description
+    cohort = built(frame, outcome=BY_DAY_30 | {"event": 1, "competing": [2]}).metadata
     assert cohort.event_rate == pytest.approx(reference.cinc[0][reference.times <= 30][-1])
     assert cohort.unknown == ((frame["y"] == 0) & (frame["t"] < 30)).sum()
 
@@ -45,7 +45,7 @@ def test_the_order_of_rows_changes_nothing(seed):
     frame = pd.DataFrame({"x": rng.normal(size=80), "c": rng.choice(list("abc"), 80), "y": [0, 1] * 40})
     frame["t"], order = rng.integers(0, 60, 80), rng.permutation(80)
     first, second = (built(each, outcome=BY_DAY_30) for each in (frame, frame.iloc[order]))
-    assert first.description.variables == second.description.variables
+    assert first.metadata.variables == second.metadata.variables
     for part in ("X", "y", "weights"):
         np.testing.assert_allclose(getattr(first, part)[order], getattr(second, part))
 
@@ -58,7 +58,7 @@ def test_every_spelling_of_yes_gives_the_same_outcome(patients, spelling):
 def test_the_named_event_is_the_one_at_risk(patients):
     cohort = built(patients, outcome={"column": "y", "event": 0, "label": "death"})
     assert cohort.y.tolist() == (1 - patients["y"]).tolist()
-    assert cohort.description.question == "What is a patient's risk of death?"
+    assert cohort.metadata.question == "What is a patient's risk of death?"
 
 
 @pytest.mark.parametrize(("name", "values"), [("y", ["Cardiac", "NonCardiac"]), ("Alive at 1 year", [0, 1])])
@@ -69,9 +69,7 @@ def test_the_event_is_not_guessed_where_it_could_be_either_value(patients, name,
 
 def test_the_flow_counts_filters_and_blank_outcomes(patients):
     frame = patients.assign(y=patients["y"].mask(patients.index < 10))
-    cohort = built(
-        frame, filters=[{"column": "age", "low": 40}, {"column": "Sex", "values": ["f"]}]
-    ).description
+    cohort = built(frame, filters=[{"column": "age", "low": 40}, {"column": "Sex", "values": ["f"]}]).metadata
     older = frame[frame["Age"] >= 40]
     women = older[older["Sex"] == "F"]
     expected = [(len(each), each["y"].sum()) for each in (frame, older, women, women.dropna())]
@@ -81,13 +79,13 @@ def test_the_flow_counts_filters_and_blank_outcomes(patients):
 
 def test_a_date_filter_includes_the_whole_of_its_last_day(patients):
     frame = patients.assign(Seen=["2020-12-31 23:00"] * 120 + ["2021-01-01 00:00"] * 80)
-    assert built(frame, filters=[{"column": "Seen", "high": "2020-12-31"}]).description.rows == 120
+    assert built(frame, filters=[{"column": "Seen", "high": "2020-12-31"}]).metadata.rows == 120
 
 
 def test_a_category_that_was_filtered_out_is_no_level(patients):
     frame = patients.assign(Organ=["heart", "liver", "lung", "liver", "lung"] * 40)
     cohort = built(frame, filters=[{"column": "Organ", "values": ["liver", "lung"]}])
-    assert cohort.description.variables[-1].levels == ("liver", "lung")
+    assert cohort.metadata.variables[-1].levels == ("liver", "lung")
     assert cohort.variables_frame()["Organ"].tolist() == ["liver", "lung"] * 80
 
 
@@ -101,24 +99,24 @@ def test_unos_functional_status_is_three_ordered_classes(patients):
     }
     cohort = built(patients.assign(y=codes * 20), outcome=outcome)
     assert cohort.y.tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2] * 20
-    assert cohort.description.warnings == ('Left out 20 rows whose "y" is in no group: "998".',)
+    assert cohort.metadata.warnings == ('Left out 20 rows whose "y" is in no group: "998".',)
 
 
 def test_a_death_dated_on_the_day_of_an_afternoon_transplant_is_on_day_0(patients):
     frame = patients.assign(tx="2020-01-01 15:00", t=np.where(patients["y"], "2020-01-01", "2020-01-31"))
     cohort = built(frame, outcome=BY_DAY_30, time_zero="TX")
-    assert (cohort.description.counts, set(cohort.time)) == ((150, 50), {0, 30})
+    assert (cohort.metadata.counts, set(cohort.time)) == ((150, 50), {0, 30})
 
 
 def test_follow_up_in_which_everyone_died_still_has_a_horizon(patients):
     cohort = built(patients.assign(y=1, t=[10, 50] * 100), outcome=BY_DAY_30 | {"event": 1})
-    assert (cohort.description.counts, kinds(cohort)["t"]) == ((100, 100), "unusable")
+    assert (cohort.metadata.counts, kinds(cohort)["t"]) == ((100, 100), "unusable")
 
 
 def test_patients_who_left_during_the_lab_window_are_left_out(patients):
     frame, labs = patients.assign(t=[2, 9, 40, 40, 20] * 40), patients[["id", "Age"]].assign(day=1)
     link = {"name": "labs", "source": {"path": "other.csv"}, "time": "day"}
-    last = built(frame, labs, outcome=BY_DAY_30, labs=[link | {"end": 2}]).description.flow[-1]
+    last = built(frame, labs, outcome=BY_DAY_30, labs=[link | {"end": 2}]).metadata.flow[-1]
     assert (last.step, last.rows) == ("Still followed when the lab window ends", 160)
     with pytest.raises(InputError, match="The lab window reaches the outcome's horizon"):
         built(frame, labs, outcome=BY_DAY_30, labs=[link | {"end": 30}])
@@ -161,7 +159,7 @@ def test_an_outcome_that_would_mislead_is_refused(patients, columns, outcome, me
     ],
 )
 def test_a_doubtful_cohort_comes_with_a_warning(patients, columns, recipe, warning):
-    (given,) = built(patients.assign(**columns), **recipe).description.warnings
+    (given,) = built(patients.assign(**columns), **recipe).metadata.warnings
     assert warning in given
 
 

@@ -10,7 +10,7 @@ def test_a_patients_rows_share_a_group(patients, respell):
     again = patients.assign(id=patients["id"].map(respell), Age=patients["Age"] + 1)
     cohort = built(pd.concat([patients, again]))
     assert cohort.groups.tolist() == [*range(200)] * 2
-    assert "400 rows come from 200 patients; each stays in one fold." in cohort.description.notes
+    assert "400 rows come from 200 patients; each stays in one fold." in cohort.metadata.notes
 
 
 def test_an_export_repeated_under_new_numbers_is_seen_through(patients):
@@ -22,17 +22,17 @@ def test_an_export_repeated_under_new_numbers_is_seen_through(patients):
 
 
 def test_patients_alike_by_chance_stay_apart(patients):
-    assert built(patients.assign(Age=patients["Age"] // 10)).description.patients == 200
+    assert built(patients.assign(Age=patients["Age"] // 10)).metadata.patients == 200
 
 
 @pytest.mark.parametrize(("name", "values"), [("Centre ID", 20), ("DONOR_ID", 100), ("First name", 40)])
 def test_an_identifier_that_patients_share_does_not_merge_them(patients, name, values):
-    assert built(patients.assign(**{name: np.arange(200) % values})).description.patients == 200
+    assert built(patients.assign(**{name: np.arange(200) % values})).metadata.patients == 200
 
 
 def test_one_much_repeated_patient_does_not_hide_the_others(patients):
     frame = patients.assign(id=["P0"] * 40 + [f"P{1 + row // 2}" for row in range(160)])
-    assert built(frame).description.patients == 81
+    assert built(frame).metadata.patients == 81
 
 
 def test_blank_identifiers_are_different_patients(patients):

@@ -22,11 +22,11 @@ def test_every_row_is_kept_with_its_own_values_and_patient_or_counted_out(drawn,
         filters=[{"column": "Age", "low": youngest}],
         outcome={"column": "y", "event": "Died"},
     )
-    about, kept = cohort.description, frame[(frame["Age"] >= youngest) & frame["y"].notna()]
+    metadata, kept = cohort.metadata, frame[(frame["Age"] >= youngest) & frame["y"].notna()]
     assert cohort.row.tolist() == kept.index.tolist()
-    assert cohort.X[:, about.names.index("Age")].tolist() == kept["Age"].tolist()
-    assert (cohort.y == about.event).tolist() == (kept["y"] == "Died").tolist()
+    assert cohort.X[:, metadata.names.index("Age")].tolist() == kept["Age"].tolist()
+    assert (cohort.y == metadata.event).tolist() == (kept["y"] == "Died").tolist()
     np.testing.assert_array_equal(pd.factorize(cohort.groups)[0], pd.factorize(kept["id"])[0])
-    counts = [stage.rows for stage in about.flow]
+    counts = [stage.rows for stage in metadata.flow]
     assert counts == sorted(counts, reverse=True)
-    assert (counts[0], counts[-1], about.patients) == (len(frame), len(kept), kept["id"].nunique())
+    assert (counts[0], counts[-1], metadata.patients) == (len(frame), len(kept), kept["id"].nunique())

@@ -39,13 +39,13 @@ def test_repeated_patients_are_found_from_the_values(seed, key):
     shown = frame.assign(Akte=frame["Akte"].map("k{} b".format)) if key == "text" else frame
     cohort = built(shown if key else shown.drop(columns="Akte"))
     assert cohort.groups.tolist() == pd.factorize(frame["Akte"])[0].tolist()
-    assert cohort.description.names == ["Jahre", "Laenge", "Masse", "Puls"]
-    assert [each.topic for each in cohort.description.questions] == ["patient"]
+    assert cohort.metadata.names == ["Jahre", "Laenge", "Masse", "Puls"]
+    assert [each.topic for each in cohort.metadata.questions] == ["patient"]
 
 
 def test_the_answer_settles_who_is_one_patient():
-    (question,) = built(frame := visits(0)).description.questions
-    one, apart = (answering(question, label, frame).description for label in question.answers)
+    (question,) = built(frame := visits(0)).metadata.questions
+    one, apart = (answering(question, label, frame).metadata for label in question.answers)
     assert (one.patients, one.questions, apart.patients) == (80, (), 320)
     assert "patient" not in [each.topic for each in apart.questions]
 
@@ -69,8 +69,8 @@ def test_formulas_centres_and_diagnoses_make_no_patients(rows):
             "y": rng.random(rows) < 0.3,
         }
     )
-    assert built(frame).description.patients == rows
-    assert built(frame.drop(columns=["Age", "Kode", "Klinik"])).description.patients >= 0.99 * rows
+    assert built(frame).metadata.patients == rows
+    assert built(frame.drop(columns=["Age", "Kode", "Klinik"])).metadata.patients >= 0.99 * rows
 
 
 def test_equal_values_do_not_merge_patients_with_their_own_identifiers(patients):
@@ -79,7 +79,7 @@ def test_equal_values_do_not_merge_patients_with_their_own_identifiers(patients)
         f"Virus {number}": np.where(np.arange(200) == 3 * number, "positive", tested) for number in range(6)
     }
     cohort = built(patients.assign(Age=patients["Age"] // 20, **panel))
-    assert (cohort.description.patients, cohort.groups.max()) == (200, 199)
+    assert (cohort.metadata.patients, cohort.groups.max()) == (200, 199)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -105,7 +105,7 @@ def test_two_unnamed_statuses_stop_the_study_until_one_is_named(waiting_list):
     with pytest.raises(UnansweredError, match='"Transplanted", "Waiting"') as raised:
         built(waiting_list, outcome=BY_A_YEAR)
     question = raised.value.questions[0]
-    cohort = answering(question, "Competing event", waiting_list, outcome=BY_A_YEAR).description
+    cohort = answering(question, "Competing event", waiting_list, outcome=BY_A_YEAR).metadata
     causes = waiting_list["y"].map({"Waiting": 0, "Died": 1, "Transplanted": 2})
     reference = CumIncidenceRight(waiting_list["t"], causes)
     assert cohort.event_rate == pytest.approx(reference.cinc[0][reference.times <= 365][-1])
@@ -115,8 +115,8 @@ def test_two_unnamed_statuses_stop_the_study_until_one_is_named(waiting_list):
 def test_a_second_word_for_the_event_is_asked_about_and_counted(waiting_list):
     frame = waiting_list.replace({"Transplanted": "Dead"})
     outcome = BY_A_YEAR | {"censored": ["Waiting"]}
-    (question,) = built(frame, outcome=outcome).description.questions
-    cohort = answering(question, "The event too", frame, outcome=outcome).description
+    (question,) = built(frame, outcome=outcome).metadata.questions
+    cohort = answering(question, "The event too", frame, outcome=outcome).metadata
     assert cohort.events == ((frame["y"] != "Waiting") & (frame["t"] <= 365)).sum()
 
 
@@ -130,12 +130,12 @@ def test_a_flag_that_marks_the_censored_is_not_taken_for_the_event(waiting_list,
 def test_the_horizon_has_a_unit_of_its_own(waiting_list):
     outcome = BY_A_YEAR | {"competing": ["Transplanted"], "horizon": 1}
     expected = ((waiting_list["y"] == "Died") & (waiting_list["t"] <= 365.25)).sum()
-    cohort = built(waiting_list, outcome=outcome | {"horizon_unit": "years"}).description
+    cohort = built(waiting_list, outcome=outcome | {"horizon_unit": "years"}).metadata
     assert (cohort.events, cohort.event_label) == (expected, "y = Died within 1 year")
     with pytest.raises(UnansweredError, match="does not seem to be in years") as raised:
         built(waiting_list, outcome=outcome | {"unit": "years"})
     cohort = answering(raised.value.questions[0], "Days", waiting_list, outcome=outcome | {"unit": "years"})
-    assert cohort.description.events == expected
+    assert cohort.metadata.events == expected
 
 
 def test_follow_up_and_what_it_bounds_are_found_under_any_name():
@@ -154,9 +154,9 @@ def test_follow_up_and_what_it_bounds_are_found_under_any_name():
             "y": (death <= end).astype(int),
         }
     )
-    cohort = built(frame).description
+    cohort = built(frame).metadata
     assert (cohort.names, cohort.questions[0].topic) == (["x"], "follow-up")
-    timed = answering(cohort.questions[0], "Yes", frame).description
+    timed = answering(cohort.questions[0], "Yes", frame).metadata
     assert (timed.names, timed.event_label) == (["x"], "y = 1 within 120 days")
     assert timed.cautions == ["Left out until someone confirms that they are known in time: q2, q3, q4, q5."]
 
@@ -166,9 +166,9 @@ def test_each_missing_code_is_accepted_or_declined_by_itself(patients):
     frame = patients.assign(Dose=np.where(rows < 9, 999, rows % 50), Grade=np.where(rows > 190, -9, rows % 5))
     cohort = built(frame)
     assert np.isnan(cohort.X[:, 2:]).sum(axis=0).tolist() == [9, 9]
-    dose, grade = cohort.description.questions
+    dose, grade = cohort.metadata.questions
     cohort = answering(grade, "It is real", frame)
-    assert (np.isnan(cohort.X[:, 2:]).sum(axis=0).tolist(), cohort.description.questions) == ([9, 0], (dose,))
+    assert (np.isnan(cohort.X[:, 2:]).sum(axis=0).tolist(), cohort.metadata.questions) == ([9, 0], (dose,))
 
 
 def test_impossible_values_are_never_modelled_and_are_counted(patients):
@@ -176,7 +176,7 @@ def test_impossible_values_are_never_modelled_and_are_counted(patients):
     labs = pd.DataFrame({"id": ["P1"] * 10, "hour": -np.arange(10.0), "pH": [735] + [7.3] * 8 + [7.39]})
     labs = pd.concat([labs, pd.DataFrame({"id": ["P2"], "hour": [-1.0], "pH": [7.0]})])
     cohort = built(frame, labs, patient="id", labs=[OTHER | {"time": "hour", "summaries": ["mean"]}])
-    assert [(each.column, each.count) for each in cohort.description.blanked] == [("Age", 2), ("pH", 1)]
+    assert [(each.column, each.count) for each in cohort.metadata.blanked] == [("Age", 2), ("pH", 1)]
     assert (np.nanmax(cohort.X[:, 0]) < 81, cohort.X[1, -1]) == (True, pytest.approx(7.31))
     assert np.nanmax(built(frame, plausible={"Age": {}}).X[:, 0]) == 415
 
@@ -185,7 +185,7 @@ def test_na_is_no_outcome(patients):
     cohort = built(
         patients.assign(y=["NA"] * 20 + ["Dead", "Alive"] * 90), outcome={"column": "y", "event": "Dead"}
     )
-    assert (cohort.description.counts, cohort.description.flow[-1].rows) == ((90, 90), 180)
+    assert (cohort.metadata.counts, cohort.metadata.flow[-1].rows) == ((90, 90), 180)
 
 
 def test_a_window_in_days_spans_24_hours_of_a_clock_in_hours(patients):
@@ -203,7 +203,7 @@ def test_results_on_the_day_of_the_operation_wait_for_an_answer(patients):
     )
     settings = {"patient": "id", "time_zero": "Operated", "labs": [OTHER | {"time": "Taken"}]}
     cohort = built(frame, labs, **settings)
-    vouched = answering(cohort.description.questions[0], "All were before", frame, labs, **settings)
+    vouched = answering(cohort.metadata.questions[0], "All were before", frame, labs, **settings)
     assert (cohort.X[1, -1], vouched.X[1, -1]) == (1, 2)
 
 

@@ -2,9 +2,9 @@ from functools import cache
 
 import pytest
 
-from engine.cohort.assembly import assemble
+from engine.cohort.assembly.proposals import propose_links
+from engine.cohort.assembly.steps import assemble
 from engine.cohort.build import build_cohort
-from engine.cohort.proposals import propose_links
 from engine.recipe import Join, Source
 from engine.tables import read_table
 from tests.cohort.exports import kinds, recipe_of
@@ -32,8 +32,8 @@ def test_three_thrombosis_tables_give_the_papers_262_rows(read):
     assert (recipe.labs[0].time, recipe.labs[0].test, recipe.labs[0].end) == ("Date", None, 0)
     same_day = Join(name="labs", source=labs, date="Date", required=True)
     cohort = cohort_of(recipe.changed(labs=[], joins=[*recipe.joins, same_day]), read)
-    assert (cohort.description.counts, kinds(cohort)["Symptoms"]) == ((232, 30), "leak")
-    assert "risk of Thrombosis = Yes" in cohort.description.question
+    assert (cohort.metadata.counts, kinds(cohort)["Symptoms"]) == ((232, 30), "leak")
+    assert "risk of Thrombosis = Yes" in cohort.metadata.question
 
 
 def test_long_icu_records_become_4000_patients(read):
@@ -48,13 +48,13 @@ def test_long_icu_records_become_4000_patients(read):
         48,
     )
     cohort = cohort_of(recipe, read)
-    assert (cohort.description.patients, cohort.description.events) == (4000, 554)
+    assert (cohort.metadata.patients, cohort.metadata.events) == (4000, 554)
     assert kinds(cohort)["Survival"] == kinds(cohort)["Length_of_stay"] == "leak"
 
 
 def test_58_kidney_grafts_fail_by_day_30(read):
     cohort = cohort_of(named("kidney-graft.csv", "tcens", time="tsurv", horizon=30), read)
-    assert (cohort.description.events, cohort.y[cohort.time == 0].sum()) == (58, 35)
+    assert (cohort.metadata.events, cohort.y[cohort.time == 0].sum()) == (58, 35)
     assert set(kinds(cohort)) == {"patient", "tsurv"}
 
 
@@ -69,4 +69,4 @@ def test_other_records_of_an_icu_death_are_left_out(read):
     cohort = cohort_of(named("icu-catheter.csv", "dth30"), read)
     assert {kinds(cohort)[name] for name in ("dschdte", "dthdte", "lstctdte", "death", "t3d30")} == {"leak"}
     assert kinds(cohort)["adld3p"] == "question"
-    assert "aps1" in cohort.description.names
+    assert "aps1" in cohort.metadata.names

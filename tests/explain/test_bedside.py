@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logit
 
+from engine.bedside import form
+from engine.bedside.answer import Answer
+from engine.bedside.wording import against_threshold, in_hundred, main_drivers, range_in_hundred
 from engine.errors import InputError
-from engine.explain import form
-from engine.explain.answer import Answer
-from engine.explain.wording import against_threshold, in_hundred, main_drivers, range_in_hundred
 from engine.figures.patient import icon_array
 from engine.figures.style import VERMILION
-from engine.report.scored import NOT_EXPLAINED, RISK, Scored
-from engine.report.summary import summary_page
-from engine.report.workbook import csv_file, workbook
+from engine.report.documents.summary import summary_page
+from engine.report.documents.workbook import csv_file, workbook
+from engine.report.exhibits.scored import NOT_EXPLAINED, RISK, Scored
 from engine.studies.in_use import bedside_of, with_refits
 
 CREATININE = "Creatinine (mg/dL)"
@@ -64,7 +64,7 @@ def bedside(studied, table):
 
 
 def answer_for(bedside, **changes):
-    return Answer(bedside, PATIENT | changes, bedside.about.event, 0.3)
+    return Answer(bedside, PATIENT | changes, bedside.metadata.event, 0.3)
 
 
 def field(bedside, name):
@@ -140,7 +140,7 @@ def test_few_patients_of_the_same_kind_are_called_unlike(bedside, patients):
     rows = np.tile(np.nan, (2000, len(bedside.predictor.names)))
     for name in ("Age", CREATININE):
         rows[:, bedside.predictor.names.index(name)] = fresh[name]
-    assert bedside.likeness.unlike(rows).mean() < 0.03
+    assert bedside.domain.unlike(rows).mean() < 0.03
 
 
 @pytest.mark.parametrize("values", [{}, {"Donor age": 40}])
@@ -161,7 +161,7 @@ def test_what_if_is_the_forms_own_risk_with_the_score_worked_out_again(bedside):
 
 
 def test_similar_patients_are_the_nearest_on_what_was_measured(bedside, table):
-    similar = bedside.likeness.similar(answer_for(bedside, **dict.fromkeys(PATIENT) | {"Age": 130}).row)
+    similar = bedside.domain.similar(answer_for(bedside, **dict.fromkeys(PATIENT) | {"Age": 130}).row)
     oldest = table.nlargest(30, "Age", keep="all")
     assert similar.patients == 30
     assert similar.typical[bedside.predictor.names.index("Age")] == oldest["Age"].head(30).median()

@@ -4,10 +4,10 @@ from math import comb
 import numpy as np
 import pytest
 
-from engine.explain.answer import Answer
+from engine.bedside.answer import Answer
+from engine.catalogue.methods import BASELINE, CATALOGUE, SHORT_FORMS
 from engine.explain.shapley import explain
 from engine.figures.patient import waterfall_steps
-from engine.models.catalogue import BASELINE, CATALOGUE, SHORT_FORMS
 from engine.studies.answers import predictions
 from engine.studies.final_model import final_model
 from engine.studies.in_use import bedside_of, with_refits
@@ -53,7 +53,7 @@ def test_each_models_risk_is_the_same_by_form_and_file_and_is_explained_exactly(
         if from_file["risk"] is None:
             assert patient[bedside.predictor.names].isna().all()
             continue
-        answer = Answer(bedside, patient.dropna().to_dict(), bedside.about.event, 0.5)
+        answer = Answer(bedside, patient.dropna().to_dict(), bedside.metadata.event, 0.5)
         assert answer.risk == pytest.approx(from_file["risk"], abs=1e-9)
         assert from_file["baseline"] + sum(from_file["contributions"].values()) == pytest.approx(
             answer.risk, abs=1e-9
@@ -81,7 +81,7 @@ def test_each_models_risk_is_the_same_by_form_and_file_and_is_explained_exactly(
 )
 def test_each_kind_of_model_has_a_range_that_needs_only_its_own_form(run, table, name):
     bedside = with_refits(bedside_of(run, name), run, name)
-    answer = Answer(bedside, table.iloc[1].to_dict(), bedside.about.event, 0.5)
+    answer = Answer(bedside, table.iloc[1].to_dict(), bedside.metadata.event, 0.5)
     assert 0 < answer.span[0] < answer.risk < answer.span[1] < 1
     assert all(set(model.inputs_) <= set(bedside.predictor.inputs) for model in bedside.refits)
 
@@ -99,7 +99,7 @@ def test_sampled_values_are_repeatable_add_up_and_are_near_exact(wide, name):
     assert len(row) == 13
     assert why.contributions.tolist() == explain(predictor, row).contributions.tolist()
     assert why.baseline + why.contributions.sum() == pytest.approx(why.risk, abs=1e-9)
-    assert why.baseline == pytest.approx(wide.description.event_rate)
+    assert why.baseline == pytest.approx(wide.metadata.event_rate)
     np.testing.assert_allclose(why.contributions, by_definition(predictor, row, 1), atol=0.005)
 
 

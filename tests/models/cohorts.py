@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.cohort.description import Cohort, Description, Variable
+from engine.cohort.metadata import Cohort, CohortMetadata, Variable
 
 _BUDGETS = {"n_estimators": 10, "n_ants": 5, "n_iterations": 4, "n_generations": 8, "n_widths": 3}
 
@@ -25,7 +25,7 @@ def cohort_of(X, y, *, weights=None, groups=None, categorical=(), names=None, cl
         else Variable(name=name, label=name, kind="number")
         for at, name in enumerate(names)
     ]
-    description = Description(
+    metadata = CohortMetadata(
         question="What is the grade?",
         outcome="Grade",
         event_value=classes[1],
@@ -42,7 +42,7 @@ def cohort_of(X, y, *, weights=None, groups=None, categorical=(), names=None, cl
         score=names[0] if score else None,
     )
     context = pd.DataFrame({"Grade": pd.Categorical.from_codes(y, classes)})
-    return Cohort(description, X, y, weights, groups, np.arange(len(y)) + 2, context)
+    return Cohort(metadata, X, y, weights, groups, np.arange(len(y)) + 2, context)
 
 
 def noise(n_rows, n_columns, seed):

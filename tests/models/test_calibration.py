@@ -4,6 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
+from engine.catalogue.components import BALANCING
 from engine.models import (
     AntColonySelector,
     BlendClassifier,
@@ -13,7 +14,6 @@ from engine.models import (
     NeighbourClassifier,
 )
 from engine.models.logistic import TunedLogisticClassifier
-from engine.models.parts import BALANCING
 from engine.models.training import Training
 
 
@@ -39,7 +39,7 @@ def test_the_mean_risk_is_the_event_rate_under_any_balancing(balancing, classifi
 
 def test_a_fit_on_a_sample_keeps_the_rare_events_and_the_cohorts_risk(simulated):
     X, y = simulated(120_000, 3, [1], -3.5)
-    sample = Training(X, y, np.ones(len(y)), np.arange(len(y))).within(3 * 30_000, 0)
+    sample = Training(X, y, np.ones(len(y)), np.arange(len(y))).subsample(3 * 30_000, 0)
     assert (len(sample), sample.y.sum()) == (30_000, y.sum())
     model = CalibratedClassifier(ClinicalPipeline(LogisticRegression()), 0, max_cells=3 * 30_000)
     model.fit(X, y, groups=np.arange(len(y)))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from engine.catalogue.components import BALANCING, IMPUTERS
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import CATALOGUE, CLINICAL_SCORE, confined, method_named
 from engine.errors import InputError
-from engine.models.catalogue import CATALOGUE, CLINICAL_SCORE, confined, method_named
-from engine.models.parts import BALANCING, IMPUTERS
-from engine.models.setting import Setting
 from engine.models.training import fit_on
 from engine.papers import PAPERS
 from engine.recipe import Analysis
@@ -20,7 +20,7 @@ FIVE = [paper.method for paper in PAPERS.values()]
 
 def fitted(name, cohort, seed=0):
     return fit_on(
-        small(method_named(name).build(Setting(cohort.description, Analysis(), seed))), training_of(cohort)
+        small(method_named(name).build(FitContext(cohort.metadata, Analysis(), seed))), training_of(cohort)
     )
 
 
@@ -31,7 +31,7 @@ def test_every_method_gives_risks_on_an_awkward_cohort(name, kind):
     width = cohort.X.shape[1]
     strangers = np.r_[cohort.X, np.full((1, width), np.nan), np.full((1, width), 1e6)]
     risks = fitted(name, cohort).predict_proba(strangers)
-    assert risks.shape == (len(strangers), len(cohort.description.classes))
+    assert risks.shape == (len(strangers), len(cohort.metadata.classes))
     assert (risks >= 0).all()
     np.testing.assert_allclose(risks.sum(axis=1), 1)
 

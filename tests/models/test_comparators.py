@@ -9,8 +9,8 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from engine.models import SupportVectorClassifier
+from engine.models.comparators.probabilistic_network import squared_canberra
 from engine.models.logistic import PENALTIES, held_out_path
-from engine.models.probabilistic_network import squared_canberra
 from engine.models.training import Training
 from engine.models.trees import single
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from engine.models.discriminant import PUBLISHED, Formula, GeneticDiscriminant
-from engine.models.discriminant.typesetting import simplified
+from engine.models.published.discriminant import PUBLISHED, Formula, GeneticDiscriminant
+from engine.models.published.discriminant.typesetting import simplified
 from engine.optimizers.genetic_programming.breeding import grow
 from engine.optimizers.genetic_programming.program import ADD, DIVIDE, FIRST_VARIABLE, MULTIPLY
 
@@ -160,8 +160,8 @@ def test_constant_columns_give_the_event_rate_and_still_name_an_input():
 def test_one_seed_gives_one_model_which_can_be_stored():
     X, died = cohort(100)
     first, second = (GeneticDiscriminant(30, 40, 0).fit(X, died) for _ in range(2))
-    trusted = ["engine.models.discriminant.classifier.GeneticDiscriminant"]
-    loaded = skops.io.loads(skops.io.dumps(first), trusted=trusted)
+    require_column = ["engine.models.published.discriminant.classifier.GeneticDiscriminant"]
+    loaded = skops.io.loads(skops.io.dumps(first), trusted=require_column)
     np.testing.assert_array_equal(loaded.predict_proba(X), second.predict_proba(X))
 
 

@@ -16,8 +16,8 @@ from engine.models import (
     ForestStepwiseSelector,
     NaiveBayesClassifier,
 )
-from engine.models.bayes_forest import PUBLISHED
-from engine.models.forest_importance import permutation_importance
+from engine.models.published.bayes_forest import PUBLISHED
+from engine.models.published.forest_importance import permutation_importance
 from engine.models.training import Training, fit_on
 
 

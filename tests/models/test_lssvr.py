@@ -10,8 +10,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 
-from engine.models.lssvr import QUICK, LogLSSVRClassifier, LogLSSVRRegressor
-from engine.models.lssvr.system import KernelSystem
+from engine.models.published.lssvr import QUICK, LogLSSVRClassifier, LogLSSVRRegressor
+from engine.models.published.lssvr.system import KernelSystem
 from engine.models.training import Training, generator
 
 
@@ -172,7 +172,7 @@ def test_constant_columns_give_the_event_rate():
 def test_a_stored_model_predicts_the_same():
     X, died, _, _ = cohort(60)
     model = LogLSSVRClassifier(**QUICK, random_state=0).fit(X, died)
-    ours = ["engine.models.encoding.Encoder", "engine.models.lssvr.estimators.LogLSSVRClassifier"]
+    ours = ["engine.models.encoding.Encoder", "engine.models.published.lssvr.estimators.LogLSSVRClassifier"]
     loaded = skops.io.loads(skops.io.dumps(model), trusted=ours)
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
 

@@ -14,8 +14,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from engine.models import NeighbourClassifier
-from engine.models.neighbours import ballot
-from engine.models.neighbours.ballot import Ballot
+from engine.models.neighbours import index
+from engine.models.neighbours.index import NeighbourIndex
 from engine.models.neighbours.score import NeighbourScore
 from engine.models.training import Training
 
@@ -51,7 +51,7 @@ def test_votes_and_errors_are_scikit_learns_on_tie_free_data(k):
     score, folds = NeighbourScore(training, "error", 10, 0), PredefinedSplit(training.folds(10, 0))
     shares = cross_val_predict(KNeighborsClassifier(k), X[:, columns], y, cv=folds, method="predict_proba")
     labels = cross_val_predict(KNeighborsClassifier(k), X[:, columns], y, cv=folds)
-    np.testing.assert_allclose(score.ballot.held_out_votes(k, columns), k * shares)
+    np.testing.assert_allclose(score.index.held_out_votes(k, columns), k * shares)
     assert round(900 * score(k, columns)) == np.count_nonzero(labels != y)
 
 
@@ -77,15 +77,15 @@ def test_votes_match_sorting_every_distance(kind, n_rows, width, k, n_classes, n
     if kind == "outlier":
         queries[:, 0] = queries[:, 0].clip(-100, 100)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ballot, "_PAIRS_A_THREAD", 1)
-        box = Ballot(X, y, weights, folds, n_threads)
+        patch.setattr(index, "_PAIRS_A_THREAD", 1)
+        box = NeighbourIndex(X, y, weights, folds, n_threads)
         held_out, new = box.held_out_votes(k, columns), box.votes(queries, k)
     np.testing.assert_allclose(held_out, by_sorting(squares, y, weights, k), atol=1e-8)
     np.testing.assert_allclose(new, by_sorting(cdist(queries, X, "sqeuclidean"), y, weights, k), atol=1e-8)
 
 
 def test_rows_tied_for_the_last_place_share_it():
-    box = Ballot([[0.2], [0.1], [0.3], [0.3], [0.9]], [0, 0, 1, 1, 0])
+    box = NeighbourIndex([[0.2], [0.1], [0.3], [0.3], [0.9]], [0, 0, 1, 1, 0])
     np.testing.assert_allclose(box.votes([[0.2]], 2), [[1 + 1 / 3, 2 / 3]])
 
 
@@ -95,8 +95,8 @@ def test_neither_row_order_nor_class_codes_change_a_vote(kind, k):
     rng = np.random.default_rng(0)
     X, y, folds = drawn(kind, 500, 4, rng), rng.integers(3, size=500), rng.integers(10, size=500)
     weights, order = rng.uniform(0.5, 3, 500), rng.permutation(500)
-    votes = Ballot(X, y, weights, folds).held_out_votes(k)
-    shuffled = Ballot(X[order], 2 - y[order], weights[order], folds[order]).held_out_votes(k)
+    votes = NeighbourIndex(X, y, weights, folds).held_out_votes(k)
+    shuffled = NeighbourIndex(X[order], 2 - y[order], weights[order], folds[order]).held_out_votes(k)
     np.testing.assert_array_equal(shuffled, votes[order, ::-1])
 
 
@@ -105,7 +105,7 @@ def every_path():
     for kind in KINDS:
         for n_rows in (1, 7, 8, 9, 31, 32, 33, 700):
             X, y = drawn(kind, n_rows, 5, rng), rng.integers(3, size=n_rows)
-            box = Ballot(X, y, rng.uniform(0.5, 3, n_rows), rng.integers(4, size=n_rows))
+            box = NeighbourIndex(X, y, rng.uniform(0.5, 3, n_rows), rng.integers(4, size=n_rows))
             for k in (1, 2, 25, 101, 1000):
                 votes += [box.held_out_votes(k).ravel(), box.votes(X[:13] + 0.05, k).ravel()]
     return np.concatenate(votes)
@@ -139,7 +139,7 @@ def test_a_vector_past_the_end_of_an_array_is_caught_when_bounds_are_checked():
 
 
 def test_what_the_kernel_cannot_check_is_refused_before_it():
-    box = Ballot([[0.0], [1.0]], [0, 1], folds=[0, 1])
+    box = NeighbourIndex([[0.0], [1.0]], [0, 1], folds=[0, 1])
     with pytest.raises(IndexError):
         box.held_out_votes(1, [1])
     with pytest.raises(ValueError, match="at least 1"):
@@ -149,13 +149,13 @@ def test_what_the_kernel_cannot_check_is_refused_before_it():
     with pytest.raises(ValueError, match="impute first"):
         box.votes([[np.nan]], 1)
     with pytest.raises(ValueError, match="one class code"):
-        Ballot([[0.0], [1.0]], [0, -1])
+        NeighbourIndex([[0.0], [1.0]], [0, -1])
 
 
 def test_the_correlation_cost_is_one_minus_pearsons(simulated):
     X, y = simulated(300, 3, [1.5], -2)
     score = NeighbourScore(Training(X, y, np.ones(300), np.arange(300)), "correlation", 10, 0)
-    assert score(9) == pytest.approx(1 - np.corrcoef(score.ballot.held_out_votes(9)[:, 1], y)[0, 1])
+    assert score(9) == pytest.approx(1 - np.corrcoef(score.index.held_out_votes(9)[:, 1], y)[0, 1])
 
 
 def test_a_patients_other_rows_never_vote_for_them(simulated):

@@ -5,10 +5,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from engine.cohort.description import as_matrix
+from engine.cohort.metadata import as_matrix
 from engine.demos.lung import TRUE_EFFECTS, lung_transplants
 from engine.models import AntColonySelector, ForestStepwiseSelector, GeneticSelector, RandomSelector
-from engine.models.ant_colony import PUBLISHED
+from engine.models.published.ant_colony import PUBLISHED
 from engine.models.training import Training
 from engine.optimizers.progress import watching
 

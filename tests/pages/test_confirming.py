@@ -3,13 +3,13 @@ from streamlit.testing.v1 import AppTest
 
 from engine.recipe import Recipe
 from engine.studies import library
-from pages.components.confirming import answered
+from pages.result_panels.confirming import answered
 
 
 def screen():
-    from pages.components import editing, loaded, session
-    from pages.components.confirming import confirm_variables
-    from pages.components.exhibits import show_verdict
+    from pages.result_panels.confirming import confirm_variables
+    from pages.state import editing, loaded, session
+    from pages.widgets.exhibits import show_verdict
 
     study = editing.watched(session.current_study())
     with editing.showing(study):

@@ -1,4 +1,4 @@
-"""These fail when a new screen or action goes round pages/components/door.py."""
+"""These fail when a new screen or action goes round pages/state/door.py."""
 
 import ast
 import builtins
@@ -24,7 +24,9 @@ from engine.studies.in_use import freeze
 from engine.studies.permit import RefusedError
 from engine.studies.run import Run
 from engine.studies.versions import versions
-from pages.components import downloads, screens, session, sign_in, sign_in_screen
+from pages.server import sign_in, sign_in_screen
+from pages.state import screens, session
+from pages.widgets import downloads
 
 ROOT = Path(__file__).parents[2]
 OWNER, EDITOR = "owner@example.org", "editor@example.org"

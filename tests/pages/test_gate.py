@@ -14,8 +14,8 @@ import pytest
 import streamlit as st
 from starlette.responses import PlainTextResponse
 
-from pages.components import gate, link, round_trip, sign_in
-from pages.components.gate import Gate
+from pages.server import gate, link, round_trip, sign_in
+from pages.server.gate import Gate
 
 ROOT = Path(__file__).parents[2]
 OWN, ELSEWHERE, PUBLIC = "127.0.0.1:8501", "192.0.2.7", "risk.example.org"

@@ -5,7 +5,7 @@ from pathlib import Path
 FAULTS = """
 import logging, threading, warnings
 from streamlit.error_util import handle_user_script_exception
-from pages.components import logs
+from pages.server import logs
 
 def convert():
     try:

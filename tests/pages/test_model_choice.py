@@ -4,7 +4,7 @@ from streamlit.testing.v1 import AppTest
 def screen():
     import streamlit as st
 
-    from pages.components.model_choice import choose_model
+    from pages.patient_panels.model_choice import choose_model
 
     st.text(choose_model(st.session_state.labels, "chosen"))
 

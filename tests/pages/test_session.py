@@ -5,13 +5,13 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from engine.studies import library
-from pages.components import startup
+from pages.server import startup
 
 
 def screen():
     import streamlit as st
 
-    from pages.components import editing, session
+    from pages.state import editing, session
 
     study = editing.watched(session.current_study())
 

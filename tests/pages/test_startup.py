@@ -5,7 +5,7 @@ import pytest
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
-from pages.components import startup
+from pages.server import startup
 
 
 @pytest.mark.parametrize("fails", [False, True])

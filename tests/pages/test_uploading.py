@@ -1,11 +1,11 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from pages.components import sign_in
+from pages.server import sign_in
 
 
 def screen():
-    from pages.components.uploading import receive
+    from pages.widgets.uploading import receive
 
     receive(None, "Upload", print)
 

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from engine.models import GeneticDiscriminant
-from engine.models.discriminant import formula
+from engine.models.published.discriminant import formula
 from engine.papers.formula_workbook import formula_workbook
 from tests.models.cohorts import cohort_of
 

@@ -6,26 +6,26 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import method_named
 from engine.cohort.holdout import NEVER_HELD_OUT
-from engine.models.catalogue import method_named
-from engine.models.setting import Setting
 from engine.papers import JOBS, PAPERS, gap, icu
 from engine.papers.findings import Findings
 from engine.recipe import Analysis, Recipe
-from engine.validation.comparison import Validated
+from engine.validation.comparison import ValidationResult
 from engine.validation.confusion import label_metrics
 from engine.validation.estimates import HeldOut
 from tests.models.cohorts import AWKWARD, cohort_of, noise
 
 
 def published(paper, cohort, seed=0, **analysis):
-    return PAPERS[paper].published(cohort, Setting(cohort.description, Analysis(**analysis), seed))
+    return PAPERS[paper].published(cohort, FitContext(cohort.metadata, Analysis(**analysis), seed))
 
 
 def validated(cohort, risks):
     folds = np.arange(len(risks))[None] // 2 % 2
     held_out = HeldOut(np.c_[1 - risks, risks][None], folds, cohort.y, cohort.weights, cohort.groups)
-    return Validated(method_named("logistic"), held_out, [], [], 0.0)
+    return ValidationResult(method_named("logistic"), held_out, [], [], 0.0)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -33,7 +33,7 @@ def validated(cohort, risks):
 def test_every_protocol_and_experiment_survives_an_awkward_cohort(job, kind, monkeypatch):
     monkeypatch.setattr(icu, "RUNS", 2)
     cohort, (paper, protocol) = AWKWARD[kind](), JOBS[job]
-    findings = protocol(cohort, Setting(cohort.description, Analysis(), 0))
+    findings = protocol(cohort, FitContext(cohort.metadata, Analysis(), 0))
     # A figure that is not a number would be stored as null, and come back different or not at all.
     stored = findings.model_dump_json()
     assert Findings.model_validate_json(stored) == findings
@@ -67,7 +67,7 @@ def test_the_formula_shown_never_learns_from_an_external_test_file():
     both = replace(noise(80, 4, 0), folds=np.repeat([NEVER_HELD_OUT, 0], 40))
     recipe = Recipe(split={"kind": "external", "source": {"path": "other-centre.csv"}})
     formulas = [
-        PAPERS["thrombosis"].experiments(cohort, Setting(cohort.description, recipe, 0)).panels[0].text
+        PAPERS["thrombosis"].experiments(cohort, FitContext(cohort.metadata, recipe, 0)).panels[0].text
         for cohort in (both, cohort_of(both.X[:40], both.y[:40]))
     ]
     assert formulas[0] == formulas[1]
@@ -124,7 +124,7 @@ def test_a_gap_is_claimed_only_outside_the_validated_interval(auroc, verdict):
 @pytest.mark.parametrize("score", [False, True])
 def test_every_comparison_names_real_methods(score):
     cohort = cohort_of(np.eye(4), np.arange(4) % 2, names=["MELD", "Age", "Sex", "INR"], score=score)
-    setting = Setting(cohort.description, Analysis(subset=("INR",)), 0)
+    setting = FitContext(cohort.metadata, Analysis(subset=("INR",)), 0)
     names = [
         name for paper in PAPERS.values() for each in paper.comparisons(setting).values() for name in each
     ]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.recipe import Join, Recipe, Selection, Source, Split, Validation
-from engine.report.handover import recipe_toml
+from engine.report.documents.handover import recipe_toml
 from engine.studies import archive, library
 
 names = st.text(max_size=6)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from engine.recipe import Recipe
-from engine.report.pack import make_pack
+from engine.report.documents.pack import make_pack
 from engine.studies.evidence import evidence_of
 from engine.studies.start import prepare_study
 

@@ -12,14 +12,14 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
-from engine.cohort.description import Blanked
+from engine.cohort.metadata import Blanked
 from engine.cohort.questions import Question
 from engine.errors import InputError
 from engine.explain.overview import Overview, overview
-from engine.report import people, performance, robustness
-from engine.report.handover import handover, held_out_table
-from engine.report.pack import make_pack
-from engine.report.time_to_event import survival
+from engine.report.documents.handover import handover, held_out_table
+from engine.report.documents.pack import make_pack
+from engine.report.exhibits import people, performance, robustness
+from engine.report.exhibits.time_to_event import survival
 from engine.studies.evidence import evidence_of
 from engine.studies.final_model import final_model
 from engine.studies.study import Study
@@ -35,7 +35,7 @@ def pack_text(evidence):
 
 
 def described(evidence, **changes):
-    return replace(evidence, cohort=replace(evidence.cohort, description=evidence.about.changed(**changes)))
+    return replace(evidence, cohort=replace(evidence.cohort, metadata=evidence.metadata.changed(**changes)))
 
 
 @pytest.fixture(scope="module")
@@ -118,12 +118,12 @@ def test_recall_is_the_share_of_events_caught(plain):
 
 
 def test_the_flow_ends_with_the_rows_of_table_one(evidence):
-    about = evidence.about
+    metadata = evidence.metadata
     notes = [note.text for note in people.flow(evidence).figure.layout.annotations]
-    assert about.unknown > 5
-    assert notes[-1] == f"{about.unknown} rows left out"
-    assert f"{sum(about.counts)} patients" in notes[-3]
-    assert f"the {sum(about.counts)} rows whose outcome is known" in people.characteristics(evidence).note
+    assert metadata.unknown > 5
+    assert notes[-1] == f"{metadata.unknown} rows left out"
+    assert f"{sum(metadata.counts)} patients" in notes[-3]
+    assert f"the {sum(metadata.counts)} rows whose outcome is known" in people.characteristics(evidence).note
 
 
 def test_survival_runs_to_the_horizon_in_the_follow_ups_unit(evidence):
@@ -170,7 +170,7 @@ def test_with_three_classes_each_figure_is_of_the_class_that_it_names(three_clas
     evidence = evidence_of(three_classes)
     held_out, sex = evidence.focus.held_out, evidence.cohort.variables_frame(["Sex"])["Sex"].astype(float)
     aurocs = {}
-    for code, name in enumerate(evidence.about.classes):
+    for code, name in enumerate(evidence.metadata.classes):
         case, risks, folds = held_out.y == code, held_out.probabilities[0, :, code], held_out.folds[0]
         aurocs[name] = np.mean([roc_auc_score(case[folds == at], risks[folds == at]) for at in (0, 1)])
         row = performance.league(evidence, code).rows[0]
@@ -192,13 +192,13 @@ def test_with_three_classes_each_figure_is_of_the_class_that_it_names(three_clas
 
 def test_with_three_classes_each_has_its_own_drivers(three_classes, monkeypatch):
     monkeypatch.setattr("engine.explain.overview.PATIENTS", 12)
-    about = three_classes.description
+    metadata = three_classes.metadata
     made = overview(final_model(three_classes, "logistic").predictor, three_classes.cohort, 0)
     found = Overview.model_validate_json(made.model_dump_json())
-    each = {name: found.of_class(code, about.event) for code, name in enumerate(about.classes)}
+    each = {name: found.of_class(code, metadata.event) for code, name in enumerate(metadata.classes)}
     # The classes' risks add up to 1, so what moves them adds up to 0.
     np.testing.assert_allclose(np.sum([one.contributions for one in each.values()], axis=0), 0, atol=1e-6)
-    marker = found.variables.index(about.names.index("Marker A"))
+    marker = found.variables.index(metadata.names.index("Marker A"))
     assert each["Home"].importance[marker] > 2 * each["Died"].importance[marker]
 
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from engine.recipe import read_recipe
-from engine.report.handover import handover, held_out_table
+from engine.report.documents.handover import handover, held_out_table
 from engine.studies.evidence import evidence_of
 from engine.studies.start import prepare_study
 

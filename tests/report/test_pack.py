@@ -11,12 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.papers import PAPERS, Gap
+from engine.papers import PAPERS, OptimismGap
 from engine.recipe import Split
-from engine.report import performance, prose, robustness
-from engine.report.pack import make_pack
+from engine.report.documents import prose
+from engine.report.documents.pack import make_pack
+from engine.report.exhibits import performance, robustness
+from engine.report.exhibits.time_to_event import survival
 from engine.report.small_cells import hidden
-from engine.report.time_to_event import survival
 
 
 def numbers_in(value):
@@ -51,7 +52,7 @@ def test_the_pack_shows_what_the_screen_shows(evidence, printed, body):
             assert printed[exhibit.title] == [list(map(str, row.values())) for row in exhibit.rows]
     page_one = unescape(body.partition("<h2>The cohort")[0])
     for words in (
-        evidence.about.question,
+        evidence.metadata.question,
         *evidence.verdict.sentences,
         "does not allow for a model's having been",
     ):
@@ -148,7 +149,7 @@ def test_a_model_that_is_no_better_than_chance_is_barred_from_decisions_and_has_
 
 @pytest.mark.parametrize("split", [None, Split(kind="temporal", column="Days")])
 def test_beside_a_hold_out_the_papers_protocols_are_said_to_use_every_row(evidence, split):
-    gap = Gap(PAPERS["lung"], "Ant colony", 0.9, evidence.focus.auroc, 0.9, 0.8)
+    gap = OptimismGap(PAPERS["lung"], "Ant colony", 0.9, evidence.focus.auroc, 0.9, 0.8)
     _, table = robustness.optimism_gap(
         replace(evidence, gaps=[gap], recipe=evidence.recipe.changed(split=split))
     )

@@ -132,7 +132,7 @@ def test_sample_sizes_are_those_of_pmsampsize(r_squared, parameters, rate, neede
 
 def test_the_verdict_counts_parameters_and_patients_not_rows(frame):
     frame = frame.assign(id=range(300))
-    size = sample_size(built(pd.concat([frame, frame])).description)
+    size = sample_size(built(pd.concat([frame, frame])).metadata)
     assert size.parameters == 6
     assert size.patients <= 300 < size.needed
     assert size.verdict[0] == "Too few patients for this many variables"

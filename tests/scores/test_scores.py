@@ -118,7 +118,9 @@ def test_kdri_follows_the_chosen_formula():
 def test_kdri_counts_creatinine_up_to_8(version, at_8, at_15):
     donor = DONOR | {"version": version, "creatinine": 15}
     assert score("kdri", **donor) == pytest.approx(at_8, abs=1e-4)
-    assert score("kdri", **donor | {"creatinine": 1326}, units={"creatinine": "µmol/L"}) == score("kdri", **donor)
+    assert score("kdri", **donor | {"creatinine": 1326}, units={"creatinine": "µmol/L"}) == score(
+        "kdri", **donor
+    )
     assert score("kdri-uncapped", **donor) == pytest.approx(at_15, abs=1e-4)
 
 

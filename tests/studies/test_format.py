@@ -19,7 +19,7 @@ import pytest
 from engine.cohort.holdout import study_cohort
 from engine.errors import InputError
 from engine.models.calibration import CalibratedClassifier
-from engine.report.pack import make_pack
+from engine.report.documents.pack import make_pack
 from engine.studies import final_model, in_use, migrations
 from engine.studies.answers import model_named, predictions, rechecked, summary
 from engine.studies.archive import export_study, import_study
@@ -119,7 +119,7 @@ def test_its_recipe_keeps_its_meaning(censored):
     assert set(censored.recipe.outcome.censored) == {"Waiting", "Moved away"}
     assert run.recipe.fingerprint == censored.recipe.fingerprint
     rebuilt = study_cohort(censored.recipe, censored.read)
-    assert rebuilt.description.names == run.description.names
+    assert rebuilt.metadata.names == run.metadata.names
     for field in ("X", "y", "weights"):
         np.testing.assert_allclose(getattr(rebuilt, field), getattr(run.cohort, field))
 
@@ -226,7 +226,7 @@ def test_the_binary_study_opens_whole(binary):
     run = binary.latest_run
     assert run.validated
     assert run.recipe.fingerprint == binary.recipe.fingerprint
-    assert len(binary.read(binary.recipe.source).frame) == run.description.rows
+    assert len(binary.read(binary.recipe.source).frame) == run.metadata.rows
     assert {model["name"]: model["auroc"] for model in summary(run)["models"]} == pytest.approx(
         EXPECTED["auroc"]
     )

@@ -209,7 +209,7 @@ def test_a_deletion_cut_short_is_finished_later_and_a_damaged_study_hides_no_oth
     assert [study.id for study in library.studies()] == [whole.id]
     library.sweep()
     assert set(library.library().iterdir()) == {damaged.folder, whole.folder}
-    assert Run(run.folder).description.rows == 120
+    assert Run(run.folder).metadata.rows == 120
 
 
 def test_spare_workers_take_a_run_and_any_left_over_end(prepare, tmp_path):

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
+from engine.catalogue.methods import Method
 from engine.cli import main
 from engine.cli.outputs import check_output
 from engine.cohort.holdout import study_cohort
 from engine.errors import DamagedFileError, InputError
-from engine.models.catalogue import Method
 from engine.papers import JOBS
 from engine.studies import archive, files, in_use, library, plan, workers
 from engine.studies.answers import summary
@@ -34,7 +34,7 @@ LEAK, FOLD = "Days to death", Task("logistic", 0, 1)
 def original(studied, patients):
     frame = patients(120)
     run = studied(frame.assign(**{LEAK: np.random.default_rng(1).integers(1, 900, len(frame))}))
-    assert [each.column for each in run.description.excluded if each.kind in ("leak", "question")] == [LEAK]
+    assert [each.column for each in run.metadata.excluded if each.kind in ("leak", "question")] == [LEAK]
     in_use.freeze(run, "logistic", "First")
     return run
 
@@ -86,7 +86,7 @@ def test_confirming_a_variable_keeps_the_run_unless_the_cohort_changes(study):
     assert (kept.folder, kept.pending(), kept.recipe.known) == (run.folder, [], ("age",))
     other = study.prepare(admitted)
     assert other.folder != run.folder
-    assert (other.pending(), LEAK in other.description.names) == (other.tasks, True)
+    assert (other.pending(), LEAK in other.metadata.names) == (other.tasks, True)
     assert not other.answers(recipe)
     assert [study.run_of(each).folder for each in (recipe, admitted)] == [run.folder, other.folder]
 

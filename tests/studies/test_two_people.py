@@ -138,7 +138,7 @@ class TwoPeople(RuleBasedStateMachine):
     def run(self, who):
         if self.admitted(who, lambda tab: tab.prepare()) and self.recipe.outcome:
             run = self.tabs[who].prepare()
-            assert run.description.rows == self.files[self.recipe.source.path].count(b"\n") - 1
+            assert run.metadata.rows == self.files[self.recipe.source.path].count(b"\n") - 1
             assert self.study.changes_since(run) == []
             self.runs[len(self.states)] = run.folder.name
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
-from engine.models.catalogue import method_named
-from engine.validation.comparison import Validated
+from engine.catalogue.methods import method_named
+from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import HeldOut
 
 
@@ -36,4 +36,4 @@ def five_folds(y):
 
 def validated(name, y, log_odds, n_variables=30, folds=None):
     held_out = held(y, expit(log_odds), five_folds(y) if folds is None else folds)
-    return Validated(method_named(name), held_out, [f"x{at}" for at in range(n_variables)], [], 0.0)
+    return ValidationResult(method_named(name), held_out, [f"x{at}" for at in range(n_variables)], [], 0.0)

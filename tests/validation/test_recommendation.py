@@ -21,13 +21,13 @@ def blurred(keep, seed=0):
 
 
 @pytest.fixture(scope="module")
-def about():
+def metadata():
     frame = pd.DataFrame({"MELD": np.arange(40) % 7, "y": np.arange(40) % 2})
-    return built(frame, clinical_score="MELD").description
+    return built(frame, clinical_score="MELD").metadata
 
 
-def judged(about, *results):
-    return verdict(list(results), recommend(list(results)), about)
+def judged(metadata, *results):
+    return verdict(list(results), recommend(list(results)), metadata)
 
 
 def test_the_simpler_model_wins_unless_the_other_is_clearly_more_accurate():
@@ -80,15 +80,15 @@ def test_the_shortest_form_that_keeps_up_is_offered():
     assert shortest_form([poor], full) is None
 
 
-def test_four_events_give_no_winner(about):
+def test_four_events_give_no_winner(metadata):
     y = (np.arange(200) < 4).astype(int)
-    found = judged(about, validated("logistic", y, 6.0 * y - 4))
+    found = judged(metadata, validated("logistic", y, 6.0 * y - 4))
     assert (found.headline, found.favourable) == ("Too few events to tell", False)
     assert "has 4 held-out patients" in str(found)
 
 
-def test_noise_is_no_better_than_chance(about):
-    found = judged(about, *noise_models(0)[2])
+def test_noise_is_no_better_than_chance(metadata):
+    found = judged(metadata, *noise_models(0)[2])
     assert (found.headline, found.favourable) == ("No better than chance", False)
     assert "Recommended" not in str(found)
 
@@ -103,16 +103,16 @@ def test_noise_is_no_better_than_chance(about):
         (LOG_ODDS, blurred(0.999), "No clear gain on MELD", False),
     ],
 )
-def test_the_verdict_against_the_clinical_score(about, model, score, headline, favourable):
-    found = judged(about, validated("logistic", Y, model), validated("clinical-score", Y, score))
+def test_the_verdict_against_the_clinical_score(metadata, model, score, headline, favourable):
+    found = judged(metadata, validated("logistic", Y, model), validated("clinical-score", Y, score))
     assert (found.headline, found.favourable) == (headline, favourable)
 
 
-def test_green_needs_better_risks_than_the_cohorts_rate(about):
+def test_green_needs_better_risks_than_the_cohorts_rate(metadata):
     def against_no_model(y, log_odds):
         flat = validated("baseline", y, np.full(len(y), logit(y.mean())))
         model = validated("logistic", y, log_odds)
-        return model, judged(about, flat, model)
+        return model, judged(metadata, flat, model)
 
     weak, found = against_no_model(*drawn(6_000, signal=0.21, centre=-2))
     assert 0.5 < weak.auroc.low < weak.auroc.value < 0.58
@@ -128,10 +128,10 @@ def test_a_centre_is_named_when_it_has_too_many_events_or_too_few():
     assert found == pytest.approx({"B": 1.85, "C": 0.1})
 
 
-def test_a_small_hold_out_cannot_tell_yet(about):
-    found = judged(about, validated("logistic", Y[:200], LOG_ODDS[:200], folds=0))
+def test_a_small_hold_out_cannot_tell_yet(metadata):
+    found = judged(metadata, validated("logistic", Y[:200], LOG_ODDS[:200], folds=0))
     assert (found.headline, found.favourable) == ("Cannot tell yet. Recommended: Logistic regression", False)
-    assert judged(about, validated("logistic", Y, LOG_ODDS, folds=0)).favourable
+    assert judged(metadata, validated("logistic", Y, LOG_ODDS, folds=0)).favourable
 
 
 def test_each_subgroup_has_the_figures_of_its_own_rows():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.models.base import Classifier
-from engine.models.neighbours.ballot import Ballot
+from engine.models.neighbours.index import NeighbourIndex
 from engine.models.neighbours.score import NeighbourScore
 from engine.models.training import Floats, Seed, Training
 
@@ -35,6 +35,6 @@ class NeighbourClassifier(Classifier):
         return candidates[int(np.argmin([score(k) for k in candidates]))]
 
     def _probabilities(self, X: Floats) -> Floats:
-        ballot = Ballot(self.rows_, self.codes_, self.weights_, n_jobs=self.n_jobs)
-        votes = ballot.votes(X, self.n_neighbors_) + self.prior_
+        index = NeighbourIndex(self.rows_, self.codes_, self.weights_, n_jobs=self.n_jobs)
+        votes = index.votes(X, self.n_neighbors_) + self.prior_
         return votes / votes.sum(axis=1, keepdims=True)

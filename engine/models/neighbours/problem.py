@@ -37,7 +37,10 @@ class SelectionProblem:
             raise ValueError(f"n_features must be at least 1, not {n_features}.")
         training = training.at_most(MAX_ROWS, seed)
         encoder = fit_on(Encoder(categorical, scaling), training)
-        self.training, self._variable = training.on(encoder.transform(training.X)), encoder.variable_
+        self.training, self._variable = (
+            training.with_features(encoder.transform(training.X)),
+            encoder.variable_,
+        )
         self._forced = np.isin(np.arange(training.X.shape[1]), forced)
         varies = np.bincount(self._variable, encoder.factor_) > 0
         self.free = np.flatnonzero((varies if varies.any() else ~varies) & ~self._forced)

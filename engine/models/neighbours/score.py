@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.models.neighbours.ballot import Ballot
+from engine.models.neighbours.index import NeighbourIndex
 from engine.models.training import Floats, Seed, Training
 
 Cost = Literal["correlation", "error"]
@@ -23,7 +23,7 @@ class NeighbourScore:
         self, training: Training, cost: Cost, n_folds: int, seed: Seed, n_jobs: int | None = None
     ) -> None:
         folds = training.folds(n_folds, seed)
-        self.ballot = Ballot(training.X, training.y, training.weights, folds, n_jobs)
+        self.index = NeighbourIndex(training.X, training.y, training.weights, folds, n_jobs)
         self._cost, self._y = cost, training.y
         self._weights = training.weights / training.weights.sum()
         prior = training.prior
@@ -32,7 +32,7 @@ class NeighbourScore:
         self._outcome = np.ascontiguousarray(standardised.T * self._weights)
 
     def __call__(self, k: int, columns: NDArray[np.intp] | None = None) -> float:
-        votes = self.ballot.held_out_votes(k, columns)
+        votes = self.index.held_out_votes(k, columns)
         if self._cost == "error":
             return float(self._weights @ (votes.argmax(axis=1) != self._y))
         shares: Floats = np.ascontiguousarray(votes.T) / np.maximum(votes @ self._ones, 1e-300)

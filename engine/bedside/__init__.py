@@ -1,0 +1,1 @@
+"""A validated model in use: its form, risks, ranges and re-checks."""

@@ -1,0 +1,55 @@
+"""How far a patient's risk could move had the cohort been another sample from the same unit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit, stdtrit
+
+from engine.catalogue.context import FitContext
+from engine.catalogue.methods import Method
+from engine.cohort.metadata import Cohort
+from engine.explain.predictor import Predictor
+from engine.models.training import Floats, fit_on
+from engine.recipe import Analysis
+from engine.validation.tasks import training_of
+
+N_REFITS = 12
+_STAND_INS = 12
+
+
+def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analysis) -> list[Any]:
+    """The method again on randomly reweighted patients: Rubin's Bayesian bootstrap.
+
+    Unlike the ordinary bootstrap, it loses no rare class. The variables stay those of the form.
+    """
+    chosen = getattr(getattr(predictor.model, "estimator_", None), "chosen_", predictor.inputs)
+    fixed = replace(method, selector=None, only=tuple(np.intersect1d(chosen, predictor.inputs).tolist()))
+    training, rng = training_of(cohort).take(cohort.weights > 0), np.random.default_rng([analysis.seed, 2])
+    models = []
+    for _ in range(N_REFITS):
+        weights = training.weights * rng.exponential(size=training.groups.max() + 1)[training.groups]
+        model = fixed.build(FitContext(cohort.metadata, analysis, int(rng.integers(2**31))))
+        models.append(fit_on(model, replace(training, weights=weights)))
+    return models
+
+
+def risk_range(predictor: Predictor, refits: list[Any], rows: Floats, code: int) -> Floats:
+    """[low or high, row]: the displayed risk, plus or minus a 95% spread in log odds.
+
+    The variance is that of the refits plus, as in multiple imputation, that of the values not measured.
+    """
+
+    def log_odds(model: Any, some: Floats) -> Floats:
+        return logit(replace(predictor, model=model).probabilities(some)[:, code].clip(1e-6, 1 - 1e-6))
+
+    variance = np.var([log_odds(model, rows) for model in refits], axis=0, ddof=1)
+    if (gaps := np.isnan(rows).any(axis=1)).any():
+        step = max(1, len(predictor.background) // _STAND_INS)
+        filled = (
+            np.where(np.isnan(rows[gaps]), other, rows[gaps])
+            for other in predictor.background[step // 2 :: step]
+        )
+        variance[gaps] += np.var([log_odds(predictor.model, each) for each in filled], axis=0)
+    reach = stdtrit(len(refits) - 1, 0.975) * np.sqrt(variance)
+    return expit(log_odds(predictor.model, rows) + np.array([-reach, reach]))

@@ -1,0 +1,1 @@
+"""Methods and their components, by name."""

@@ -1,0 +1,179 @@
+"""Every method by name. Pages and the command line know methods only through this.
+
+Any parts joined by "+" also name a method, as in "stepwise+logistic+smote".
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engine.catalogue.components import BALANCING, CLASSIFIERS, FORM_SIZES, IMPUTERS, SELECTORS, Component
+from engine.catalogue.context import QUICK_CELLS, FitContext
+from engine.errors import InputError
+from engine.models.balancing import Balancing
+from engine.models.calibration import INNER_FOLDS, CalibratedClassifier
+from engine.models.pipeline import ClinicalPipeline
+from engine.recipe import Analysis, Recipe
+
+BASELINE = "baseline"
+CLINICAL_SCORE = "clinical-score"
+YARDSTICKS = (BASELINE, CLINICAL_SCORE)
+SHORT_FORMS = {f"short-{size}": size for size in FORM_SIZES}
+
+_KINDS: dict[str, Any] = {
+    "imputer": IMPUTERS,
+    "selector": SELECTORS,
+    "classifier": CLASSIFIERS,
+    "balancing": BALANCING,
+}
+SHUFFLED = "+shuffled"
+# Rises by one whenever a release changes what all methods share: encoding, balancing or calibration.
+FITTING_REVISION = 1
+# Past this, one inner fold usually holds enough events to calibrate on.
+_ROWS_FOR_ONE_REFIT = 4_000
+_ONLY = re.compile(r"only-([0-9a-f]+)")
+
+
+@dataclass(frozen=True)
+class Method:
+    """Every method takes an outcome of two or more classes. `only` confines it to some variables.
+
+    A `shuffled` method is a control, validated on outcomes that were dealt out at random.
+    """
+
+    name: str
+    label: str
+    classifier: str
+    selector: str | None = None
+    imputer: str | None = None
+    balancing: Balancing = "none"
+    only: tuple[int, ...] | None = None
+    shuffled: bool = False
+    default: bool = False
+
+    @property
+    def parts(self) -> list[Component]:
+        kinds = ("imputer", "selector", "classifier")
+        return [_KINDS[kind][name] for kind in kinds if (name := getattr(self, kind))]
+
+    @property
+    def selects(self) -> bool:
+        return any(part.selects for part in self.parts)
+
+    @property
+    def complexity(self) -> int:
+        """How hard it is to explain to a committee; only the order matters."""
+        return CLASSIFIERS[self.classifier].complexity
+
+    @property
+    def revision(self) -> int:
+        """Recorded with its results, so that a run never mixes two versions of an algorithm."""
+        return FITTING_REVISION + sum(part.revision for part in self.parts)
+
+    def pipeline(self, context: FitContext) -> ClinicalPipeline:
+        classifier = CLASSIFIERS[self.classifier]
+        usable = [context.score()] if self.name == CLINICAL_SCORE else self.only or context.cohort.predictors
+        return ClinicalPipeline(
+            classifier.build(context),
+            imputer=IMPUTERS[self.imputer].build(context) if self.imputer else None,
+            selector=SELECTORS[self.selector].build(context) if self.selector else None,
+            scaling=classifier.scaling,
+            flag_gaps=classifier.flag_gaps,
+            balancing=self.balancing,
+            categorical=context.cohort.categorical,
+            usable=list(usable),
+            random_state=context.seed,
+        )
+
+    def build(self, context: FitContext) -> Any:
+        """The validated estimator, ready to be fitted on a training fold."""
+        if self.name == BASELINE:
+            return CLASSIFIERS[BASELINE].build(context)
+        if self.name == CLINICAL_SCORE:
+            # A logistic curve through one column is its own recalibration.
+            return self.pipeline(context)
+        return CalibratedClassifier(self.pipeline(context), context.seed, context.max_cells)
+
+    def seconds(self, rows: int, variables: int, analysis: Analysis) -> float:
+        """A guess at one fit's time on one core, calibration included."""
+        one_fit = 0.0
+        if analysis.preset == "quick":
+            rows = min(rows, QUICK_CELLS // max(variables, 1))
+        for part in self.parts:
+            one_fit += part.seconds(rows / 1000, variables / 100) * (
+                part.full if analysis.preset == "full" else 1
+            )
+            if part.selects:
+                variables = min(variables, analysis.selection.max_variables)
+        refits = self.selector or self.balancing != "none" or not CLASSIFIERS[self.classifier].own_held_out
+        return one_fit * (1 + 0.6 * bool(refits) * (1 if rows > _ROWS_FOR_ONE_REFIT else INNER_FOLDS))
+
+
+def _single(classifier: str, default: bool = False) -> Method:
+    return Method(classifier, CLASSIFIERS[classifier].label, classifier, default=default)
+
+
+_ENTRIES = (
+    Method(BASELINE, "No model (cohort rate)", BASELINE),
+    Method(CLINICAL_SCORE, "Clinical score, recalibrated", "score"),
+    _single("logistic", default=True),
+    _single("penalised-logistic", default=True),
+    _single("random-forest", default=True),
+    _single("blend", default=True),
+    Method("aco-knn", "Ant colony + kNN", "knn", "aco", default=True),
+    _single("bayes-forest", default=True),
+    Method("stepwise-forest", "Stepwise forest", "random-forest", "stepwise", "score-bands", default=True),
+    _single("llssvr-crpso", default=True),
+    _single("genetic-programming", default=True),
+    *(
+        Method(name, f"Short form, {size} variables", "form", f"top-{size}")
+        for name, size in SHORT_FORMS.items()
+    ),
+    Method("ga-knn", "Genetic algorithm + kNN", "knn", "ga"),
+    Method("random-knn", "Random subsets + kNN", "knn", "random-subsets"),
+)
+CATALOGUE = {method.name: method for method in _ENTRIES}
+CATALOGUE |= {name: _single(name) for name in CLASSIFIERS if name not in (*CATALOGUE, "score", "form")}
+DEFAULTS = tuple(name for name, method in CATALOGUE.items() if method.default)
+MIXABLE = [name for name in CLASSIFIERS if name not in (BASELINE, "score", "form")]
+
+
+def confined(name: str, variables: Iterable[int]) -> str:
+    """The name of a method that sees only these variables."""
+    return f"{name}+only-{sum(1 << at for at in set(variables)):x}"
+
+
+def method_named(name: str) -> Method:
+    if name in CATALOGUE:
+        return CATALOGUE[name]
+    if name.endswith(SHUFFLED):
+        method = method_named(name.removesuffix(SHUFFLED))
+        return replace(method, name=name, label=f"{method.label}, on shuffled outcomes", shuffled=True)
+    chosen: dict[str, Any] = {}
+    for part in name.split("+"):
+        kind = next((kind for kind, parts in _KINDS.items() if part in parts), None)
+        if mask := _ONLY.fullmatch(part):
+            chosen["only"] = tuple(at for at, bit in enumerate(f"{int(mask[1], 16):b}"[::-1]) if bit == "1")
+        elif kind is None or (kind == "classifier" and part not in MIXABLE):
+            raise InputError(f'There is no method "{part}". The methods are {", ".join(CATALOGUE)}.')
+        elif chosen.setdefault(kind, part) != part:
+            raise InputError(f'"{name}" has more than one {kind}.')
+    if "classifier" not in chosen:
+        raise InputError(f'"{name}" needs a classifier, as in "{name}+logistic".')
+    method = Method(name, "", **chosen)
+    labels = [part.label for part in method.parts] + [BALANCING[method.balancing]] * (
+        method.balancing != "none"
+    )
+    subset = f" on {len(method.only)} chosen variables" if method.only else ""
+    return replace(method, label=" + ".join(labels) + subset)
+
+
+def methods_of(recipe: Recipe) -> list[Method]:
+    """The methods to run; the baseline, and the clinical score if there is one, are always among them."""
+    yardsticks = YARDSTICKS if recipe.clinical_score else [BASELINE]
+    names = recipe.methods or DEFAULTS
+    methods = [method_named(name) for name in dict.fromkeys([*yardsticks, *names])]
+    if any(method.shuffled for method in methods):
+        raise InputError("A shuffled-outcome control is no model to compare. Ask for it as a control.")
+    return methods

@@ -1,0 +1,1 @@
+"""Putting tables together: cleaning, joins, lab windows and derived scores."""

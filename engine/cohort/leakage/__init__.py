@@ -1,0 +1,1 @@
+"""The leak guard: which columns may not have been known in time."""

@@ -1,0 +1,1 @@
+"""New patients and later exports, taken through an existing cohort's recipe."""

@@ -1,0 +1,1 @@
+"""What is predicted: classes, or an event by a horizon."""

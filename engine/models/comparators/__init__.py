@@ -1,0 +1,1 @@
+"""Classifiers that the papers compare their methods with."""

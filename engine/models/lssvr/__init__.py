@@ -1,6 +1,0 @@
-"""Log least-squares support vector regression, tuned by a particle swarm."""
-
-from engine.models.lssvr.estimators import FULL, QUICK, LogLSSVRClassifier, LogLSSVRRegressor
-from engine.models.lssvr.surface import ErrorSurface
-
-__all__ = ["FULL", "QUICK", "ErrorSurface", "LogLSSVRClassifier", "LogLSSVRRegressor"]

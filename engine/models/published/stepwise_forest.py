@@ -1,0 +1,85 @@
+"""Forest importance, then stepwise addition."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from engine.models.base import Selector
+from engine.models.correlation import strongest_correlations, without_duplicates
+from engine.models.discrimination import training_auroc
+from engine.models.encoding import Encoder
+from engine.models.forest import ForestClassifier
+from engine.models.published.forest_importance import permutation_importance
+from engine.models.training import Codes, Seed, Training, fit_on, generator
+from engine.optimizers.progress import Step, record
+
+
+@dataclass(eq=False, repr=False)
+class ForestStepwiseSelector(Selector):
+    """From the liver transplant paper: rank by out-of-bag permutation importance, and add in that order.
+
+    Of two variables that correlate above 0.9, only the higher ranked is added. Our decisions: importance
+    is on the log loss and not accuracy; each step's AUROC is out of bag, on one row for each patient and
+    at most `max_rows` rows; and the smallest set within one standard error of the best is kept, or with
+    `fixed_size` the largest. `n_steps` tries only that many sizes, spaced geometrically.
+
+    After fitting: `support_`, `importances_`, `ranking_`, `sizes_`, `aurocs_` and `history_`.
+    """
+
+    max_features: int = 20
+    n_estimators: int = 200
+    random_state: Seed = None
+    _: KW_ONLY
+    n_steps: int | None = None
+    fixed_size: bool = False
+    max_rows: int = 5_000
+    categorical: Sequence[int] = ()
+    forced: Sequence[int] = ()
+
+    def _fit(self, training: Training) -> None:
+        if self.max_features < 1:
+            raise ValueError(f"max_features must be at least 1, not {self.max_features}.")
+        training = training.one_row_each(self.random_state).at_most(self.max_rows, self.random_state)
+        encoder = fit_on(Encoder(self.categorical, "robust"), training)
+        training, variable = training.with_features(encoder.transform(training.X)), encoder.variable_
+        forest = fit_on(ForestClassifier(self.n_estimators, random_state=self.random_state), training)
+        self.importances_ = permutation_importance(forest, training, variable, generator(self.random_state))
+
+        forced, varies = (
+            np.isin(np.arange(self.n_features_in_), self.forced),
+            np.bincount(variable, encoder.factor_) > 0,
+        )
+        order = np.lexsort((-self.importances_, ~varies, ~forced))[
+            : max(1, np.count_nonzero(varies | forced))
+        ]
+        correlations = strongest_correlations(training.X, variable, training.weights)
+        self.ranking_ = without_duplicates(order, correlations, forced.sum())
+        self.sizes_ = self._sizes(max(1, forced.sum()))
+
+        self.history_: list[Step] = []
+        self.aurocs_ = np.empty(len(self.sizes_))
+        for step, size in enumerate(self.sizes_):
+            rows = training.with_features(training.X[:, np.isin(variable, self.ranking_[:size])])
+            forest = fit_on(ForestClassifier(max(1, self.n_estimators // 2), 5, self.random_state), rows)
+            self.aurocs_[step] = training_auroc(forest.held_out_proba_, rows)
+            record(self.history_, len(self.sizes_), [1 - self.aurocs_[step]], 0.0)
+        best = self.aurocs_.max()
+        good_enough = self.aurocs_ >= best - _standard_error(
+            best, np.bincount(training.y).min(), len(training)
+        )
+        size = self.sizes_[-1 if self.fixed_size else good_enough.argmax()]
+        self.support_ = np.isin(np.arange(self.n_features_in_), self.ranking_[:size])
+
+    def _sizes(self, least: int) -> Codes:
+        most = max(least, min(self.max_features, len(self.ranking_)))
+        if self.n_steps is None or most - least < self.n_steps:
+            return np.arange(least, most + 1)
+        return np.unique(np.geomspace(max(least, 2), most, self.n_steps).round().astype(np.intp))
+
+
+def _standard_error(auroc: float, cases: int, rows: int) -> float:
+    """Hanley and McNeil (1982)."""
+    others, square = rows - cases, auroc**2
+    spread = (cases - 1) * (auroc / (2 - auroc) - square) + (others - 1) * (2 * square / (1 + auroc) - square)
+    return float(np.sqrt(max(auroc - square + spread, 0) / (cases * others)))

@@ -1,0 +1,1 @@
+"""Variable selectors that are no published method."""

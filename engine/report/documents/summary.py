@@ -1,0 +1,39 @@
+"""One patient's printable page. It needs no network and holds no script."""
+
+from datetime import datetime
+from importlib.resources import files
+
+import jinja2
+import numpy as np
+
+from engine.bedside.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
+from engine.bedside.wording import in_hundred, spelt
+from engine.figures.patient import icon_array, waterfall_steps
+
+
+def summary_page(answer: Answer, study_name: str, synthetic: bool) -> bytes:
+    bedside = answer.bedside
+    steps = waterfall_steps(answer.why, bedside.predictor.variables, answer.row)
+    levels = np.array([(step.start, step.end) for step in steps])
+    entered = {
+        field.label: spelt(field, value)
+        for field in bedside.fields
+        if (value := answer.values.get(field.name)) is not None
+    }
+    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
+        files(__package__).joinpath("summary.html").read_text("utf-8")
+    )
+    return template.render(
+        answer=answer,
+        study=study_name,
+        synthetic=synthetic,
+        risk=in_hundred(answer.risk).capitalize(),
+        icons=icon_array(answer.risk),
+        steps=steps,
+        left=min(levels.min(), 0),
+        reach=max(levels.max(), 0.01) - min(levels.min(), 0),
+        entered=entered,
+        made=datetime.now(),
+        not_causes=NOT_CAUSES,
+        not_a_device=NOT_A_DEVICE,
+    ).encode()

@@ -1,0 +1,1 @@
+"""Tables and charts, each defined once for the screens and the documents."""

@@ -1,0 +1,35 @@
+"""Names as words, and counts and lists as they stand in a sentence."""
+
+import re
+from collections.abc import Collection, Sequence
+
+# After a single small letter, only after a word: "TimeToDeath" parts there, and "PaO2" and "eGFR" do not.
+_HUMP = re.compile(r"(?<=[a-z]{2}|To|Of|In|At|On|By|Is|Pt|Tx|Op)(?=[A-Z])")
+
+
+def words(name: str) -> str:
+    """ "PtAge_years" becomes "pt age years"."""
+    return " ".join(re.findall(r"[^\W_]+", _HUMP.sub(" ", name).lower()))
+
+
+def amount(number: float, unit: str) -> str:
+    """ "1 day", "2.5 days"."""
+    return f"{number:,.10g} {unit.removesuffix('s') if number == 1 else unit}"
+
+
+def listed(items: Collection[str], most: int = 8) -> str:
+    shown = ", ".join(f'"{item}"' for item in list(items)[:most])
+    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_rows(rows: Sequence[int], shown: int = 5) -> str:
+    more = f" and {len(rows) - shown:,} more" if len(rows) > shown else ""
+    return f"row{'' if len(rows) == 1 else 's'} {', '.join(map(str, rows[:shown]))}{more}"
+
+
+def quoted(text: str, longest: int = 40) -> str:
+    return f'"{text}"' if len(text) <= longest else f'"{text[:longest]}…"'

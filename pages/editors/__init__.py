@@ -1,0 +1,1 @@
+"""The Data screen's editors of a recipe."""

@@ -1,0 +1,107 @@
+"""Which columns are in the models and which are left out, and the user's say in it."""
+
+import pandas as pd
+import streamlit as st
+
+from engine.cohort.assembly.linking import Assembly
+from engine.cohort.metadata import CohortMetadata, Exclusion
+from engine.recipe import Recipe
+from engine.studies.study import Study
+from engine.text import counted, listed
+from pages.widgets.bound import bound, setting
+from pages.widgets.text import literal
+
+_SUSPECT = ("leak", "question")
+
+
+def guard_summary(cohort: CohortMetadata) -> None:
+    """What was done to the data unasked, and any warning."""
+    done = []
+    if leaks := [found.column for found in cohort.excluded if found.kind == "leak"]:
+        done.append(f"Left out, as they could give the outcome away: {listed(leaks, 8)}.")
+    if names := list(dict.fromkeys(found.column for found in cohort.blanked)):
+        values = counted(sum(found.count for found in cohort.blanked), "impossible or coded value")
+        done.append(f"Treated as missing: {values}, in {listed(names, 5)}.")
+    if done:
+        st.caption(literal(" ".join(done)))
+    if cautions := [literal(warning) for warning in cohort.warnings]:
+        st.warning("\n".join(f"- {each}" for each in cautions) if len(cautions) > 1 else cautions[0])
+
+
+def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: CohortMetadata | None) -> None:
+    if cohort:
+        _in_the_models(recipe, cohort)
+    judged = (*cohort.excluded, *cohort.overridden) if cohort else ()
+    suspects = sorted(
+        (found for found in judged if found.kind in _SUSPECT),
+        key=lambda found: (found.kind != "question", found.column),
+    )
+    if suspects:
+        st.subheader("Possibly known only afterwards", anchor=False)
+        st.caption(
+            "These stay out unless you tick them as known at the moment of prediction. A tick is recorded."
+        )
+        with st.container(height=420 if len(suspects) > 12 else "content", border=False):
+            for found in suspects:
+                _override(study, recipe, found)
+    names = [name for name in assembly.columns if not recipe.outcome or name != recipe.outcome.column]
+    excluded = [name for name in recipe.exclude if name in names]
+    with st.container(horizontal=True):
+        hint = "Anything that would not be known, or that you do not want asked, at the bedside."
+        bound(
+            st.multiselect,
+            "Also leave out",
+            study,
+            excluded,
+            setting("exclude"),
+            names,
+            help=hint,
+            placeholder="Nothing",
+        )
+        hint = "Rows with the same value stay in one fold. By default, repeated patients are found from the values."
+        bound(
+            st.selectbox,
+            "Patient identifier",
+            study,
+            recipe.patient,
+            setting("patient"),
+            names,
+            index=None,
+            placeholder="Automatic",
+            help=hint,
+        )
+    if others := [found for found in (cohort.excluded if cohort else ()) if found not in suspects]:
+        left_out = pd.DataFrame({"Also left out": found.column, "Why": found.reason} for found in others)
+        st.dataframe(left_out, hide_index=True, alt="The other columns left out of the models, and why")
+
+
+def _in_the_models(recipe: Recipe, cohort: CohortMetadata) -> None:
+    variables = [cohort.variables[at] for at in cohort.predictors]
+    st.subheader(f"In the models: {counted(len(variables), 'variable')}", anchor=False)
+    rows = pd.DataFrame(
+        {
+            "Variable": variable.title,
+            "Values": ", ".join(variable.levels[:6])
+            or f"{variable.spell(variable.low or 0)} to {variable.spell(variable.high or 0)}",
+            "Known in time": "Confirmed" if variable.name in recipe.known else "Not yet confirmed",
+        }
+        for variable in variables
+    )
+    st.dataframe(
+        rows, hide_index=True, height=min(320, 35 * len(rows) + 38), alt="The variables in the models"
+    )
+    st.caption("After a run, Compare models asks you to confirm the few that the recommended model leans on.")
+
+
+def _override(study: Study, recipe: Recipe, found: Exclusion) -> None:
+    def save(recipe: Recipe, known: bool) -> Recipe:
+        others = [name for name in recipe.known if name != found.column]
+        return recipe.changed(known=sorted([*others, found.column]) if known else others)
+
+    bound(
+        st.checkbox,
+        f"**{literal(found.column)}**. {literal(found.reason)}",
+        study,
+        found.column in recipe.known,
+        save,
+    )

@@ -1,0 +1,90 @@
+"""The expert's settings: methods, budget, folds and seed."""
+
+from functools import partial
+
+import streamlit as st
+
+from engine.catalogue.methods import CATALOGUE, YARDSTICKS, method_named, methods_of
+from engine.cohort.assembly.linking import Assembly
+from engine.cohort.metadata import CohortMetadata
+from engine.recipe import Recipe
+from engine.studies.study import Study
+from pages.editors.split_editor import split_editor
+from pages.widgets.bound import bound, edit, setting
+
+_SIMPLEST = "penalised-logistic"
+_PRESETS = {"quick": "Quick: fits a meeting", "full": "Full: the papers' budgets"}
+
+
+def settings_editor(study: Study, recipe: Recipe, assembly: Assembly, cohort: CohortMetadata | None) -> None:
+    split_editor(study, recipe, assembly)
+    chosen = [method.name for method in methods_of(recipe) if method.name not in YARDSTICKS]
+    offered = list(dict.fromkeys([*(name for name in CATALOGUE if name not in YARDSTICKS), *chosen]))
+    bound(
+        st.multiselect,
+        "Models",
+        study,
+        chosen,
+        # With none left, the usual ones would all come back, and nobody could start from one.
+        lambda recipe, names: recipe.changed(methods=names or [_SIMPLEST]),
+        offered,
+        format_func=lambda name: method_named(name).label,
+        wrap=True,
+    )
+    if recipe.methods:
+        usual = partial(Recipe.changed, methods=())
+        st.button("Go back to the usual models", type="tertiary", on_click=edit, args=(study, usual))
+    with st.container(horizontal=True):
+        bound(
+            st.selectbox,
+            "Search effort",
+            study,
+            recipe.preset,
+            setting("preset"),
+            list(_PRESETS),
+            format_func=_PRESETS.get,
+        )
+        validation = recipe.validation
+        bound(st.number_input, "Folds", study, validation.folds, setting("validation", "folds"), 2, 20)
+        save = setting("validation", "repeats")
+        bound(
+            st.number_input,
+            "Repeats",
+            study,
+            validation.repeats,
+            save,
+            1,
+            20,
+            value=None,
+            placeholder="Automatic",
+        )
+        bound(
+            st.number_input,
+            "Seed",
+            study,
+            recipe.seed,
+            setting("seed"),
+            0,
+            2**31 - 1,
+            help="One seed gives one result.",
+        )
+    selection = recipe.selection
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        save = setting("selection", "max_variables")
+        bound(
+            st.number_input, "Most variables in a subset", study, selection.max_variables, save, 1, width=230
+        )
+        bound(
+            st.checkbox, "Exactly that many", study, selection.fixed_size, setting("selection", "fixed_size")
+        )
+    names = list(dict.fromkeys([*(cohort.names if cohort else []), *selection.force]))
+    save = setting("selection", "force")
+    bound(
+        st.multiselect,
+        "Variables that every subset must hold",
+        study,
+        list(selection.force),
+        save,
+        names,
+        placeholder="None",
+    )

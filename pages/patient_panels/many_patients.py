@@ -1,0 +1,178 @@
+"""A file of patients scored at once: a ward, or the candidates for one donor's organ."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from numpy.typing import NDArray
+from streamlit.delta_generator import DeltaGenerator
+
+from engine.bedside.answer import NOT_AN_ALLOCATION, NOT_CAUSES
+from engine.bedside.model import Bedside, Values
+from engine.bedside.wording import drivers_sentence, in_hundred, range_in_hundred
+from engine.errors import InputError
+from engine.figures.patient import waterfall
+from engine.report.documents.workbook import workbook
+from engine.report.exhibits.scored import DRIVERS, EXPLAINED_AT_ONCE, Scored
+from engine.studies.study import Study
+from engine.text import counted
+from pages.patient_panels import cautions
+from pages.patient_panels.patient_files import Uploads, patient_files, remembered
+from pages.patient_panels.patient_form import Form
+from pages.state import door
+from pages.widgets.bound import bound
+from pages.widgets.charts import chart
+from pages.widgets.downloads import download
+from pages.widgets.text import literal
+
+_MOST_SHOWN = 2_000
+_MOST_NAMED = 3
+
+
+def many_patients(study: Study, bedside: Bedside) -> None:
+    if uploads := patient_files(
+        study, bedside, "A file with a row for each patient, and the cohort's column names", "many"
+    ):
+        _scored(study, bedside, uploads, {})
+
+
+def donor_offer(study: Study, bedside: Bedside) -> None:
+    st.info(NOT_AN_ALLOCATION)
+    fields, donor = {field.name: field for field in bedside.fields}, bedside.donor_fields(study.recipe.donor)
+    bound(
+        st.multiselect,
+        "Which variables describe the donor or the offer?",
+        study,
+        [field.name for field in donor],
+        # Another model's donor variables stay marked.
+        lambda recipe, names: recipe.changed(
+            donor=[*(each for each in recipe.donor or () if each not in fields), *names]
+        ),
+        list(fields),
+        format_func=lambda name: fields[name].label,
+        placeholder="Choose at least one",
+    )
+    if not donor:
+        return
+    form = Form(bedside, f"donor-{study.id}")
+    form.groups({"The donor": donor}, "donor", titled=True)
+    st.button("New donor", on_click=form.clear, icon=":material/restart_alt:")
+    uploads = patient_files(
+        study, bedside, "The candidates, a row for each. Any donor columns in it are ignored", "candidates"
+    )
+    values, faults = form.read(donor)
+    if faults:
+        st.error(literal("\n".join(faults)), title="No risk can be given")
+    elif all(value is None for value in values.values()):
+        st.caption("Enter the donor, and add the list of candidates.")
+    elif uploads:
+        _scored(study, bedside, uploads, values)
+
+
+def _scored(study: Study, bedside: Bedside, uploads: Uploads, donor: Values) -> None:
+    def score() -> Scored:
+        with st.spinner("Working out the risks"):
+            return Scored(bedside, uploads.read(partial(bedside.from_file, donor=donor)), donor)
+
+    with st.container(key="answer"):
+        try:
+            scored = remembered(
+                f"scored-{bool(donor)}", (bedside, uploads.identity, tuple(donor.items())), score
+            )
+        except InputError as error:
+            st.error(literal(str(error)), title="No risk can be given")
+            return
+        refused = scored.assessed.refused
+        title = f"Risk of {bedside.metadata.event_label}, for {counted(int((~refused).sum()), 'patient')}"
+        st.subheader(literal(title) + cautions.badge(bedside), anchor=False)
+        cautions.serious(bedside)
+        _name_rows(scored, refused, "No risk for")
+        _name_rows(scored, ~refused & np.array(list(map(bool, scored.assessed.warnings))), "A warning for")
+        table = st.empty()
+        _table(table, scored)
+        rest = (
+            f" The first {_MOST_SHOWN:,} are shown; the download has them all."
+            if len(refused) > _MOST_SHOWN
+            else ""
+        )
+        st.caption(
+            f"In the file's order. The cohort's average is {in_hundred(bedside.metadata.event_rate, False)}.{rest}"
+        )
+        cautions.lesser(bedside)
+        # The risks are on screen by now, and do not wait for SHAP.
+        with st.container(horizontal=True, vertical_alignment="center"):
+            _explain(scored, scored.unexplained(EXPLAINED_AT_ONCE), table)
+            download(
+                "Download for Excel",
+                lambda: workbook([scored.table()], study.about.synthetic),
+                "risks.xlsx",
+                type="primary",
+            )
+            if (left := scored.unexplained()) and st.button(
+                "Explain every row", icon=":material/play_arrow:"
+            ):
+                _explain(scored, left, table)
+        if not refused.all():
+            _one_of_them(scored)
+
+
+def _name_rows(scored: Scored, which: NDArray[np.bool_], title: str) -> None:
+    """Above the table, where a warning cannot be off screen."""
+    assessed, rows = scored.assessed, np.flatnonzero(which)
+    lines = [
+        f"Row {assessed.patients.frame.index[at]}: {' '.join(assessed.warnings[at])}"
+        for at in rows[:_MOST_NAMED]
+    ]
+    if lines:
+        st.warning(literal("\n".join(lines)), title=f"{title} {counted(len(rows), 'row')}")
+
+
+def _explain(scored: Scored, rows: list[int], table: DeltaGenerator) -> None:
+    """What is done is kept, so a click that interrupts it loses nothing."""
+    progress = st.empty()
+    for done, at in enumerate(rows):
+        progress.progress(done / len(rows), f"Working out what drives each risk: {done:,} of {len(rows):,}")
+        scored.why(at)
+    progress.empty()
+    if rows:
+        _table(table, scored)
+
+
+def _table(place: DeltaGenerator, scored: Scored) -> None:
+    assessed, shown, mark = scored.assessed, [], scored.mark
+    risks = assessed.probabilities[:_MOST_SHOWN, scored.bedside.metadata.event]
+    warned = any(assessed.warnings)
+    for at, risk in enumerate(risks):
+        refused = assessed.refused[at]
+        cells = {"Row": assessed.patients.frame.index[at]}
+        cells |= {title: names[at] for title, names in list(scored.names.items())[:2]}
+        marked = f" ({mark.lower()})" if mark else ""
+        cells["Risk"] = "None given" if refused else in_hundred(risk).capitalize() + marked
+        if scored.spans is not None:
+            cells["Range"] = "" if refused else range_in_hundred(*scored.spans[at])
+        if warned:
+            cells["Warnings"] = " ".join(assessed.warnings[at])
+        shown.append(cells | dict(zip(DRIVERS, scored.drivers(at), strict=True)))
+    widths = {"Warnings": st.column_config.TextColumn(width="medium")}
+    place.dataframe(pd.DataFrame(shown), hide_index=True, column_config=widths, alt="Each patient's risk")
+
+
+@door.fragment
+def _one_of_them(scored: Scored) -> None:
+    assessed, variables = scored.assessed, scored.bedside.predictor.variables
+
+    def named(at: int) -> str:
+        row, names = assessed.patients.frame.index[at], scored.names.get("Patient")
+        return f"Patient {names[at]} (row {row})" if names and names[at] else f"Row {row}"
+
+    at = st.selectbox(
+        "Explain one", (~assessed.refused).nonzero()[0][:_MOST_SHOWN].tolist(), 0, named, width=340
+    )
+    row, why = assessed.rows[at], scored.why(at)
+    drivers = literal(drivers_sentence(variables, row, why.contributions))
+    st.markdown(f"**{in_hundred(why.risk).capitalize()}.**{cautions.badge(scored.bedside)} {drivers}")
+    if assessed.warnings[at]:
+        st.warning(literal("\n".join(assessed.warnings[at])))
+    chart(waterfall(why, variables, row), "SHAP waterfall of this patient's risk")
+    st.caption(f"SHAP values, in patients per 100. {NOT_CAUSES}")

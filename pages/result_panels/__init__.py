@@ -1,0 +1,1 @@
+"""Panels of the screens that show a run's results."""

@@ -1,0 +1,146 @@
+"""Tables, cohorts, results and models, kept in memory between clicks.
+
+Every key holds the study's folder and all that the value depends on, so nothing here can be stale.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from engine.bedside.model import Bedside
+from engine.bedside.recheck import Recheck
+from engine.catalogue.methods import method_named
+from engine.cohort.assembly.linking import Assembly
+from engine.cohort.assembly.steps import assemble
+from engine.cohort.holdout import study_cohort
+from engine.cohort.metadata import Cohort
+from engine.errors import DamagedFileError
+from engine.explain.predictor import Predictor
+from engine.recipe import CohortRecipe, Recipe, Source
+from engine.report.evidence import Evidence
+from engine.studies import in_use
+from engine.studies.evidence import evidence_of
+from engine.studies.final_model import final_model
+from engine.studies.plan import REFITS
+from engine.studies.run import Run
+from engine.studies.study import Study
+from engine.studies.versions import Newer, Version, folder_of
+from engine.tables import Table
+from engine.validation.comparison import ValidationResult
+from pages.widgets.text import literal
+
+_KEYS: dict[Any, Any] = {
+    Study: lambda study: str(study.folder),
+    Run: lambda run: str(run.folder),
+    Version: lambda version: version.id,
+    Newer: Newer.model_dump_json,
+    Source: Source.model_dump_json,
+    CohortRecipe: CohortRecipe.model_dump_json,
+    Recipe: Recipe.model_dump_json,
+}
+_ASSEMBLY_STEPS = ("source", "patient", "time_zero", "joins", "labs", "plausible", "scores")
+
+
+@st.cache_resource(max_entries=8, hash_funcs=_KEYS, show_spinner="Reading the file")
+def table(study: Study, source: Source) -> Table:
+    return study.read(source)
+
+
+@st.cache_resource(max_entries=4, hash_funcs=_KEYS, show_spinner="Putting the tables together")
+def _assembly(study: Study, steps: CohortRecipe) -> Assembly:
+    return assemble(steps, lambda source: table(study, source))
+
+
+def assembly(study: Study, recipe: CohortRecipe) -> Assembly:
+    return _assembly(study, CohortRecipe(**{step: getattr(recipe, step) for step in _ASSEMBLY_STEPS}))
+
+
+@st.cache_resource(max_entries=4, hash_funcs=_KEYS, show_spinner="Building the cohort")
+def _cohort(study: Study, steps: Recipe) -> Cohort:
+    return study_cohort(steps, lambda source: table(study, source), assembly(study, steps))
+
+
+def cohort(study: Study, recipe: Recipe) -> Cohort:
+    return _cohort(
+        study, Recipe(**{step: getattr(recipe, step) for step in (*CohortRecipe.model_fields, "split")})
+    )
+
+
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_KEYS)
+def _same(run: Run) -> Run:
+    return run
+
+
+def run_at(folder: Path) -> Run:
+    return _same(Run(folder))
+
+
+def latest_run(study: Study) -> Run | None:
+    """One object for each run, so that its cohort is read once."""
+    try:
+        if run := study.latest_run:
+            (run := _same(run)).reload()
+    except DamagedFileError as error:
+        # As if there were none, so that the screen offers Run, which repairs it.
+        st.warning(literal(str(error)))
+        return None
+    return run
+
+
+@st.cache_resource(max_entries=64, show_spinner=False, hash_funcs=_KEYS)
+def result(run: Run, name: str) -> ValidationResult:
+    return run.result(method_named(name))
+
+
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_KEYS)
+def _evidence(run: Run, done: list[str], methods: list[str], standing: str) -> Evidence:
+    return evidence_of(run, lambda method: result(run, method.name))
+
+
+def evidence(study: Study, run: Run) -> Evidence:
+    unfinished = {task.method for task in run.pending()}
+    done = sorted({task.method for task in run.tasks} - unfinished - set(run.failures()))
+    return _evidence(run, done, [method.name for method in run.methods], _standing(study, run))
+
+
+def _standing(study: Study, run: Run) -> str:
+    """What a run's evidence takes from the study as it is now."""
+    shown = study.recipe.model_dump_json(include={*Recipe.PRESENTATION, "known"})
+    return " ".join([shown, *study.changes_since(run)])
+
+
+def results(run: Run) -> list[ValidationResult]:
+    return [result(run, method.name) for method in run.finished_methods()]
+
+
+@st.cache_resource(max_entries=32, hash_funcs=_KEYS, show_spinner="Loading the model")
+def predictor(run: Run, name: str) -> Predictor:
+    return final_model(run, name).predictor
+
+
+@st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
+def _bedside(
+    study: Study, run: Run, name: str, finished: list[str], known: tuple[str, ...], has_refits: bool
+) -> Bedside:
+    if has_refits:
+        return in_use.with_refits(_bedside(study, run, name, finished, known, False), run, name)
+    return in_use.bedside_of(run, name, evidence(study, run))
+
+
+def bedside(study: Study, run: Run, name: str) -> Bedside:
+    finished = [method.name for method in run.finished_methods(comparators=True)]
+    return _bedside(study, run, name, finished, study.recipe.known, run.has(name + REFITS))
+
+
+@st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
+def frozen(study: Study, version: Version) -> tuple[Version, Bedside]:
+    version, opened = in_use.open_version(study, version)
+    return version, in_use.with_refits(opened, run_at(folder_of(study, version)), version.method)
+
+
+@st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner="Checking the model on the newer patients")
+def recheck(study: Study, version: Version, newer: Newer) -> Recheck:
+    return in_use.recheck(
+        study, version, frozen(study, version)[1], newer, lambda source: table(study, source)
+    )

@@ -1,0 +1,54 @@
+"""Showing the same exhibits that go into the committee pack."""
+
+from collections.abc import Callable, Mapping
+
+import streamlit as st
+
+from engine.report.evidence import Evidence, Exhibit
+from pages.widgets.charts import chart
+from pages.widgets.tables import table
+from pages.widgets.text import literal
+
+
+def show(*exhibits: Exhibit, titled: bool = True) -> None:
+    """Neighbouring figures share a row."""
+    waiting = list(exhibits)
+    while waiting:
+        pair = len(waiting) > 1 and waiting[0].figure and waiting[1].figure
+        for place in st.columns(2, gap="large") if pair else [st.container()]:
+            with place:
+                _show(waiting.pop(0), titled)
+
+
+def _show(exhibit: Exhibit, titled: bool) -> None:
+    if titled:
+        st.markdown(f"**{literal(exhibit.title)}**")
+    if exhibit.figure:
+        chart(exhibit.figure, exhibit.title)
+    elif exhibit.rows:
+        table(exhibit.rows, exhibit.title, exhibit.lead)
+    if exhibit.note:
+        st.caption(literal(exhibit.note))
+
+
+def show_verdict(evidence: Evidence) -> None:
+    verdict = evidence.verdict
+    text = literal(" ".join(verdict.sentences))
+    if verdict.cautions:
+        text += f"\n\n**Cautions.** {literal(' '.join(verdict.cautions))}"
+    (st.success if verdict.favourable else st.warning)(text, title=literal(verdict.headline))
+
+
+def tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
+    """Only the open tab is computed. It stays open when others come or go, which resets Streamlit's widget."""
+    titles = list(views)
+    earlier, first = st.session_state.get(f"{key}:titles", (titles, None))
+    if earlier != titles:
+        first = was_open if (was_open := st.session_state.get(key)) in views else None
+    st.session_state[f"{key}:titles"] = titles, first
+    for tab, view in zip(
+        st.tabs(titles, default=first, key=key, on_change="rerun"), views.values(), strict=True
+    ):
+        if tab.open:
+            with tab:
+                view()
