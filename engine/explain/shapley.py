@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.explain.predictor import Predictor
-from engine.models.training import Floats
 
 # Every coalition is tried up to this many variables, which gives exact Shapley values.
 EXACT_UP_TO = 10

@@ -1,6 +1,6 @@
 """Base classes that give every estimator the same `fit(X, y, sample_weight, groups)`."""
 
-from typing import Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,42 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from engine.models.training import Floats, Seed, Training, checked_rows, checked_training
+from engine.arrays import Codes, Floats
+from engine.models.training import Seed, Training, checked_rows, checked_training
+
+
+class VariableUse(NamedTuple):
+    """Which of the cohort's columns a fitted model uses, by position.
+
+    `inputs` are those that a prediction needs, an imputer's included. `chosen` are those that selection
+    gave to the classifier. Those in `informative_missingness` predict by being blank.
+    """
+
+    inputs: Codes
+    chosen: Codes
+    informative_missingness: Codes
+
+
+@runtime_checkable
+class FittedModel(Protocol):
+    """What validation, explanation and the bedside ask of a fitted method, besides `predict_proba`."""
+
+    def variable_use(self) -> VariableUse: ...
+
+
+def variable_use(model: object) -> VariableUse:
+    """The baseline, which is scikit-learn's `DummyClassifier`, uses no variable."""
+    return model.variable_use() if isinstance(model, FittedModel) else VariableUse(*np.empty((3, 0), np.intp))
+
+
+def inputs_of(part: object, otherwise: Any) -> Any:
+    """The columns that a fitted estimator reads, if it lists them in `inputs_`. A library's own does not."""
+    return getattr(part, "inputs_", otherwise)
+
+
+def held_out_of(part: object) -> Floats | None:
+    """A fitted estimator's out-of-sample probabilities for its training rows, if it kept any."""
+    return getattr(part, "held_out_proba_", None)
 
 
 class Learner(BaseEstimator):
@@ -29,7 +64,7 @@ class Learner(BaseEstimator):
         training, places = checked_training(self, X, y, sample_weight, groups)
         self._fit(training)
         # `_fit` saw the rows merged, sorted and without those of weight 0.
-        if (held_out := getattr(self, "held_out_proba_", None)) is not None:
+        if (held_out := held_out_of(self)) is not None:
             self.held_out_proba_: Floats | None = np.where(places[:, None] < 0, np.nan, held_out[places])
         return self
 

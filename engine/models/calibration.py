@@ -7,8 +7,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 
-from engine.models.base import Classifier
-from engine.models.training import Codes, Floats, Seed, Training, fit_on
+from engine.arrays import Codes, Floats
+from engine.models.base import Classifier, VariableUse, held_out_of, inputs_of, variable_use
+from engine.models.training import Seed, Training, fit_on
 from engine.optimizers.progress import watching
 
 INNER_FOLDS = 3
@@ -22,15 +23,48 @@ _MOST_SOFTENING, _SOFTENING_SHARE = 0.002, 0.02
 
 
 class CalibratedClassifier(Classifier):
-    """Rescales the method's log probabilities by one positive slope and an offset for each class.
+    """A classifier whose log probabilities are rescaled by one positive slope and an offset for each class.
 
     With two classes this is Platt scaling, and it never reverses a ranking. The curve is fitted on
     held-out predictions from refits of the whole method, search included; the method itself is fitted
     on every row, or past `max_cells` values on a sample. The offsets make the mean risk equal the
     event rate, whatever balancing was used.
 
-    `softening_` and `floor_` are part of the fitted curve, as `rescaled` describes. A fit sets no floor,
-    which would inflate a rare event's risks; a stored model keeps the one that it was fitted with.
+    Parameters
+    ----------
+    estimator : classifier
+        The method. One that keeps `held_out_proba_` is spared the refits.
+    random_state : int or RandomState, optional
+        Seeds the inner folds and the sample.
+    max_cells : int, optional
+        The most rows times columns to fit on, by default no limit.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted method.
+    inputs_ : ndarray of int
+        The columns that a prediction needs.
+    slope_ : float
+        What the log probabilities are multiplied by.
+    offsets_ : ndarray of shape (n_classes,)
+        What is then added for each class.
+    softening_ : float
+        What is added to each probability before taking its log.
+    floor_ : float
+        The least risk given. A fit sets none, which would inflate a rare event's risks; a stored model
+        keeps the one that it was fitted with.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = make_classification(400, n_redundant=10, weights=[0.8], flip_y=0.2, random_state=0)
+    >>> model = CalibratedClassifier(GaussianNB(), random_state=0).fit(X, y)
+    >>> model.slope_ < 1  # Naive Bayes is overconfident on redundant columns.
+    True
+    >>> bool(abs(model.predict_proba(X)[:, 1].mean() - y.mean()) < 0.02)
+    True
     """
 
     accepts_missing = True
@@ -43,14 +77,16 @@ class CalibratedClassifier(Classifier):
     def _fit(self, training: Training) -> None:
         training = training.subsample(self.max_cells, self.random_state)
         self.estimator_ = fit_on(clone(self.estimator), training)
-        self.inputs_ = getattr(self.estimator_, "inputs_", np.arange(self.n_features_in_))
-        held_out = getattr(self.estimator_, "held_out_proba_", None)
-        rows = np.arange(len(training))
+        self.inputs_ = inputs_of(self.estimator_, np.arange(self.n_features_in_))
+        rows, held_out = np.arange(len(training)), held_out_of(self.estimator_)
         if held_out is None:
             rows, held_out = self._cross_fit(training)
         self.softening_, self.floor_ = softening_for(held_out), 0.0
         scores = log_scores(held_out, self.softening_)
         self.slope_, self.offsets_ = fit_curve(scores, training.take(rows), training.prior)
+
+    def variable_use(self) -> VariableUse:
+        return variable_use(self.estimator_)._replace(inputs=self.inputs_)
 
     def _cross_fit(self, training: Training) -> tuple[Codes, Floats]:
         held_out = np.tile(training.prior, (len(training), 1))

@@ -7,18 +7,61 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
+from engine.arrays import Floats
 from engine.models.balancing import Balancing, balanced
-from engine.models.base import Classifier
+from engine.models.base import Classifier, VariableUse, held_out_of, inputs_of
 from engine.models.encoding import Encoder, Scaling
-from engine.models.training import Floats, Seed, Training, fit_on
+from engine.models.training import Seed, Training, fit_on
 
 
 class ClinicalPipeline(Classifier):
-    """Takes one column for each clinical variable, with gaps as NaN and categories as codes.
+    """Imputation, selection, encoding, balancing and a classifier, fitted as one estimator.
 
-    Unlike scikit-learn's Pipeline, it carries weights and patients through resampling, and keeps track
-    of which columns are categories after selection. It chooses among the `usable` variables, by default all;
-    `inputs_` lists those that it needs.
+    It takes one column for each clinical variable, with gaps as NaN and categories as codes. Unlike
+    scikit-learn's Pipeline, it carries weights and patients through resampling, and keeps track of which
+    columns are categories after selection.
+
+    Parameters
+    ----------
+    classifier : estimator
+        Any classifier with `predict_proba` or `decision_function`.
+    imputer : transformer, optional
+        Fills gaps before selection. Without one, the encoder fills them with the mean or the mode.
+    selector : selector, optional
+        Chooses among the usable variables, and any in its `forced` parameter.
+    scaling : {"standard", "robust", "min-max", "max-abs", "none"}
+        How numbers are scaled; see `Encoder`.
+    flag_gaps : bool
+        Whether to add a missingness indicator for each pattern of gaps that is not rare.
+    balancing : {"none", "undersample", "smote", "class-weights"}
+        Applied to the training rows, after encoding.
+    categorical : sequence of int
+        The columns that hold category codes.
+    usable : sequence of int, optional
+        The columns that may predict, by default all. The imputer may read the others.
+    random_state : int or RandomState, optional
+        Seeds the balancing.
+
+    Attributes
+    ----------
+    imputer_, selector_, encoder_, classifier_ : estimator or None
+        The fitted steps.
+    chosen_ : ndarray of int
+        The columns that reach the encoder.
+    inputs_ : ndarray of int
+        The columns that a prediction needs.
+    held_out_proba_ : ndarray of shape (n_rows, n_classes) or None
+        The classifier's own out-of-sample probabilities, unless selection or balancing would bias them.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X = [[31, 0, 7], [45, 1, 2], [np.nan, 2, 5], [62, 1, 4], [70, 2, 9], [77, 0, 1]]
+    >>> pipeline = ClinicalPipeline(LogisticRegression(), categorical=[1], usable=[0, 1])
+    >>> pipeline.fit(X, [0, 0, 0, 1, 1, 1]).inputs_.tolist()
+    [0, 1]
+    >>> pipeline.predict([[80, 1, np.nan]]).tolist()
+    [1]
     """
 
     accepts_missing = True
@@ -51,18 +94,17 @@ class ClinicalPipeline(Classifier):
         if self.imputer is not None:
             self.imputer_ = fit_on(clone(self.imputer), training)
             training = training.with_features(self.imputer_.transform(training.X))
-        usable = np.ones(self.n_features_in_, bool)
-        if self.usable is not None:
-            usable = np.isin(np.arange(self.n_features_in_), self.usable)
+        columns = np.arange(self.n_features_in_)
+        usable = np.isin(columns, columns if self.usable is None else self.usable)
         if self.selector is not None:
             # Blanked and not dropped, so that the selector's column numbers stay the cohort's.
             self.selector_ = fit_on(
                 clone(self.selector), training.with_features(np.where(usable, training.X, np.nan))
             )
-            allowed = usable | np.isin(np.arange(len(usable)), getattr(self.selector, "forced", ()))
+            allowed = usable | np.isin(columns, self.selector.get_params().get("forced", ()))
             # When nothing usable varies, a selector cannot tell those columns from the blanked ones.
             chosen = self.selector_.get_support() & allowed
-            usable = chosen if chosen.any() else np.arange(len(usable)) == usable.argmax()
+            usable = chosen if chosen.any() else columns == usable.argmax()
         self.chosen_ = np.flatnonzero(usable)
         training = training.with_features(self._chosen(training.X))
         categorical = np.flatnonzero(np.isin(self.chosen_, self.categorical)).tolist()
@@ -72,11 +114,13 @@ class ClinicalPipeline(Classifier):
         self.classifier_ = fit_on(clone(self.classifier), training)
 
         # A classifier may read only some of its columns, and an imputer may read others.
-        read = getattr(self.classifier_, "inputs_", slice(None))
-        used = self.chosen_[np.unique(self.encoder_.variable_[read])]
-        self.inputs_ = np.union1d(used, getattr(self.imputer_, "inputs_", used)).astype(np.intp)
+        used = self.chosen_[np.unique(self.encoder_.variable_[inputs_of(self.classifier_, slice(None))])]
+        self.inputs_ = np.union1d(used, inputs_of(self.imputer_, used)).astype(np.intp)
         unsteered = self.selector is None and self.balancing == "none"
-        self.held_out_proba_ = getattr(self.classifier_, "held_out_proba_", None) if unsteered else None
+        self.held_out_proba_ = held_out_of(self.classifier_) if unsteered else None
+
+    def variable_use(self) -> VariableUse:
+        return VariableUse(self.inputs_, self.chosen_, self.chosen_[self.encoder_.flagged_])
 
     def encoded(self, X: Floats) -> Floats:
         """The columns that the classifier sees."""

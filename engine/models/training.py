@@ -11,8 +11,8 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
+from engine.arrays import Codes, Floats
+
 Seed = int | np.random.RandomState | None
 
 # Of an average row; without a limit, one tiny weight would fill the memory with copies of the rest.
