@@ -1,7 +1,10 @@
-"""The papers' findings as figures."""
+"""The papers' findings as exhibits."""
+
+from functools import partial
 
 import plotly.graph_objects as go
 
+from engine.exhibit import Exhibit
 from engine.figures.style import (
     BLUE,
     ORANGE,
@@ -17,7 +20,9 @@ from engine.figures.style import (
     whiskers,
 )
 from engine.papers import OptimismGap
-from engine.papers.findings import Bars, Heatmap, Lines
+from engine.papers.findings import AnyFinding, Bars, Equation, Grid, Heatmap, Lines, Workbook
+
+_WIDEST_HALF_TABLE = 4
 
 
 def optimism(gaps: list[OptimismGap]) -> go.Figure:
@@ -36,10 +41,21 @@ def optimism(gaps: list[OptimismGap]) -> go.Figure:
     )
 
 
-def draw(panel: Lines | Bars | Heatmap) -> go.Figure:
-    if isinstance(panel, Bars):
-        return ranked_bars(panel.labels, panel.values, panel.x)
-    return _lines(panel) if isinstance(panel, Lines) else _heatmap(panel)
+def as_exhibit(found: AnyFinding) -> Exhibit:
+    titled = partial(Exhibit, found.title, found.note)
+    match found:
+        case Grid():
+            return titled(rows=found.rows, half=len(found.rows[0]) <= _WIDEST_HALF_TABLE)
+        case Equation():
+            return titled(formula=found.text, latex=found.latex)
+        case Workbook():
+            return titled(file=("formula.xlsx", found.content), half=True)
+        case Bars():
+            return titled(figure=ranked_bars(found.labels, found.values, found.x))
+        case Lines():
+            return titled(figure=_lines(found))
+        case Heatmap():
+            return titled(figure=_heatmap(found), half=False)
 
 
 def _lines(panel: Lines) -> go.Figure:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from engine.arrays import Floats
 from engine.bedside.wording import hundredths
 from engine.cohort.metadata import Variable
 from engine.explain.shapley import Explanation
 from engine.figures.style import BLUE, GREY, VERMILION, axis, figure, plain, rows_axis
-from engine.models.training import Floats
 
 _MOST_BARS = 10
 

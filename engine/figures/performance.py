@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from engine.arrays import Floats
 from engine.catalogue.methods import CLINICAL_SCORE
 from engine.figures.style import (
     BLUE,
@@ -23,7 +24,7 @@ from engine.figures.style import (
 from engine.validation import curves, decisions
 from engine.validation.calibration import calibration_curve
 from engine.validation.comparison import ValidationResult
-from engine.validation.estimates import Floats, Interval
+from engine.validation.estimates import Interval
 
 _SHARE = {"tickformat": ".2~%"}
 _BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom", "font": {"size": 14}}

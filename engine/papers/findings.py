@@ -12,12 +12,14 @@ from engine.recipe.base import Spec
 from engine.validation.comparison import ValidationResult
 
 
-class Panel(Spec):
+class Finding(Spec):
+    """The stored numbers behind one exhibit. `engine.figures.panels.as_exhibit` draws them in today's style."""
+
     title: str
     note: str = ""
 
 
-class Lines(Panel):
+class Lines(Finding):
     """Each series is its x values and its y values."""
 
     kind: Literal["lines"] = "lines"
@@ -27,14 +29,14 @@ class Lines(Panel):
     ticks: list[str] = []
 
 
-class Bars(Panel):
+class Bars(Finding):
     kind: Literal["bars"] = "bars"
     x: str
     labels: list[str]
     values: list[float]
 
 
-class Heatmap(Panel):
+class Heatmap(Finding):
     """Labelled rows and columns, or numbers on logarithmic axes with `points` drawn over them."""
 
     kind: Literal["heatmap"] = "heatmap"
@@ -47,24 +49,24 @@ class Heatmap(Panel):
     points: dict[str, tuple[list[float], list[float]]] = {}
 
 
-class Grid(Panel):
+class Grid(Finding):
     kind: Literal["table"] = "table"
     rows: list[dict[str, Any]]
 
 
-class Equation(Panel):
+class Equation(Finding):
     kind: Literal["formula"] = "formula"
     latex: str | None = None
     text: str
 
 
-class Workbook(Panel):
+class Workbook(Finding):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
     kind: Literal["workbook"] = "workbook"
     content: bytes
 
 
-AnyPanel = Annotated[Lines | Bars | Heatmap | Grid | Equation | Workbook, Field(discriminator="kind")]
+AnyFinding = Annotated[Lines | Bars | Heatmap | Grid | Equation | Workbook, Field(discriminator="kind")]
 
 
 class Findings(Spec):
@@ -72,7 +74,7 @@ class Findings(Spec):
 
     auroc: float | None = None
     headline: float | None = None
-    panels: list[AnyPanel] = []
+    panels: list[AnyFinding] = []
 
 
 Protocol = Callable[[Cohort, FitContext], Findings]
@@ -96,4 +98,4 @@ class Paper:
     validated_headline: Callable[[ValidationResult, Cohort], float]
     experiments: Protocol
     comparisons: Callable[[FitContext], dict[str, list[str]]]
-    from_validation: Callable[[ValidationResult, Cohort], list[AnyPanel]] = lambda result, cohort: []
+    from_validation: Callable[[ValidationResult, Cohort], list[AnyFinding]] = lambda result, cohort: []

@@ -7,9 +7,9 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
+from engine.arrays import Floats
 from engine.cohort.metadata import Cohort
 from engine.models import GeneticDiscriminant
-from engine.models.training import Floats
 
 MAX_ROWS = 2_000
 _TOO_LONG = "values only, as the formula is too long for a cell"

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.catalogue.context import FitContext
 from engine.cohort.metadata import Cohort
 from engine.models.encoding import Encoder
-from engine.models.training import Floats, Training
+from engine.models.training import Training
 from engine.optimizers.progress import Step
 from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import mean_of

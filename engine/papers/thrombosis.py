@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import gen_batches
 
+from engine.arrays import Floats
 from engine.catalogue.context import FitContext
 from engine.catalogue.methods import CATALOGUE, confined
 from engine.cohort.metadata import Cohort
 from engine.models import ClinicalPipeline
 from engine.models.discrimination import training_auroc
 from engine.models.published.discriminant import DIVISION_NOTE, PUBLISHED
-from engine.models.training import Floats, fit_on
-from engine.papers.findings import AnyPanel, Bars, Equation, Findings, Grid, Lines, Paper, Workbook
+from engine.models.training import fit_on
+from engine.papers.findings import AnyFinding, Bars, Equation, Findings, Grid, Lines, Paper, Workbook
 from engine.papers.formula_workbook import MAX_ROWS, formula_workbook
 from engine.papers.protocol import as_the_papers_do, column_names
 from engine.recipe import Recipe
@@ -102,7 +103,7 @@ def validated_sensitivity(result: ValidationResult, cohort: Cohort) -> float:
     return float(np.average(flagged, weights=cases * held_out.weights))
 
 
-def from_validation(result: ValidationResult, cohort: Cohort) -> list[AnyPanel]:
+def from_validation(result: ValidationResult, cohort: Cohort) -> list[AnyFinding]:
     note = f"On held-out patients, at the same price: any risk above 1 in {1 + _PENALTY:g} is flagged."
     return [_hit_rates("Hit rate for each grade, validated", note, _flagged(result, cohort), cohort)]
 
@@ -129,7 +130,7 @@ def experiments(cohort: Cohort, context: FitContext) -> Findings:
         return Lines(title=title, note=note, x="Generation", y=y, series=series)
 
     sheet = formula_workbook(model, pipeline.encoded(cohort.X[known]), names, targets, cohort)
-    panels: list[AnyPanel] = [
+    panels: list[AnyFinding] = [
         Equation(
             title=f"The formula for {target}",
             note=f"Higher means more risk, and above 0 is flagged. {DIVISION_NOTE}",

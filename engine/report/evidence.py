@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
 from engine.cohort.holdout import NEVER_HELD_OUT, cut_off, described_part
 from engine.cohort.metadata import Cohort, CohortMetadata
+from engine.exhibit import Exhibit, Rows  # noqa: F401
 from engine.explain.overview import Overview
 from engine.papers import OptimismGap
 from engine.recipe import Recipe
@@ -21,21 +20,8 @@ from engine.validation.decisions import default_threshold, event_rate
 from engine.validation.subgroups import grouping_columns, groups_by, is_demographic, miscalibrated
 from engine.validation.verdict import Verdict, is_useful, verdict
 
-Rows = list[dict[str, Any]]
-
 # How many of a model's most influential variables the user is asked to confirm.
 MOST_TO_CONFIRM = 10
-
-
-@dataclass(frozen=True)
-class Exhibit:
-    """A table or a figure, with its title and a line on how to read it."""
-
-    title: str
-    note: str = ""
-    rows: Rows | None = None
-    figure: go.Figure | None = None
-    lead: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

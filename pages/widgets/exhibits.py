@@ -4,17 +4,19 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
-from engine.report.evidence import Evidence, Exhibit
+from engine.exhibit import Exhibit
+from engine.report.evidence import Evidence
 from pages.widgets.charts import chart
+from pages.widgets.downloads import download
 from pages.widgets.tables import table
 from pages.widgets.text import literal
 
 
 def show(*exhibits: Exhibit, titled: bool = True) -> None:
-    """Neighbouring figures share a row."""
+    """Neighbours that each fit half the page share a row."""
     waiting = list(exhibits)
     while waiting:
-        pair = len(waiting) > 1 and waiting[0].figure and waiting[1].figure
+        pair = len(waiting) > 1 and waiting[0].fits_half and waiting[1].fits_half
         for place in st.columns(2, gap="large") if pair else [st.container()]:
             with place:
                 _show(waiting.pop(0), titled)
@@ -27,6 +29,12 @@ def _show(exhibit: Exhibit, titled: bool) -> None:
         chart(exhibit.figure, exhibit.title)
     elif exhibit.rows:
         table(exhibit.rows, exhibit.title, exhibit.lead)
+    elif exhibit.formula:
+        if exhibit.latex:
+            st.latex(exhibit.latex)
+        st.code(exhibit.formula, language=None, wrap_lines=True)
+    elif exhibit.file:
+        download("Download the file", exhibit.file[1], exhibit.file[0])
     if exhibit.note:
         st.caption(literal(exhibit.note))
 

@@ -10,9 +10,10 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from engine.errors import InputError
+from engine.exhibit import Exhibit
 from engine.report.documents import prose
 from engine.report.documents.workbook import workbook
-from engine.report.evidence import Evidence, Exhibit
+from engine.report.evidence import Evidence
 from engine.report.exhibits import people, performance, robustness
 from engine.report.exhibits.time_to_event import survival
 

@@ -1,8 +1,9 @@
 """The pack's paragraphs: limits, methods, and the TRIPOD+AI table."""
 
 from engine.catalogue.context import QUICK_CELLS
+from engine.exhibit import Exhibit
 from engine.models.calibration import INNER_FOLDS
-from engine.report.evidence import Evidence, Exhibit
+from engine.report.evidence import Evidence
 from engine.review.sample_size import sample_size
 from engine.validation.comparison import SelectedModel
 from engine.validation.decisions import percent

@@ -7,7 +7,7 @@ import re
 from xlsxwriter import Workbook
 
 from engine.errors import InputError
-from engine.report.evidence import Exhibit
+from engine.exhibit import Exhibit
 
 MAX_ROWS = 1_000_000
 # Excel keeps 15 digits, so a longer number is an identifier, and stays text.

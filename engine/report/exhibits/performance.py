@@ -6,8 +6,9 @@ import numpy as np
 
 from engine.catalogue.methods import BASELINE
 from engine.cohort.metadata import FEW_PATIENTS
+from engine.exhibit import Exhibit
 from engine.figures import performance as figures
-from engine.report.evidence import Evidence, Exhibit
+from engine.report.evidence import Evidence
 from engine.validation import curves, estimates
 from engine.validation.calibration import UNKNOWN_SLOPE, Calibration, calibration
 from engine.validation.comparison import SelectedModel, ValidationResult

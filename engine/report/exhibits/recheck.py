@@ -2,8 +2,8 @@
 
 from engine.bedside.recheck import Recheck
 from engine.catalogue.methods import Method
+from engine.exhibit import Exhibit
 from engine.figures.performance import calibration_plot
-from engine.report.evidence import Exhibit
 from engine.validation.comparison import ValidationResult
 
 

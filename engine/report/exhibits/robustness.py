@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from engine.exhibit import Exhibit
 from engine.figures import overview as overviews
 from engine.figures.panels import optimism
 from engine.figures.performance import by_length
 from engine.figures.selection import stability
-from engine.report.evidence import Evidence, Exhibit
+from engine.report.evidence import Evidence
 from engine.report.small_cells import HIDDEN, hidden
 from engine.validation.comparison import SelectedModel, ValidationResult
 from engine.validation.subgroups import MOST_GROUPS, groups_by, subgroups

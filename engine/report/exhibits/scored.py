@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.bedside.answer import NOT_A_DEVICE, NOT_AN_ALLOCATION
 from engine.bedside.assessment import Assessment
 from engine.bedside.model import Bedside, Values
 from engine.bedside.wording import main_drivers, spelt
+from engine.exhibit import Exhibit, Rows
 from engine.explain.shapley import Explanation, explain
-from engine.models.training import Floats
-from engine.report.evidence import Exhibit, Rows
 from engine.tables import as_categories
 
 RISK = "Risk, in 100"

@@ -1,8 +1,9 @@
 """Exhibits for an outcome with follow-up time."""
 
+from engine.exhibit import Exhibit
 from engine.figures.performance import forest
 from engine.figures.survival import kaplan_meier
-from engine.report.evidence import Evidence, Exhibit
+from engine.report.evidence import Evidence
 from engine.validation.comparison import ValidationResult
 from engine.validation.survival import MARKED, Cox, cox, survival_by_risk
 
