@@ -13,9 +13,9 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.validating import validate
+from engine.arrays import Codes, Floats
 from engine.cohort.assembly.linking import Assembly
 from engine.cohort.build import build_cohort
-from engine.models.training import Codes, Floats
 from engine.recipe import Outcome, Recipe
 from engine.tables import Column
 from engine.validation.comparison import recommend
