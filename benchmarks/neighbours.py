@@ -9,10 +9,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks.timing import Comparison, median_seconds
+from engine.arrays import Mask
 from engine.models.neighbours.problem import N_FOLDS, SelectionProblem
 from engine.models.published.ant_colony import PUBLISHED, AntColonySelector
 from engine.models.training import Codes, Floats, Training, fit_on
-from engine.optimizers.subsets import Masks
 
 PEER = "scikit-learn"
 _ANTS, _ITERATIONS, _SAMPLE = 118, 50, 40
@@ -56,10 +56,10 @@ def _whole_search() -> Comparison:
     ours = median_seconds(lambda: fit_on(selector, training), 1)
 
     # The same search again, untimed, to see which subsets it asks for.
-    problem, asked = selector.problem(training), list[Masks]()
+    problem, asked = selector.problem(training), list[Mask]()
     costs = problem.costs
 
-    def recording(masks: Masks) -> Floats:
+    def recording(masks: Mask) -> Floats:
         asked.extend(masks)
         return costs(masks)
 

@@ -5,18 +5,45 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import clone
 
+from engine.arrays import Floats
 from engine.models.base import Classifier
 from engine.models.boosting import BoostedClassifier
 from engine.models.forest import ForestClassifier
 from engine.models.logistic import TunedLogisticClassifier
-from engine.models.training import Floats, Seed, Training, fit_on
+from engine.models.training import Seed, Training, fit_on
 
 _FOLDS = 3
 
 
 @dataclass(eq=False, repr=False)
 class BlendClassifier(Classifier):
-    """The weights are equal, since with few events fitted weights cost more than they gain."""
+    """The average of a penalised logistic regression, a random forest and boosted trees.
+
+    The weights are equal, since with few events fitted weights cost more than they gain.
+
+    Parameters
+    ----------
+    n_estimators
+        Boosting rounds. The forest has three fifths as many trees.
+    random_state
+        Seeds every random choice.
+
+    Attributes
+    ----------
+    members_
+        The three fitted models.
+    held_out_proba_
+        Each training row's out-of-sample probabilities, or None if a patient has several rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = BlendClassifier(20, random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
+    """
 
     n_estimators: int = 250
     random_state: Seed = None

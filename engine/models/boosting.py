@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from engine.arrays import Floats
 from engine.errors import InputError
-from engine.models.training import Floats, Seed, Training, generator
+from engine.models.training import Seed, Training, generator
 from engine.models.trees import TreeClassifier, single
 
 SETTINGS = {
@@ -23,7 +24,31 @@ SETTINGS = {
 
 @dataclass(eq=False, repr=False)
 class BoostedClassifier(TreeClassifier):
-    """Shallow and slow, which suits the few events of a clinical cohort."""
+    """Gradient-boosted trees, shallow and slow to learn, which suits the few events of a clinical cohort.
+
+    Parameters
+    ----------
+    n_estimators
+        Boosting rounds.
+    random_state
+        Seeds every random choice.
+
+    Attributes
+    ----------
+    nodes_, values_, roots_
+        The fitted trees, as `TreeClassifier` keeps them.
+    intercepts_
+        The starting margins.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = BoostedClassifier(40, random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
+    """
 
     n_estimators: int = 250
     random_state: Seed = None

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from engine.models.training import Codes, Floats
+from engine.arrays import Codes, Floats
 
 # Variables more alike than this, such as prothrombin time and INR, measure the same thing.
 DUPLICATE = 0.9
 
 
 def strongest_correlations(columns: Floats, variable: Codes, weights: Floats) -> Floats:
-    """[variable, variable]: the largest absolute correlation between their columns. `variable` ascends."""
+    """The largest absolute correlation between each two variables' columns. `variable` ascends."""
     covariance = np.atleast_2d(np.cov(columns, rowvar=False, aweights=weights, ddof=0))
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-18))
     # Rounded so that the order of a sum, which may differ by CPU, never steers a search.

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from engine.models.training import Floats, Training
+from engine.arrays import Floats
+from engine.models.training import Training
+from engine.statistics import weighted_auroc
 
 
 def training_auroc(scores: Floats, training: Training) -> float:
-    """Weighted, each class against the rest, averaged. `scores` has a column for each class."""
-    each = []
-    for code in range(scores.shape[1] == 2, scores.shape[1]):
-        ranks, case = np.unique(scores[:, code], return_inverse=True)[1], training.y == code
-        cases, others = (np.bincount(ranks, training.weights * side) for side in (case, ~case))
-        each.append(cases @ (others.cumsum() - others / 2) / (cases.sum() * others.sum()))
-    return float(np.mean(each))
+    """The weighted AUROC of each class against the rest, averaged. `scores` has a column for each class."""
+    codes = range(scores.shape[1] == 2, scores.shape[1])
+    return float(np.mean([weighted_auroc(scores[:, c], training.y == c, training.weights) for c in codes]))

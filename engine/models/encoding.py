@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import validate_data
 
-from engine.models.training import Codes, Floats, checked_rows, checked_weights
+from engine.arrays import Codes, Floats, Mask
+from engine.models.training import checked_rows, checked_weights
 
 Scaling = Literal["none", "standard", "min-max", "max-abs", "robust"]
 
@@ -24,14 +25,36 @@ _CATEGORY_GAP = np.sqrt(2)
 
 
 class Encoder(TransformerMixin, BaseEstimator):
-    """Fills gaps with the mean (the mode for categories), expands categories, and scales.
+    """A transformer that fills gaps with the mean (the mode for categories), expands categories, and scales.
 
-    `categorical` lists the columns that hold category codes. Only a category's commonest levels get a
-    column. Columns that are constant or empty in training become 0. "robust" centres on the median and
-    compresses the tails with arcsinh, so that one mistyped lab value cannot swamp a distance.
-    `flag_gaps` adds a column, after the rest, for each pattern of gaps that is not rare.
-
+    Only a category's commonest levels get a column. Columns that are constant or empty in training become 0.
     scikit-learn's imputer and one-hot encoder take no weights, and cost milliseconds a call in a nest.
+
+    Parameters
+    ----------
+    categorical
+        Positions of the columns that hold category codes.
+    scaling
+        "none", "standard", "min-max", "max-abs" or "robust". "robust" centres on the median and
+        compresses the tails with arcsinh, so that one mistyped lab value cannot swamp a distance.
+    flag_gaps
+        Adds a column, after the rest, for each pattern of gaps that is not rare.
+
+    Attributes
+    ----------
+    fill_
+        What fills each variable's gaps.
+    variable_, level_
+        The variable behind each output column, and its category code (NaN for a number).
+    centre_, factor_, compressed_
+        Each output column's scaling, and whether arcsinh follows it.
+    flagged_
+        The variables whose gaps have a column.
+
+    Examples
+    --------
+    >>> Encoder(scaling="min-max").fit_transform([[1.0], [float("nan")], [5.0]]).ravel().tolist()
+    [0.0, 0.5, 1.0]
     """
 
     def __init__(
@@ -130,7 +153,7 @@ def _encode(
     level: Floats,
     centre: Floats,
     factor: Floats,
-    compressed: NDArray[np.bool_],
+    compressed: Mask,
 ) -> None:
     """In one pass, since explaining a patient encodes tens of thousands of rows."""
     for row in range(len(rows)):

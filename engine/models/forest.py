@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
-from engine.models.training import Floats, Seed, Training
+from engine.arrays import Codes, Floats, Mask
+from engine.models.training import Seed, Training
 from engine.models.trees import TreeClassifier, single
 
 # Past this many rows, more rows for each tree cost time and add little.
@@ -18,10 +18,37 @@ MAX_ROWS_A_TREE = 10_000
 
 @dataclass(eq=False, repr=False)
 class ForestClassifier(TreeClassifier):
-    """Bagged scikit-learn trees. With `min_samples_leaf=None`, leaves hold 3 rows, or more in a large cohort.
+    """A random forest that keeps its out-of-bag predictions.
 
-    They are the trees of its `RandomForestRegressor` on the class indicators, whose squared error is the
-    Gini impurity. On a small cohort, its forests spend three quarters of their time around the trees.
+    Its trees are those of scikit-learn's `RandomForestRegressor` on the class indicators, whose squared error
+    is the Gini impurity. On a small cohort, that class spends three quarters of its time around the trees.
+
+    Parameters
+    ----------
+    n_estimators
+        The number of trees.
+    min_samples_leaf
+        The fewest rows in a leaf. None is 3, or more in a large cohort.
+    random_state
+        Seeds every random choice.
+    max_depth
+        The most splits on a path. None sets no limit.
+
+    Attributes
+    ----------
+    nodes_, values_, roots_
+        The fitted trees, as `TreeClassifier` keeps them.
+    held_out_proba_
+        Each training row's out-of-sample probabilities, or None if a patient has several rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = ForestClassifier(20, random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
     """
 
     n_estimators: int = 200
@@ -76,11 +103,11 @@ class ForestClassifier(TreeClassifier):
                 rows = reached[:-1].searchsorted(np.sort(state.random_sample(n_drawn)) * reached[-1], "right")
             yield np.bincount(rows, minlength=n_rows).astype(float)
 
-    def unseen(self, training: Training) -> NDArray[np.bool_]:
-        """[tree, row]: the training rows that each tree never saw."""
+    def unseen(self, training: Training) -> Mask:
+        """The training rows that each tree never saw, by [tree, row]."""
         return np.array([drawn == 0 for drawn in self._bags(training)])
 
-    def by_class(self, sums: Floats, n_trees: NDArray[np.intp] | int) -> Floats:
+    def by_class(self, sums: Floats, n_trees: Codes | int) -> Floats:
         """Sums of `values_` as votes, with a column for each class."""
         return sums if sums.shape[1] > 1 else np.c_[np.maximum(n_trees - sums[:, 0], 0), sums]
 

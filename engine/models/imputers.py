@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from engine.models.training import Floats, Seed, checked_rows, checked_weights
+from engine.arrays import Floats
+from engine.models.training import Seed, checked_rows, checked_weights
 
 Statistic = Literal["mean", "median", "minimum", "maximum", "mode"]
 
@@ -21,7 +22,10 @@ _TREE_LEAF = 10
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Subclasses write `_fit` and `_fill`. `inputs_` lists the columns that filling others depends on."""
+    """Base class of the imputers.
+
+    Subclasses write `_fit` and `_fill`. `inputs_` lists the columns that filling others depends on.
+    """
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
@@ -46,13 +50,37 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 @dataclass(eq=False, repr=False)
 class ScoreBandImputer(Imputer):
-    """From the liver transplant paper: a gap takes the worst value among patients in the same band of a severity score.
+    """An imputer that gives a gap the worst value among patients in the same band of a severity score.
 
-    `directions` says, by column position or name, whether "high" or "low" is worse; those take the band's
-    maximum or minimum, "both" its mean, categories its mode, and the rest `statistic`. `bands` are the
-    lower edges of all but the first band, or a number of bands of equal size. Our decisions: bands are
-    half open, so 9.5 is in the first; and with an empty band, a missing score or no `score_column`, the
-    same rule applies to all the training rows.
+    From the liver transplant paper. Our decisions: bands are half open, so 9.5 is in the first; and with an
+    empty band, a missing score or no `score_column`, the same rule applies to all the training rows.
+
+    Parameters
+    ----------
+    score_column
+        The severity score's position or name.
+    directions
+        By column position or name, whether "high" or "low" is worse. Those take the band's maximum or
+        minimum, and "both" its mean.
+    bands
+        The lower edges of all but the first band, or a number of bands of equal size.
+    statistic
+        What a column without a direction takes. A category always takes its mode.
+    categorical
+        Positions of the columns that hold category codes.
+
+    Attributes
+    ----------
+    edges_
+        The edges between the bands.
+    fill_
+        The values by [band, column]. The last row serves patients without a score.
+
+    Examples
+    --------
+    >>> imputer = ScoreBandImputer(0, {1: "high"}).fit([[8, 1.0], [9, 1.4], [25, 3.0]])
+    >>> imputer.transform([[7, float("nan")]]).tolist()
+    [[7.0, 1.4]]
     """
 
     score_column: int | str | None = None
@@ -120,7 +148,28 @@ def _summary(statistic: Statistic, values: Floats, weights: Floats) -> float:
 
 @dataclass(eq=False, repr=False)
 class TreeImputer(Imputer):
-    """CART: each column that has gaps is predicted from the others, by a decision tree."""
+    """A CART imputer: each column that has gaps is predicted from the others, by a decision tree.
+
+    Parameters
+    ----------
+    categorical
+        Positions of the columns that hold category codes.
+    random_state
+        Seeds every random choice.
+
+    Attributes
+    ----------
+    first_guess_
+        The imputer that fills the other columns for a tree.
+    trees_
+        Pairs of a column and its tree.
+
+    Examples
+    --------
+    >>> rows = [[0, 1.0]] * 10 + [[1, 5.0]] * 10 + [[1, float("nan")]]
+    >>> TreeImputer(random_state=0).fit_transform(rows)[-1].tolist()
+    [1.0, 5.0]
+    """
 
     categorical: Sequence[int] = ()
     random_state: Seed = None

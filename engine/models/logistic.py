@@ -9,8 +9,9 @@ from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from engine.arrays import Codes, Floats
 from engine.models.base import Classifier
-from engine.models.training import Codes, Floats, Seed, Training, fit_on
+from engine.models.training import Seed, Training, fit_on
 
 PENALTIES = np.logspace(3, -1, 9)
 _FOLDS = 5
@@ -19,7 +20,33 @@ _SOLVER = {"gtol": 1e-4, "ftol": 1e-14, "maxiter": 100}
 
 
 class TunedLogisticClassifier(Classifier):
-    """Eases the penalty, from strong to weak, until the held-out log loss has twice failed to improve."""
+    """Ridge logistic regression with its penalty chosen by cross-validation.
+
+    The penalty is eased, from strong to weak, until the held-out log loss has twice failed to improve.
+
+    Parameters
+    ----------
+    random_state
+        Seeds every random choice.
+
+    Attributes
+    ----------
+    penalty_
+        The chosen penalty, which is 1 / C.
+    model_
+        The `LogisticRegression` fitted on all the rows.
+    held_out_proba_
+        Each training row's probabilities from fits that did not see it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = TunedLogisticClassifier(random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
+    """
 
     def __init__(self, random_state: Seed = None) -> None:
         self.random_state = random_state

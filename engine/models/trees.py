@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats, Mask
 from engine.models.base import Classifier
-from engine.models.training import Codes, Floats
 
 Singles = NDArray[np.float32]
 Nodes = NDArray[np.void]
@@ -22,10 +22,10 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 class TreeClassifier(Classifier):
-    """Keeps `nodes_`, each node's `values_`, and each tree's first node in `roots_`."""
+    """Base class of the tree ensembles: `nodes_`, each node's `values_`, and each tree's first in `roots_`."""
 
     def _keep(self, sizes: Sequence[int], *, values: Floats, **fields: NDArray[Any]) -> None:
-        """Takes all the trees' nodes end to end, numbered within each tree, a leaf's children being -1."""
+        """Store the trees, given all their nodes end to end, numbered within each tree, -1 for no child."""
         self.roots_ = np.cumsum([0, *sizes[:-1]])
         first, inner = np.repeat(self.roots_, sizes), fields["left"] >= 0
         self.nodes_, self.values_ = np.zeros(len(first), NODE), np.ascontiguousarray(values)
@@ -38,7 +38,7 @@ class TreeClassifier(Classifier):
             nearest > fields["threshold"], np.nextafter(nearest, -np.inf), nearest
         )
 
-    def _sums(self, X: Floats, asked: NDArray[np.bool_] | None = None) -> Floats:
+    def _sums(self, X: Floats, asked: Mask | None = None) -> Floats:
         """The sum of each row's leaves, over every tree or only where asked[tree, row]."""
         sums = np.zeros((len(X), self.values_.shape[1]))
         asked = np.empty((0, 0), bool) if asked is None else asked
@@ -46,7 +46,7 @@ class TreeClassifier(Classifier):
         return sums
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """The kernel checks no index, so a damaged file must not reach it."""
+        """Load and check the trees. The kernel checks no index, so a damaged file must not reach it."""
         super().__setstate__(state)
         if "nodes_" in state:
             nodes, roots, places = self.nodes_, self.roots_, np.arange(len(self.values_))
@@ -65,21 +65,22 @@ class TreeClassifier(Classifier):
 
 
 def single(X: Floats) -> Singles:
-    """Trees are grown in single precision; a value beyond its range is still above every threshold."""
+    """X in single precision, as trees are grown. A value beyond its range stays above every threshold."""
     return np.clip(X, -_LARGEST, _LARGEST, out=np.empty(X.shape, np.float32), casting="same_kind")
 
 
 @njit(inline="always")
 def child(node: Any, value: float) -> int:
-    """By arithmetic, since a branch here would be mispredicted half the time."""
+    """The child that a value goes to. By arithmetic, since a branch would often be mispredicted."""
     return np.uint32(node.left + (node.right - node.left) * np.uint32(value > node.threshold))  # type: ignore[return-value]
 
 
 @njit(nogil=True, cache=True)
-def _add_leaves(
-    nodes: Nodes, values: Floats, roots: Codes, X: Singles, asked: NDArray[np.bool_], sums: Floats
-) -> None:
-    """A block of rows descends a tree together, a level at a time, so that no load waits for the last."""
+def _add_leaves(nodes: Nodes, values: Floats, roots: Codes, X: Singles, asked: Mask, sums: Floats) -> None:
+    """Add each row's leaves to `sums`.
+
+    A block of rows descends a tree together, a level at a time, so that no load waits for the last.
+    """
     reached, rows, walking = (
         np.empty(_BLOCK, np.uint32),
         np.empty(_BLOCK, np.uint32),

@@ -2,19 +2,13 @@
 
 import numpy as np
 
-from engine.models import (
-    ForestStepwiseSelector,
-    GeneticDiscriminant,
-    NeighbourClassifier,
-    ProbabilisticNetworkClassifier,
-)
+from engine.models import ForestStepwiseSelector, GeneticDiscriminant, NeighbourClassifier
 
 
 def compile_kernels() -> None:
     X, y = np.arange(24.0).reshape(12, 2), np.arange(12) % 2
     NeighbourClassifier(random_state=0).fit(X, y).predict(X)
     GeneticDiscriminant(8, 2, 0).fit(X, y).predict(X)
-    ProbabilisticNetworkClassifier(0).fit(X, y)
     ForestStepwiseSelector(1, 2, 0).fit(X, y)
 
 

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats, Mask
 from engine.optimizers.progress import Step, record
-from engine.optimizers.subsets import BestSubset, Masks, SubsetCost, diversity
-
-Matrix = NDArray[np.float64]
+from engine.optimizers.subsets import BestSubset, SubsetCost, diversity
 
 _COST_FLOOR = 0.01
 _TINY = 1e-12
@@ -16,12 +14,14 @@ _TINY = 1e-12
 
 @dataclass(frozen=True)
 class Colony(BestSubset):
-    pheromone: Matrix
+    """The best subset, and the pheromone that the search left."""
+
+    pheromone: Floats
 
 
 @dataclass(frozen=True)
 class AntColony:
-    """Each ant walks from item to item with odds pheromone^alpha x heuristic^beta.
+    """An ant colony search. Each ant walks from item to item with odds pheromone^alpha x heuristic^beta.
 
     The iteration's best ant lays 1 / cost on every edge within its subset. With `exploration` above 0,
     pheromone has a floor that lets about that share of steps leave the trail, and the best subset so far
@@ -36,7 +36,7 @@ class AntColony:
     initial_pheromone: float = 0.2
     exploration: float = 0.0
 
-    def minimise(self, cost: SubsetCost, heuristic: Matrix, sizes: range, rng: np.random.Generator) -> Colony:
+    def minimise(self, cost: SubsetCost, heuristic: Floats, sizes: range, rng: np.random.Generator) -> Colony:
         """Search the subsets whose size is in `sizes`; `heuristic[i, j]` is the appeal of j after i."""
         if self.n_ants < 1 or self.n_iterations < 1:
             raise ValueError("The search needs at least one ant and one iteration.")
@@ -63,15 +63,15 @@ class AntColony:
             record(history, self.n_iterations, costs, diversity(masks))
         return Colony(best, best_cost, history, pheromone)
 
-    def _lengths(self, sizes: range, best: Masks, rng: np.random.Generator) -> NDArray[np.intp]:
-        """Any size at first, then sizes near the best subset's."""
+    def _lengths(self, sizes: range, best: Mask, rng: np.random.Generator) -> Codes:
+        """Each ant's subset size: any at first, then near the best subset's."""
         if not best.any():
             return rng.integers(sizes.start, sizes.stop, self.n_ants)
         near = best.sum() + rng.normal(0, max(1.0, len(sizes) / 10), self.n_ants)
         return np.clip(near.round().astype(np.intp), sizes.start, sizes.stop - 1)
 
 
-def _walk(odds: Matrix, lengths: NDArray[np.intp], rng: np.random.Generator, start_on_trail: bool) -> Masks:
+def _walk(odds: Floats, lengths: Codes, rng: np.random.Generator, start_on_trail: bool) -> Mask:
     """All ants' walks at once, never visiting an item twice."""
     ants = np.arange(len(lengths))
     visited = np.zeros((len(lengths), len(odds)), bool)

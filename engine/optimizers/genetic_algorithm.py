@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.optimizers.progress import Step, record
 
-Points = NDArray[np.float64]
-PointCost = Callable[[Points], NDArray[np.float64]]
+PointCost = Callable[[Floats], Floats]
 """The cost of each row of a [candidate, dimension] array."""
 
 # With two genes, one mutation a child would discard half of what its parents knew.
@@ -18,22 +17,22 @@ _HIGHEST_DEFAULT_MUTATION = 0.2
 
 @dataclass(frozen=True)
 class BestPoint:
-    """`positions` is indexed [iteration, candidate, dimension]."""
+    """The result of a search over the unit cube. `positions` is by [iteration, candidate, dimension]."""
 
-    point: Points
+    point: Floats
     cost: float
     history: list[Step]
-    positions: Points
+    positions: Floats
 
 
-def spread(points: Points) -> float:
-    """0 when the candidates coincide, and 1 when they are as scattered as uniform draws."""
+def spread(points: Floats) -> float:
+    """The candidates' diversity: 0 when they coincide, and 1 when as scattered as uniform draws."""
     return min(1.0, float(points.std(axis=0).mean() * np.sqrt(12)))
 
 
 @dataclass(frozen=True)
 class GeneticAlgorithm:
-    """Tournament selection, uniform crossover, mutation by redrawing a gene, and elitism.
+    """A genetic algorithm: tournaments, uniform crossover, mutation by redrawing a gene, and elitism.
 
     A crossed gene is blurred by `blend` times the gap between its parents, so the search refines as the
     population agrees. `mutation` is the chance for each gene; None is about one gene a child. The random
@@ -69,7 +68,7 @@ class GeneticAlgorithm:
         best = np.unravel_index(costs.argmin(), costs.shape)
         return BestPoint(positions[best].copy(), float(costs[best]), history, positions)
 
-    def _breed(self, ranked: Points, n_children: int, rng: np.random.Generator) -> Points:
+    def _breed(self, ranked: Floats, n_children: int, rng: np.random.Generator) -> Floats:
         # The population is sorted, so a tournament's winner is its lowest index.
         mothers, fathers = ranked[
             rng.integers(len(ranked), size=(self.tournament_size, 2, n_children)).min(0)

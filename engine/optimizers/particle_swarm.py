@@ -11,7 +11,9 @@ from engine.optimizers.progress import Step, record
 
 @dataclass(frozen=True)
 class ParticleSwarm:
-    """Each particle keeps `inertia` of its velocity, and is pulled to its own best point and the swarm's.
+    """A particle swarm search.
+
+    Each particle keeps `inertia` of its velocity, and is pulled to its own best point and the swarm's.
 
     The cautious swarm redraws each pull's random factor until it is at most `caution`. Such a factor is
     uniform up to `caution`, so it is drawn that way at once: the method is plain PSO (`caution=1`) with

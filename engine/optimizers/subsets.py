@@ -3,24 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
+from engine.arrays import Floats, Mask
 from engine.optimizers.progress import Step
 
-Masks = NDArray[np.bool_]
-SubsetCost = Callable[[Masks], NDArray[np.float64]]
+SubsetCost = Callable[[Mask], Floats]
 """The cost of each row of a [candidate, item] mask."""
 
 
 @dataclass(frozen=True)
 class BestSubset:
-    mask: Masks
+    """The result of a search over subsets."""
+
+    mask: Mask
     cost: float
     history: list[Step]
 
 
-def diversity(masks: Masks) -> float:
+def diversity(masks: Mask) -> float:
     """The share of one candidate's items that another lacks, on average."""
     if len(masks) < 2:
         return 0.0

@@ -2,17 +2,14 @@
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from engine.models import SupportVectorClassifier
-from engine.models.comparators.probabilistic_network import squared_canberra
 from engine.models.logistic import PENALTIES, held_out_path
 from engine.models.training import Training
-from engine.models.trees import single
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -36,9 +33,3 @@ def test_the_support_vector_margins_are_libsvms(simulated, n_classes):
     margins = OneVsRestClassifier(SVC(class_weight="balanced")).fit(X, y).decision_function(X + 0.1)
     theirs = softmax(np.c_[np.zeros(300), margins] if n_classes == 2 else margins, axis=1)
     np.testing.assert_allclose(ours.predict_proba(X + 0.1), theirs, atol=0.001)
-
-
-def test_canberra_distances_are_scipys_also_between_zeros(simulated):
-    X = simulated(50, 9)[0].round()
-    ours = squared_canberra(single(X[:20]), single(X.T))
-    np.testing.assert_allclose(ours, cdist(X[:20], X, "canberra") ** 2, rtol=1e-5)

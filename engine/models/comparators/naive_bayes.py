@@ -6,12 +6,37 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.naive_bayes import GaussianNB
 
+from engine.arrays import Floats
 from engine.models.base import Classifier
-from engine.models.training import Floats, Training, fit_on
+from engine.models.training import Training, fit_on
 
 
 class NaiveBayesClassifier(Classifier):
-    """Its probabilities are of the arcsinh of the log odds, since with many variables those reach hundreds."""
+    """Gaussian Naive Bayes.
+
+    Its probabilities are of the arcsinh of the log odds, since with many variables those reach hundreds.
+
+    Parameters
+    ----------
+    var_smoothing
+        The share of the largest variance that is added to every variance.
+
+    Attributes
+    ----------
+    bayes_
+        The fitted `GaussianNB`.
+    variances_
+        The variances by [class, column], before smoothing.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = NaiveBayesClassifier().fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
+    """
 
     def __init__(self, var_smoothing: float = 1e-9) -> None:
         self.var_smoothing = var_smoothing
@@ -22,12 +47,12 @@ class NaiveBayesClassifier(Classifier):
         self.smooth(self.var_smoothing)
 
     def smooth(self, var_smoothing: float) -> Self:
-        """As a refit with this smoothing would, so that a grid search needs one fit."""
+        """Set the smoothing as a refit would, so that a grid search needs one fit."""
         self.bayes_.var_ = self.variances_ + var_smoothing * self.widest_
         return self
 
     def log_odds(self, X: Floats) -> Floats:
-        """Each class against the likeliest of the others."""
+        """The log odds of each class against the likeliest of the others."""
         # With no variable that varies, the variances are 0 and the likelihoods undefined.
         with np.errstate(all="ignore"):
             joint = np.nan_to_num(self.bayes_.predict_joint_log_proba(X)).clip(-1e30, 1e30)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.optimize import dual_annealing
+from scipy.spatial.distance import cdist
 from sklearn.utils import gen_batches
 
+from engine.arrays import Floats
 from engine.models.base import Classifier
-from engine.models.training import Floats, Seed, Training, generator
-from engine.models.trees import Singles, single
+from engine.models.training import Seed, Training, generator
 
 # Tuning costs rows squared, so a larger cohort is sampled.
 MAX_PATTERNS = 1_000
@@ -18,9 +18,30 @@ _EVALUATIONS = 40
 
 @dataclass(eq=False, repr=False)
 class ProbabilisticNetworkClassifier(Classifier):
-    """A Gaussian kernel of the Canberra distance to each training row, summed by class.
+    """A probabilistic neural network: a Gaussian kernel of the Canberra distance, summed by class.
 
     The smoothing is found by dual annealing on the log loss, each patient held out in turn.
+
+    Parameters
+    ----------
+    random_state
+        Seeds every random choice.
+
+    Attributes
+    ----------
+    patterns_, votes_
+        The kept training rows, and their weights by class.
+    smoothing_
+        The kernel's width.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = ProbabilisticNetworkClassifier(random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
     """
 
     random_state: Seed = None
@@ -30,7 +51,7 @@ class ProbabilisticNetworkClassifier(Classifier):
         self.patterns_ = rows.X
         # Weighted back to the cohort's class mix, which sampling may have changed.
         self.votes_ = np.eye(len(self.prior_))[rows.y] * rows.weights[:, None] * self.prior_ / rows.prior
-        squares = squared_canberra(single(rows.X), single(rows.X.T))
+        squares = cdist(rows.X, rows.X, "canberra") ** 2
         typical = np.sqrt(squares.mean()) or 1.0
         squares[rows.groups[:, None] == rows.groups] = 1e300
 
@@ -48,22 +69,5 @@ class ProbabilisticNetworkClassifier(Classifier):
         return 0.999 * votes / votes.sum(axis=1, keepdims=True) + 0.001 * self.prior_
 
     def _probabilities(self, X: Floats) -> Floats:
-        patterns = single(self.patterns_.T)
-        squares = (squared_canberra(single(X[rows]), patterns) for rows in gen_batches(len(X), 64))
+        squares = (cdist(X[rows], self.patterns_, "canberra") ** 2 for rows in gen_batches(len(X), 64))
         return np.concatenate([self._vote(batch, self.smoothing_) for batch in squares])
-
-
-@njit(nogil=True, cache=True, error_model="numpy")
-def squared_canberra(rows: Singles, patterns: Singles) -> Floats:
-    """`patterns` is [column, pattern]. Single precision divides eight at a time; SciPy divides one."""
-    squares, totals = np.empty((len(rows), patterns.shape[1])), np.empty(patterns.shape[1], np.float32)
-    for row in range(len(rows)):
-        totals[:] = 0
-        for column in range(min(rows.shape[1], len(patterns))):
-            value, others = rows[row, column], patterns[column]
-            size = max(abs(value), np.float32(1e-30))
-            for at in range(len(others)):
-                totals[at] += abs(value - others[at]) / (size + abs(others[at]))
-        for at in range(len(totals)):
-            squares[row, at] = totals[at] ** 2
-    return squares

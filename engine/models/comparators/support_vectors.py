@@ -8,15 +8,15 @@ from scipy.special import softmax
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
+from engine.arrays import Floats
 from engine.models.balancing import balanced
 from engine.models.base import Classifier
-from engine.models.training import Floats, Seed, Training
+from engine.models.distances import squared_distances
+from engine.models.training import Seed, Training
 
 # A fit costs more than rows squared, so a larger cohort is sampled.
 MAX_ROWS = 5_000
 _BATCH = 128
-# Any further out, every kernel value is 0 already.
-_FAR = 1e12
 
 
 @dataclass(eq=False, repr=False)
@@ -25,6 +25,29 @@ class SupportVectorClassifier(Classifier):
 
     It predicts by matrix products, ten times quicker than libsvm's row by row. Its probabilities are only
     the margins squashed, until `CalibratedClassifier` corrects them.
+
+    Parameters
+    ----------
+    random_state
+        Seeds every random choice.
+    balancing
+        "class-weights" gives both sides of each machine the same total weight; "none" does not.
+
+    Attributes
+    ----------
+    vectors_, duals_, intercepts_
+        The support vectors, and their coefficients and the intercept for each class.
+    gamma_
+        The kernel's coefficient, as `SVC(gamma="scale")` sets it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = SupportVectorClassifier(random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
     """
 
     random_state: Seed = None
@@ -47,12 +70,6 @@ class SupportVectorClassifier(Classifier):
         self.vectors_, self.duals_ = rows.X[duals.any(axis=1)], duals[duals.any(axis=1)]
 
     def _probabilities(self, X: Floats) -> Floats:
-        X, vectors = X.clip(-_FAR, _FAR), self.vectors_
-        # Two more columns make one product give the squared distances.
-        left = np.c_[X, np.vecdot(X, X), np.ones(len(X))]
-        right = -self.gamma_ * np.c_[-2 * vectors, np.ones(len(vectors)), np.vecdot(vectors, vectors)].T
-        margins = [
-            np.exp((left[rows] @ right).clip(-80, 0), dtype=np.float32) @ self.duals_
-            for rows in gen_batches(len(X), _BATCH)
-        ]
-        return softmax(np.concatenate(margins) + self.intercepts_, axis=1)
+        squares = (squared_distances(X[rows], self.vectors_) for rows in gen_batches(len(X), _BATCH))
+        sums = [np.exp((-self.gamma_ * each).clip(-80), dtype=np.float32) @ self.duals_ for each in squares]
+        return softmax(np.concatenate(sums) + self.intercepts_, axis=1)

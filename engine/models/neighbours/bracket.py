@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from engine.models.neighbours.simd import (
     LANES,
@@ -17,9 +16,7 @@ from engine.models.neighbours.simd import (
     store,
     where_less,
 )
-
-Singles = NDArray[np.float32]
-
+from engine.models.trees import Singles
 
 # With this many hands for each neighbour, the bound lets through about a tenth more rows than k.
 _HANDS_A_NEIGHBOUR = 6
@@ -27,7 +24,7 @@ _HANDS_A_NEIGHBOUR = 6
 
 @njit(inline="always")
 def _best_of_hand(values: Singles, hand: int, n_hands: int) -> Any:
-    """The rows are dealt into hands like cards."""
+    """Each lane's least value in one hand, the rows being dealt into hands like cards."""
     least = load(values, hand * LANES)
     for at in range((hand + n_hands) * LANES, len(values), n_hands * LANES):
         least = minimum(least, load(values, at))

@@ -2,19 +2,45 @@
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.models.base import Classifier
 from engine.models.neighbours.index import NeighbourIndex
 from engine.models.neighbours.score import NeighbourScore
-from engine.models.training import Floats, Seed, Training
+from engine.models.training import Seed, Training
 
 CANDIDATE_K = (5, 9, 15, 25, 41, 65, 101)
 _FOLDS = 10
 
 
 class NeighbourClassifier(Classifier):
-    """Weighted votes of the nearest rows; with `n_neighbors=None`, k is chosen by cross-validation.
+    """A k-nearest-neighbours classifier with weighted rows.
 
     One extra vote is shared out as the classes are, so that no probability is 0 or 1.
+
+    Parameters
+    ----------
+    n_neighbors
+        k. None chooses it by cross-validation.
+    random_state
+        Seeds every random choice.
+    n_jobs
+        The number of threads, as in joblib.
+
+    Attributes
+    ----------
+    n_neighbors_
+        The k in use.
+    rows_, codes_, weights_
+        The training rows, their classes and their weights.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = NeighbourClassifier(random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
     """
 
     def __init__(

@@ -7,8 +7,10 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
-from engine.models.neighbours.kernel import BLOCK, Doubles, Indices, Singles, vote
+from engine.arrays import Codes, Floats
+from engine.models.neighbours.kernel import BLOCK, vote
 from engine.models.neighbours.simd import LANES
+from engine.models.trees import Singles
 
 # Below this many pairs of rows, waking a thread costs more than it saves.
 _PAIRS_A_THREAD = 400_000
@@ -59,7 +61,7 @@ class NeighbourIndex:
         self._n_classes = int(classes.max()) + 1
         self._n_threads = effective_n_jobs(n_jobs)
 
-    def held_out_votes(self, k: int, columns: ArrayLike | None = None) -> Doubles:
+    def held_out_votes(self, k: int, columns: ArrayLike | None = None) -> Floats:
         """Each row's votes by class, from the rows of the other folds."""
         chosen, n_rows = self._chosen(columns), len(self._classes)
         levels, n_levels = self._levels
@@ -74,7 +76,7 @@ class NeighbourIndex:
         votes = self._vote(self._rows.take(asked, axis=1), self._folds[asked], len(first), k, chosen)
         return votes.take(alike[self._place], axis=0)
 
-    def votes(self, queries: ArrayLike, k: int) -> Doubles:
+    def votes(self, queries: ArrayLike, k: int) -> Floats:
         """New rows' votes by class, from all the rows."""
         queries = np.asarray(queries, float)
         if queries.shape[1:] != self._centre.shape:
@@ -83,28 +85,26 @@ class NeighbourIndex:
         no_fold = np.full(laid_out.shape[1], -1, np.float32)
         return self._vote(laid_out, no_fold, len(queries), k, self._chosen(None))
 
-    def _chosen(self, columns: ArrayLike | None) -> Indices:
+    def _chosen(self, columns: ArrayLike | None) -> Codes:
         # Indexing checks the columns, which the kernel does not.
         return np.arange(len(self._rows))[slice(None) if columns is None else np.asarray(columns)]
 
     @cached_property
-    def _levels(self) -> tuple[Indices, Indices]:
+    def _levels(self) -> tuple[Codes, Codes]:
         """Each value's rank among its column's distinct values, and how many those are."""
         levels = np.array(
             [np.unique(each[: len(self._classes)], return_inverse=True)[1] for each in self._rows]
         )
         return levels, levels.max(axis=1) + 1
 
-    def _lay_out(self, X: Doubles) -> Doubles:
+    def _lay_out(self, X: Floats) -> Floats:
         if not np.isfinite(X).all():
             raise ValueError("Neighbours need finite values; impute first.")
         laid_out = np.zeros((X.shape[1], _padded(len(X), max(LANES, BLOCK))))
         laid_out[:, : len(X)] = np.clip((X - self._centre) * self._scale, -_FARTHEST, _FARTHEST).T
         return laid_out
 
-    def _vote(
-        self, queries: Doubles, query_folds: Singles, n_queries: int, k: int, chosen: Indices
-    ) -> Doubles:
+    def _vote(self, queries: Floats, query_folds: Singles, n_queries: int, k: int, chosen: Codes) -> Floats:
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}.")
         # The kernel sizes its buffers by k, and a stored model may give any.

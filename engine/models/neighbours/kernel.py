@@ -8,14 +8,12 @@ sweep allows for its own rounding, which makes the answer exact and the same on 
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats
 from engine.models.neighbours import simd
-from engine.models.neighbours.bracket import Singles, bisect, keep_smallest
+from engine.models.neighbours.bracket import bisect, keep_smallest
 from engine.models.neighbours.simd import LANES, load, minimum, multiply_add, splat, store
-
-Doubles = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from engine.models.trees import Singles
 
 BLOCK = simd.DOUBLE_LANES
 # Squared distances this close, relatively, are tied: 0.3 - 0.2 and 0.2 - 0.1 differ only by rounding.
@@ -35,7 +33,7 @@ def _aligned(size: int) -> Singles:
 
 
 @njit(nogil=True, cache=True)
-def _pack(rows: Doubles, n_rows: int, columns: Indices) -> tuple[Doubles, Singles, Singles]:
+def _pack(rows: Floats, n_rows: int, columns: Codes) -> tuple[Floats, Singles, Singles]:
     """The chosen columns as [block, column, row]: exactly, as -2x, and as squared lengths."""
     n_blocks, width = rows.shape[1] // BLOCK, len(columns)
     exact = np.empty(n_blocks * width * BLOCK)
@@ -116,10 +114,10 @@ def _triage(
     rough: Singles,
     floors: Singles,
     bounds: Singles,
-    classes: Indices,
-    weights: Doubles,
-    tally: Doubles,
-    doubt: Indices,
+    classes: Codes,
+    weights: Floats,
+    tally: Floats,
+    doubt: Codes,
 ) -> None:
     """Rows up to a lane's floor vote at once, in tally[class, lane], whose last line counts them.
 
@@ -146,7 +144,7 @@ def _triage(
 
 
 @njit(inline="always")
-def _kth_smallest(values: Doubles, count: int, k: int, scratch: Doubles) -> float:
+def _kth_smallest(values: Floats, count: int, k: int, scratch: Floats) -> float:
     # There are usually just over k values, so counting from the top is the shorter way.
     sign, rank = (1.0, k) if 2 * k <= count else (-1.0, count - k + 1)
     if rank > _LONGEST_INSERTION:
@@ -164,17 +162,17 @@ def _kth_smallest(values: Doubles, count: int, k: int, scratch: Doubles) -> floa
 
 @njit(nogil=True, cache=True)
 def vote(
-    rows: Doubles,
+    rows: Floats,
     folds: Singles,
-    classes: Indices,
-    weights: Doubles,
-    queries: Doubles,
+    classes: Codes,
+    weights: Floats,
+    queries: Floats,
     query_folds: Singles,
-    columns: Indices,
+    columns: Codes,
     k: int,
     start: int,
     stop: int,
-    votes: Doubles,
+    votes: Floats,
 ) -> None:
     """Fill in votes[query, class] for the queries from start to stop.
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.arrays import Floats, Mask
 from engine.models.correlation import strongest_correlations
 from engine.models.encoding import Encoder, Scaling
 from engine.models.neighbours.score import Cost, NeighbourScore
-from engine.models.training import Floats, Seed, Training, fit_on
-from engine.optimizers.subsets import Masks
+from engine.models.training import Seed, Training, fit_on
 
 N_FOLDS = 10
 # A score costs rows squared, so beyond this many a search sees a sample that spares the rare classes.
@@ -16,7 +16,7 @@ MAX_ROWS = 5_000
 
 
 class SelectionProblem:
-    """The search sees only the `free` variables: those that vary and are not forced in."""
+    """The cost of any subset of the `free` variables: those that vary and are not forced in."""
 
     def __init__(
         self,
@@ -51,19 +51,19 @@ class SelectionProblem:
         self._size_penalty = size_penalty if variable_size else 0.0
         self._remembered: dict[bytes, float] = {}
 
-    def support(self, mask: Masks) -> Masks:
+    def support(self, mask: Mask) -> Mask:
         """A candidate as a mask over all the variables."""
         support = self._forced.copy()
         support[self.free[mask]] = True
         return support
 
-    def columns(self, support: Masks) -> np.ndarray:
+    def columns(self, support: Mask) -> np.ndarray:
         return np.flatnonzero(support[self._variable])
 
-    def costs(self, masks: Masks) -> Floats:
+    def costs(self, masks: Mask) -> Floats:
         return np.array([self._cost(mask) for mask in masks])
 
-    def _cost(self, mask: Masks) -> float:
+    def _cost(self, mask: Mask) -> float:
         key = mask.tobytes()
         if key not in self._remembered:
             support = self.support(mask)

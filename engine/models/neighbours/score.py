@@ -3,10 +3,10 @@
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats
 from engine.models.neighbours.index import NeighbourIndex
-from engine.models.training import Floats, Seed, Training
+from engine.models.training import Seed, Training
 
 Cost = Literal["correlation", "error"]
 
@@ -31,7 +31,7 @@ class NeighbourScore:
         standardised = (np.eye(len(prior))[training.y] - prior) / np.sqrt(prior * (1 - prior))
         self._outcome = np.ascontiguousarray(standardised.T * self._weights)
 
-    def __call__(self, k: int, columns: NDArray[np.intp] | None = None) -> float:
+    def __call__(self, k: int, columns: Codes | None = None) -> float:
         votes = self.index.held_out_votes(k, columns)
         if self._cost == "error":
             return float(self._weights @ (votes.argmax(axis=1) != self._y))

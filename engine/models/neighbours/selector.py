@@ -16,10 +16,37 @@ from engine.optimizers.subsets import BestSubset
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NeighbourSelector(Selector):
-    """Chooses `n_features` variables, or with `variable_size` at most that many.
+    """Base class of the selectors whose subsets are scored by k nearest neighbours.
 
-    A category is one variable however many levels it has, and `forced` variables are in every subset.
-    After fitting: `support_`, `cost_` and `history_`.
+    A category is one variable however many levels it has.
+
+    Parameters
+    ----------
+    n_features
+        How many variables to choose.
+    variable_size, size_penalty
+        Whether fewer may be chosen, and then what keeping all the variables would add to the cost.
+    n_neighbors
+        k. None grows with the cohort.
+    cost
+        "correlation" or "error", as `NeighbourScore` defines them.
+    scaling
+        As for `Encoder`.
+    categorical
+        Positions of the columns that hold category codes.
+    forced
+        Positions of the variables that are always kept.
+    n_jobs
+        The number of threads, as in joblib.
+
+    Attributes
+    ----------
+    support_
+        Whether each variable was chosen.
+    cost_
+        The chosen subset's cost.
+    history_
+        One `Step` for each iteration of the search.
     """
 
     n_features: int = 20

@@ -2,14 +2,17 @@
 
 They emit generic LLVM vectors, which compile to AVX-512, AVX2, NEON or plain code as the CPU allows.
 Callers pad their arrays to whole vectors; bounds are checked only under NUMBA_BOUNDSCHECK=1.
+
+`cgutils` and the `context` methods are internal to Numba, so its version is capped. The tests that compile
+the vote afresh with bounds checked, in tests/models/test_neighbours.py, fail if any of them goes.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils, config
+from numba import config, types
+from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, register_model
 
@@ -26,6 +29,8 @@ intrinsic: Any = _intrinsic
 
 
 class Vector(types.Type):
+    """Numba's type for a vector of floats."""
+
     def __init__(self, dtype: types.Float) -> None:
         self.dtype = dtype
         self.width = LANES if dtype == types.float32 else DOUBLE_LANES
@@ -135,7 +140,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
     def build(builder: Any, *args: Any) -> Any:
         function = ir.FunctionType(args[0].type, [args[0].type] * 3)
-        return builder.call(cgutils.get_or_insert_function(builder.module, function, name), args)
+        return builder.call(builder.module.declare_intrinsic(name, fnty=function), args)
 
     return _lanewise(build, a, 3)
 

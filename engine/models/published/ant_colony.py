@@ -24,13 +24,45 @@ PUBLISHED: dict[str, Any] = {
 
 @dataclass(eq=False, repr=False)
 class AntColonySelector(NeighbourSelector):
-    """Al-Ebbini (2023), doi:10.32604/iasc.2023.030100. `n_ants=None` is one ant for each variable.
+    """Variable selection by an ant colony, scored by k nearest neighbours.
 
-    The defaults depart from the paper, whose settings are in `PUBLISHED`: the cost is a correlation and
-    not the error rate, k grows with the cohort, scaling is robust, the heuristic favours variables
-    related to the outcome (`relevance`), and pheromone has a floor (`exploration`).
+    Al-Ebbini (2023), doi:10.32604/iasc.2023.030100. The defaults depart from the paper, whose settings are
+    in `PUBLISHED`: the cost is a correlation and not the error rate, k grows with the cohort, scaling is
+    robust, and `relevance` and `exploration` are on.
 
-    After fitting it also has `pheromone_`. `NeighbourSelector` describes the other parameters.
+    Parameters
+    ----------
+    n_features
+        How many variables to choose. `NeighbourSelector` describes the keyword-only parameters.
+    n_ants
+        Ants in each iteration. None is one for each variable.
+    n_iterations
+        The number of iterations.
+    random_state
+        Seeds every random choice.
+    relevance
+        Whether the heuristic favours variables related to the outcome.
+    exploration, alpha, beta, evaporation, initial_pheromone
+        As for `AntColony`.
+
+    Attributes
+    ----------
+    support_
+        Whether each variable was chosen.
+    cost_
+        The chosen subset's cost.
+    history_
+        One `Step` for each iteration of the search.
+    pheromone_
+        The final pheromone by [variable, variable].
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> AntColonySelector(1, 8, 3, random_state=0).fit(X, y).get_support(indices=True).tolist()
+    [2]
     """
 
     n_features: int = 20

@@ -4,13 +4,14 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.models.balancing import Balancing, balanced
 from engine.models.base import Classifier
 from engine.models.comparators.naive_bayes import NaiveBayesClassifier
 from engine.models.discrimination import training_auroc
 from engine.models.encoding import Encoder
 from engine.models.forest import ForestClassifier
-from engine.models.training import Floats, Seed, Training, fit_on
+from engine.models.training import Seed, Training, fit_on
 
 PUBLISHED = {"var_smoothing": 1e-9, "min_samples_leaf": 4, "out_of_fold": False}
 """The settings under which `BayesForestClassifier` is the paper's final model."""
@@ -23,12 +24,42 @@ _FOLDS = 5
 
 @dataclass(eq=False, repr=False)
 class BayesForestClassifier(Classifier):
-    """Izonin et al. (2023): max-abs scaling, Gaussian Naive Bayes, then a class-weighted forest.
+    """Gaussian Naive Bayes whose output replaces the inputs of a class-weighted random forest.
 
-    Whichever of `var_smoothing` and `min_samples_leaf` is None is found by grid search, on held-out and
-    out-of-bag AUROC. Departures: with `out_of_fold`, the forest learns from log odds that Naive Bayes gave
-    to rows it had not fitted, where the paper uses its probabilities for its own training rows.
-    Balancing inflates the probabilities until `CalibratedClassifier` corrects them.
+    Izonin et al. (2023), with its max-abs scaling. Balancing inflates the probabilities until
+    `CalibratedClassifier` corrects them.
+
+    Parameters
+    ----------
+    n_estimators
+        The number of trees.
+    random_state
+        Seeds every random choice.
+    var_smoothing, min_samples_leaf
+        Whichever is None is found by grid search, on held-out and out-of-bag AUROC.
+    max_depth
+        The most splits on a path.
+    balancing
+        How the forest's rows are balanced.
+    out_of_fold
+        Whether the forest learns from log odds that Naive Bayes gave to rows it had not fitted. The paper
+        uses its probabilities for its own training rows.
+
+    Attributes
+    ----------
+    scaler_, bayes_, forest_
+        The three fitted stages.
+    var_smoothing_, min_samples_leaf_
+        The values in use.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = BayesForestClassifier(20, random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
     """
 
     n_estimators: int = 100
@@ -55,7 +86,7 @@ class BayesForestClassifier(Classifier):
         self.forest_ = fit_on(self._forest(self.n_estimators, self.min_samples_leaf_), second)
 
     def _held_out_log_odds(self, training: Training, grid: tuple[float, ...]) -> Floats:
-        """[smoothing, row, class]."""
+        """Cross-validated log odds by [smoothing, row, class]."""
         log_odds = np.zeros((len(grid), len(training), len(self.classes_)))
         for rows, held in training.splits(_FOLDS, self.random_state):
             bayes, X = NaiveBayesClassifier(), training.X[held]
@@ -73,7 +104,7 @@ class BayesForestClassifier(Classifier):
         return ForestClassifier(n_estimators, leaf, self.random_state, max_depth=self.max_depth)
 
     def _informative(self, by_class: Floats) -> Floats:
-        """With two classes, one column says all."""
+        """The columns that carry information: with two classes, only the second."""
         return by_class[:, 1:] if len(self.classes_) == 2 else by_class
 
     def _signals(self, X: Floats) -> Floats:

@@ -3,8 +3,9 @@
 import numpy as np
 from numba import njit
 
+from engine.arrays import Codes, Floats
 from engine.models.forest import ForestClassifier
-from engine.models.training import Codes, Floats, Training
+from engine.models.training import Training
 from engine.models.trees import Nodes, Singles, child, single
 
 _SOFTENING = 0.01

@@ -5,26 +5,62 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from engine.arrays import Codes
 from engine.models.base import Selector
 from engine.models.correlation import strongest_correlations, without_duplicates
 from engine.models.discrimination import training_auroc
 from engine.models.encoding import Encoder
 from engine.models.forest import ForestClassifier
 from engine.models.published.forest_importance import permutation_importance
-from engine.models.training import Codes, Seed, Training, fit_on, generator
+from engine.models.training import Seed, Training, fit_on, generator
 from engine.optimizers.progress import Step, record
 
 
 @dataclass(eq=False, repr=False)
 class ForestStepwiseSelector(Selector):
-    """From the liver transplant paper: rank by out-of-bag permutation importance, and add in that order.
+    """Stepwise variable selection, in order of a forest's out-of-bag permutation importance.
 
-    Of two variables that correlate above 0.9, only the higher ranked is added. Our decisions: importance
-    is on the log loss and not accuracy; each step's AUROC is out of bag, on one row for each patient and
-    at most `max_rows` rows; and the smallest set within one standard error of the best is kept, or with
-    `fixed_size` the largest. `n_steps` tries only that many sizes, spaced geometrically.
+    From the liver transplant paper. Of two variables that correlate above 0.9, only the higher ranked is
+    added. Our decisions: importance is on the log loss and not accuracy; each step's AUROC is out of bag, on
+    one row for each patient; and the smallest set within one standard error of the best is kept.
 
-    After fitting: `support_`, `importances_`, `ranking_`, `sizes_`, `aurocs_` and `history_`.
+    Parameters
+    ----------
+    max_features
+        The most variables to keep.
+    n_estimators
+        Trees in the forest that ranks. Each step grows half as many.
+    random_state
+        Seeds every random choice.
+    n_steps
+        How many sizes to try, spaced geometrically. None tries them all.
+    fixed_size
+        Whether to keep the largest size, whatever its AUROC.
+    max_rows
+        A larger cohort is sampled down to this.
+    categorical
+        Positions of the columns that hold category codes.
+    forced
+        Positions of the variables that are always kept.
+
+    Attributes
+    ----------
+    support_
+        Whether each variable was chosen.
+    importances_, ranking_
+        Each variable's importance, and the order in which they are added.
+    sizes_, aurocs_
+        The sizes tried, and their AUROCs.
+    history_
+        One `Step` for each iteration of the search.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> ForestStepwiseSelector(2, 20, random_state=0).fit(X, y).get_support(indices=True).tolist()
+    [2]
     """
 
     max_features: int = 20
@@ -79,7 +115,7 @@ class ForestStepwiseSelector(Selector):
 
 
 def _standard_error(auroc: float, cases: int, rows: int) -> float:
-    """Hanley and McNeil (1982)."""
+    """The standard error of an AUROC, by Hanley and McNeil (1982)."""
     others, square = rows - cases, auroc**2
     spread = (cases - 1) * (auroc / (2 - auroc) - square) + (others - 1) * (2 * square / (1 + auroc) - square)
     return float(np.sqrt(max(auroc - square + spread, 0) / (cases * others)))

@@ -15,9 +15,31 @@ _RIDGE = 20.0
 
 @dataclass(eq=False, repr=False)
 class ForwardSelector(Selector):
-    """Adds, one at a time, the variable that most improves a ridge fit of the class indicators.
+    """Forward selection: adds, one at a time, the variable that most improves a ridge fit of the classes.
 
     One covariance matrix serves every step, so it is quick enough to repeat for each length of form.
+
+    Parameters
+    ----------
+    n_features
+        How many variables to choose.
+    categorical
+        Positions of the columns that hold category codes.
+    forced
+        Positions of the variables that are always kept.
+
+    Attributes
+    ----------
+    support_
+        Whether each variable was chosen.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> ForwardSelector(1).fit(X, y).get_support(indices=True).tolist()
+    [2]
     """
 
     n_features: int = 8

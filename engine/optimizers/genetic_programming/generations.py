@@ -6,23 +6,26 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.optimizers.genetic_programming.breeding import below, cross, grow, mutate, reads_a_variable
-from engine.optimizers.genetic_programming.program import Matrix, Program
+from engine.optimizers.genetic_programming.program import Program
 from engine.optimizers.genetic_programming.scoring import Table, Target, fitness
 
 _MOST_FIRST_OPERATORS = 7
 
 
 class Population(NamedTuple):
-    """Indexed [generation % 2, program]: parents and children swap places, and nothing is allocated."""
+    """Two generations, by [generation % 2, program]. They swap places, so nothing is allocated."""
 
     genes: Program
     sizes: NDArray[np.int64]
-    costs: Matrix
+    costs: Floats
     spare: Program
 
 
 class Rules(NamedTuple):
+    """How a generation is bred, and what a node costs."""
+
     crossover: float
     mutation: float
     tournament_size: int
@@ -30,7 +33,7 @@ class Rules(NamedTuple):
 
 
 @njit(nogil=True, cache=True)
-def _tournament(costs: Matrix, entrants: int, rng: np.random.Generator) -> int:
+def _tournament(costs: Floats, entrants: int, rng: np.random.Generator) -> int:
     winner = below(len(costs), rng)
     for _ in range(entrants - 1):
         rival = below(len(costs), rng)

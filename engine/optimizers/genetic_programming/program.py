@@ -6,8 +6,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats
+
 Program = NDArray[np.int32]
-Matrix = NDArray[np.float64]
 Value = TypeVar("Value")
 
 SYMBOLS = "+-*/"
@@ -21,12 +22,12 @@ FIRST_VARIABLE = ZERO + 5 * PER_UNIT + 1
 LEAST_DIVISOR = 0.001
 
 
-def variables(program: Program) -> NDArray[np.intp]:
+def variables(program: Program) -> Codes:
     """The columns that a program reads, in rising order."""
     return np.unique(program[program >= FIRST_VARIABLE]).astype(np.intp) - FIRST_VARIABLE
 
 
-def renumbered(program: Program, columns: NDArray[np.intp]) -> Program:
+def renumbered(program: Program, columns: Codes) -> Program:
     """The same program, reading `columns[j]` wherever it read column j."""
     program, reads = program.copy(), program >= FIRST_VARIABLE
     program[reads] = FIRST_VARIABLE + columns[program[reads] - FIRST_VARIABLE]
@@ -51,13 +52,13 @@ def fold(
     return stack[0]
 
 
-def protected_division(top: Matrix, bottom: Matrix) -> Matrix:
+def protected_division(top: Floats, bottom: Floats) -> Floats:
     return np.where(np.abs(bottom) > LEAST_DIVISOR, top / bottom, 1.0)
 
 
-def evaluate(program: Program, X: Matrix) -> Matrix:
+def evaluate(program: Program, X: Floats) -> Floats:
     """The program's value on each row, with nothing to compile. Huge inputs can give inf or NaN."""
-    operations: dict[str, Callable[[Matrix, Matrix], Matrix]]
+    operations: dict[str, Callable[[Floats, Floats], Floats]]
     operations = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": protected_division}
     with np.errstate(all="ignore"):
         return fold(

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.optimizers.genetic_programming.program import (
     ADD,
     FIRST_CONSTANT,
@@ -15,7 +16,6 @@ from engine.optimizers.genetic_programming.program import (
     PER_UNIT,
     SUBTRACT,
     ZERO,
-    Matrix,
     Program,
 )
 
@@ -30,9 +30,9 @@ _CACHE_LINE = 64
 
 
 class Table(NamedTuple):
-    """`cells` holds [tile, column, row of the tile], then room for intermediate values."""
+    """The rows in tiles: `cells` holds [tile, column, row of the tile], then room for intermediate values."""
 
-    cells: Matrix
+    cells: Floats
     stack: NDArray[np.int64]
     n_columns: int
     n_tiles: int
@@ -42,13 +42,13 @@ class Table(NamedTuple):
 class Target(NamedTuple):
     """Row weights, negated for rows that should not be above 0, and what a missed positive row costs."""
 
-    signed_weights: Matrix
+    signed_weights: Floats
     total_weight: float
     penalty: float
     soft: bool
 
 
-def tiled(X: Matrix, max_size: int) -> Table:
+def tiled(X: Floats, max_size: int) -> Table:
     n_rows, n_columns = X.shape
     n_tiles = -(-n_rows // _TILE)
     width = -(-n_rows // (n_tiles * _LANES)) * _LANES
@@ -61,14 +61,14 @@ def tiled(X: Matrix, max_size: int) -> Table:
     return Table(cells, np.zeros(max_size, np.int64), n_columns, n_tiles, width)
 
 
-def padded_target(table: Table, signed_weights: Matrix, penalty: float, soft: bool) -> Target:
+def padded_target(table: Table, signed_weights: Floats, penalty: float, soft: bool) -> Target:
     padded = np.pad(signed_weights, (0, table.n_tiles * table.width - len(signed_weights)))
     return Target(padded, float(np.abs(padded).sum()), float(penalty), bool(soft))
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def fitness(program: Program, size: int, table: Table, target: Target) -> float:
-    """ok / (ok + false alarms + penalty x missed), in row weights."""
+    """A program's fitness: ok / (ok + false alarms + penalty x missed), in row weights."""
     false_alarms = missed = 0.0
     for tile in range(table.n_tiles):
         values = _run(program, size, table, tile)
@@ -120,7 +120,7 @@ def _run(program: Program, size: int, table: Table, tile: int) -> int:
 
 
 @njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc"})
-def _mistakes(cells: Matrix, values: int, target: Target, first_row: int, width: int) -> tuple[float, float]:
+def _mistakes(cells: Floats, values: int, target: Target, first_row: int, width: int) -> tuple[float, float]:
     """False alarms and misses. A soft count is the Brier score of the value squashed into 0 to 1."""
     false_alarms = missed = 0.0
     weights, soft = target.signed_weights, target.soft

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.optimizers.genetic_programming.breeding import SPARE_GENES
 from engine.optimizers.genetic_programming.generations import Population, Rules, advance
-from engine.optimizers.genetic_programming.program import Matrix, Program
+from engine.optimizers.genetic_programming.program import Program
 from engine.optimizers.genetic_programming.scoring import padded_target, tiled
 from engine.optimizers.progress import Step, record
 
@@ -16,13 +17,13 @@ MOST_REPORTS = 200
 
 @dataclass(frozen=True)
 class Goal:
-    """Rows of positive weight should give a value above 0, and rows of negative weight should not.
+    """What a formula aims at: a value above 0 on rows of positive weight, and not on the others.
 
     A program costs 1 - fitness + parsimony x nodes; fitness is ok / (ok + false alarms + penalty x missed).
     With `soft`, a row counts as partly wrong, the less so the further its value is on the right side of 0.
     """
 
-    signed_weights: Matrix
+    signed_weights: Floats
     penalty: float = 1.0
     parsimony: float = 0.0
     soft: bool = False
@@ -35,14 +36,14 @@ class Evolution:
     programs: list[Program]
     history: list[Step]
     sizes: np.ndarray
-    fitness: Matrix
+    fitness: Floats
     programs_run: int
     nodes_run: int
 
 
 @dataclass(frozen=True)
 class GeneticProgramming:
-    """Tournament selection, subtree crossover, mutation and elitism; the remaining children are copies."""
+    """Genetic programming: tournaments, subtree crossover, mutation and elitism. Other children are copies."""
 
     population_size: int
     n_generations: int
@@ -51,7 +52,7 @@ class GeneticProgramming:
     tournament_size: int = 2
     max_size: int = 63
 
-    def minimise(self, X: Matrix, goals: list[Goal], rng: np.random.Generator) -> Evolution:
+    def minimise(self, X: Floats, goals: list[Goal], rng: np.random.Generator) -> Evolution:
         """Evolve one population for each goal, in step, so that one history of their mean cost tells all."""
         self._check()
         table = tiled(X, self.max_size)

@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from engine.arrays import Codes, Floats, Mask
 from engine.models.base import Classifier
 from engine.models.calibration import fit_curve
 from engine.models.encoding import Encoder
 from engine.models.published.discriminant.formula import Formula
-from engine.models.training import Codes, Floats, Seed, Training, checked_rows, fit_on, generator
+from engine.models.training import Seed, Training, checked_rows, fit_on, generator
 from engine.optimizers.genetic_programming.program import renumbered, variables
 from engine.optimizers.genetic_programming.search import GeneticProgramming, Goal
 
@@ -34,7 +35,9 @@ _HUGE = 1e100
 
 
 class GeneticDiscriminant(Classifier):
-    """Werner and Fogarty (2001), "Genetic programming applied to collagen disease and thrombosis".
+    """A discriminant formula evolved by genetic programming.
+
+    Werner and Fogarty (2001), "Genetic programming applied to collagen disease and thrombosis".
 
     Evolves a formula of + - x / over the columns and random constants that is above 0 for the class
     `event` (None is the last class). More than two classes get one formula each, against the rest.
@@ -54,8 +57,38 @@ class GeneticDiscriminant(Classifier):
     `flags` is the paper's rule. `predict_proba` is a rising curve of the formula's value, fitted on the
     training rows: it is overconfident until `CalibratedClassifier` corrects it.
 
-    After fitting: `formula_`, `formula_classes_`, `inputs_`, `history_` (at most 200 steps), `best_sizes_`
-    and `best_fitness_` by [step, formula], `dominance_` by column, and `dominant_`, the inputs in its order.
+    Parameters
+    ----------
+    population_size, n_generations
+        The search's budget.
+    random_state
+        Seeds every random choice.
+    event, missed_case_penalty, soft_counts, standardise, parsimony, max_size
+        As above.
+    crossover, mutation, tournament_size
+        As for `GeneticProgramming`.
+
+    Attributes
+    ----------
+    formula_, formula_classes_
+        The formulas as text, a line each, and their classes.
+    inputs_
+        The columns that they read.
+    history_
+        At most 200 steps of the search.
+    best_sizes_, best_fitness_
+        The best formula's, by [step, formula].
+    dominance_, dominant_
+        Each column's share of the change in risk when shuffled, and the inputs in that order.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = GeneticDiscriminant(50, 30, random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -88,14 +121,14 @@ class GeneticDiscriminant(Classifier):
         self.tournament_size = tournament_size
 
     def formulas(self) -> list[Formula]:
-        """One for each of `formula_classes_`, to write as text, LaTeX or a spreadsheet formula."""
+        """The fitted formulas, one for each of `formula_classes_`, to write as text, LaTeX or a cell."""
         return [Formula(program, self.centres_, self.scales_) for program in self.programs_]
 
     def formula_values(self, X: ArrayLike) -> Floats:
-        """Indexed [row, formula]."""
+        """The formulas' values by [row, formula]."""
         return self._values(checked_rows(self, X))
 
-    def flags(self, X: ArrayLike) -> NDArray[np.bool_]:
+    def flags(self, X: ArrayLike) -> Mask:
         """The paper's rule, positive above 0, by [row, formula]."""
         return self.formula_values(X) > 0
 
@@ -162,7 +195,7 @@ class GeneticDiscriminant(Classifier):
         return varying if len(varying) else np.arange(self.n_features_in_)
 
     def _fit_risks(self, training: Training) -> None:
-        """A formula's scale is arbitrary, so its values are measured from their middle, by their spread."""
+        """Fit the curve from values to risks. A formula's scale is arbitrary, so it is standardised first."""
         values = _finite(self._values(training.X))
         self.middle_ = np.quantile(values, 0.5, 0, weights=training.weights, method="inverted_cdf")
         gaps = np.abs(values - self.middle_)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.models.training import Floats
+from engine.arrays import Floats
 from engine.optimizers.genetic_programming.program import (
     LEAST_DIVISOR,
     Program,
@@ -52,7 +52,7 @@ class Formula:
         return _within_limit("=" + self._written(self._one_each(cells), division))
 
     def latex(self, names: Sequence[str]) -> str:
-        """Simplified and rounded, for reading; compute with `text` or `spreadsheet`."""
+        """LaTeX, simplified and rounded for reading; compute with `text` or `spreadsheet`."""
         # sympy takes half a second to import, and most runs never typeset.
         from engine.models.published.discriminant.typesetting import typeset
 
@@ -81,7 +81,7 @@ def _number(value: float) -> Piece:
 
 
 def _joined(symbol: str, left: Piece, right: Piece) -> Piece:
-    """Brackets keep the order of evaluation even where algebra would not care, since rounding does."""
+    """Two pieces and their operator. Brackets keep the order of evaluation, since rounding depends on it."""
     binding = _SUM if symbol in "+-" else _PRODUCT
     first = left[0] if left[1] >= binding else f"({left[0]})"
     second = right[0] if right[1] > binding else f"({right[0]})"

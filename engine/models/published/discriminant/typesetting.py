@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from engine.models.training import Floats
+from engine.arrays import Floats
 from engine.optimizers.genetic_programming.program import LEAST_DIVISOR, Program, fold, variables
 
 _DIGITS = 5
@@ -20,7 +20,7 @@ _ESCAPES = {character: "\\" + character for character in "{}$&#%_"} | {
 
 
 class ProtectedDivision(sympy.Function):
-    """Kept apart from true division, whose cancellations would be wrong where the divisor is near 0."""
+    """Protected division, which must not cancel as true division does where the divisor is near 0."""
 
     @classmethod
     def eval(cls, top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr | None:
@@ -38,7 +38,7 @@ _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": Pro
 
 
 def simplified(program: Program, centres: Floats, scales: Floats) -> sympy.Expr:
-    """In symbols x0, x1 and so on, with constants folded and like terms collected, exactly.
+    """The formula in symbols x0, x1 and so on, with constants folded and like terms collected, exactly.
 
     Only the rules that sympy applies as it builds are used: `simplify` and `expand` can run for minutes.
     """

@@ -9,12 +9,14 @@ from scipy.special import softmax
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags, gen_batches
 
+from engine.arrays import Floats
 from engine.models.base import Classifier, Learner
 from engine.models.calibration import fit_curve
+from engine.models.distances import squared_distances
 from engine.models.encoding import Encoder, Scaling
 from engine.models.published.lssvr.surface import ErrorSurface, root_sum_of_squares
-from engine.models.published.lssvr.system import KernelSystem, gaussian, squared_distances
-from engine.models.training import Floats, Seed, Training, checked_rows, checked_training, fit_on, generator
+from engine.models.published.lssvr.system import KernelSystem, gaussian
+from engine.models.training import Seed, Training, checked_rows, checked_training, fit_on, generator
 from engine.optimizers.genetic_algorithm import GeneticAlgorithm
 from engine.optimizers.particle_swarm import ParticleSwarm
 from engine.optimizers.progress import Step
@@ -26,12 +28,10 @@ FULL: dict[str, Any] = {"n_iterations": 200, "n_widths": 16, "exact_rows": 1500,
 """The paper's 200 iterations; these are the defaults."""
 
 _PREDICTION_BATCH = 4096
-# Any further out, every kernel value is 0 already, and squared distances could overflow.
-_FAR = 1e100
 
 
 class LogLSSVR(Learner):
-    """Chan et al. (2018): least-squares SVR of log y with a Gaussian kernel, tuned by cautious PSO.
+    """Least-squares SVR of log y with a Gaussian kernel, tuned by cautious PSO (Chan et al., 2018).
 
     Whichever of `C` and `sigma2` is None is searched for. Departures from the paper:
 
@@ -133,7 +133,7 @@ class LogLSSVR(Learner):
         self.tuning_scores_ = self._from_logs(system.training.y - residuals[:, 0])
 
     def _outputs(self, X: Floats) -> Floats:
-        scaled = self.encoder_.transform(X).clip(-_FAR, _FAR)
+        scaled = self.encoder_.transform(X)
         logs = [
             gaussian(squared_distances(scaled[rows], self.centres_), self.sigma2_) @ self.gamma_
             for rows in gen_batches(len(X), _PREDICTION_BATCH)
@@ -148,9 +148,37 @@ class LogLSSVR(Learner):
 
 
 class LogLSSVRRegressor(RegressorMixin, LogLSSVR):
-    """Chan et al. (2018) for a positive outcome, such as a length of stay; departures are in `LogLSSVR`.
+    """Log least-squares SVR for a positive outcome, such as a length of stay. See `LogLSSVR`.
 
     It predicts 10 to the fitted logarithm, which is a geometric mean and lies below the arithmetic one.
+
+    Parameters
+    ----------
+    C, sigma2
+        The penalty on errors and the squared width of the kernel. Whichever is None is searched for.
+    optimizer, caution, n_particles, n_iterations
+        The search: "cautious-pso", "pso" or "ga", its threshold, and its budget.
+    n_widths, exact_rows, n_landmarks, scaling
+        The approximations and scaling that `LogLSSVR` describes.
+    random_state
+        Seeds every random choice.
+
+    Attributes
+    ----------
+    C_, sigma2_, cost_
+        The values in use, and their held-out error.
+    centres_, gamma_, intercept_
+        The kernel expansion.
+    history_
+        One `Step` for each iteration of the search.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.linspace(0, 2, 40)[:, None]
+    >>> model = LogLSSVRRegressor(n_iterations=10, random_state=0).fit(X, 10 ** X[:, 0])
+    >>> model.predict([[1.0]]).round().tolist()
+    [10.0]
     """
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -171,12 +199,43 @@ class LogLSSVRRegressor(RegressorMixin, LogLSSVR):
 
 
 class LogLSSVRClassifier(Classifier, LogLSSVR):
-    """Chan et al. (2018) for classes. It departs from the paper as `LogLSSVR` does, and in two more ways.
+    """Log least-squares SVR for classes. It departs from the paper as `LogLSSVR` does, and in two more ways.
 
     - 0 has no logarithm, so each class is coded 2 against 1 for the rest. With two classes, this ranks
       patients exactly as an ordinary LS-SVM does. All classes share one factorisation, C and sigma^2.
     - The paper's output, `scores`, is no probability: `predict_proba` is a logistic curve fitted to the
       held-out scores.
+
+    Parameters
+    ----------
+    C, sigma2
+        The penalty on errors and the squared width of the kernel. Whichever is None is searched for.
+    optimizer, caution, n_particles, n_iterations
+        The search: "cautious-pso", "pso" or "ga", its threshold, and its budget.
+    n_widths, exact_rows, n_landmarks, scaling
+        The approximations and scaling that `LogLSSVR` describes.
+    random_state
+        Seeds every random choice.
+
+    Attributes
+    ----------
+    C_, sigma2_, cost_
+        The values in use, and their held-out error.
+    centres_, gamma_, intercept_
+        The kernel expansion.
+    history_
+        One `Step` for each iteration of the search.
+    slope_, offsets_
+        The curve from scores to probabilities.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(120, 4))
+    >>> y = X[:, 2] > 0
+    >>> model = LogLSSVRClassifier(n_iterations=10, random_state=0).fit(X, y)
+    >>> model.predict([[0, 0, -2, 0], [0, 0, 2, 0]]).tolist()
+    [False, True]
     """
 
     def scores(self, X: ArrayLike) -> Floats:
@@ -192,7 +251,7 @@ class LogLSSVRClassifier(Classifier, LogLSSVR):
         return softmax(self.slope_ * self._lifts(self._outputs(X)) + self.offsets_, axis=1)
 
     def _lifts(self, scores: Floats) -> Floats:
-        """To first order a class's log probability, less a constant, so the curve's slope is near 1."""
+        """Each class's log probability, to first order and less a constant, so the curve's slope is near 1."""
         return np.log2(scores) / self.prior_
 
     def _log_targets(self, training: Training) -> Floats:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.interpolate import pchip_interpolate
 from scipy.ndimage import map_coordinates
 
+from engine.arrays import Floats
 from engine.models.published.lssvr.system import KernelSystem
-from engine.models.training import Floats
 
 # For a row of average weight.
 C_RANGE = (1e-2, 1e4)
@@ -65,7 +65,7 @@ class ErrorSurface:
         return Cs, widths, errors.reshape(n_points, n_points)
 
     def errors(self, Cs: Floats, sigma2: float) -> Floats:
-        """Computed, never interpolated."""
+        """The error for each C at one width: computed, never interpolated."""
         return root_sum_of_squares(self.system, self.system.factorise(sigma2).held_out_residuals(Cs))
 
 

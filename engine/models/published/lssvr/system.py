@@ -3,23 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 
-from engine.models.training import Codes, Floats, Training
+from engine.arrays import Codes, Floats
+from engine.models.distances import squared_distances
+from engine.models.training import Training
 
 # A wide kernel is singular in floating point; this is far below the least ridge that is searched.
 _JITTER = 1e-9
 # Patients are left out in batches of about this many numbers, which bounds the memory.
 _BATCH = 2_000_000
-
-
-def squared_distances(rows: Floats, centres: Floats) -> Floats:
-    # scikit-learn's version checks its input on each call, which costs more than one patient's sums.
-    distances = rows @ (-2 * centres.T)
-    distances += np.einsum("ij,ij->i", rows, rows)[:, None]
-    distances += np.einsum("ij,ij->i", centres, centres)
-    return np.maximum(distances, 0, out=distances)
 
 
 def gaussian(distances: Floats, sigma2: float) -> Floats:
@@ -28,7 +21,7 @@ def gaussian(distances: Floats, sigma2: float) -> Floats:
 
 
 class KernelSystem:
-    """[K + diag(1 / (C w)), 1; 1', 0] [gamma; b] = [y; 0], for each column of `training.y`.
+    """The LS-SVR equations [K + diag(1 / (C w)), 1; 1', 0] [gamma; b] = [y; 0], for each column of y.
 
     With `landmarks`, K is its Nystroem approximation through those rows.
     """
@@ -43,7 +36,7 @@ class KernelSystem:
         self.patients = _rows_by_patient(training.groups)
 
     def factorise(self, sigma2: float) -> "Factorisation":
-        """Centring the kernel's features takes the intercept out of the equations."""
+        """The system factorised at one width. Centring the kernel's features takes out the intercept."""
         kernel = gaussian(self.distances, sigma2)
         means = self.shares @ kernel
         if self.landmarks is None:
@@ -81,7 +74,7 @@ class Factorisation:
         return gamma, system.shares @ system.training.y - self.kernel_means @ gamma
 
     def held_out_residuals(self, Cs: Floats) -> Floats:
-        """[row, C, target]: what a refit without the row's patient would get wrong.
+        """The residuals of a refit without each row's patient, by [row, C, target].
 
         For a patient's rows that is (I - H)^-1 times their residuals, H being their block of the hat matrix.
         """
@@ -101,7 +94,7 @@ class Factorisation:
 
 
 def _left_out(basis: Floats, gains: Floats, residuals: Floats) -> Floats:
-    """Takes [patient, row, column], [column, C] and [patient, row, C, target]."""
+    """Held-out residuals, from [patient, row, column], [column, C] and [patient, row, C, target]."""
     _, size, width = basis.shape
     if size == 1:
         return residuals / (1 - basis[:, 0] ** 2 @ gains)[:, None, :, None]
@@ -119,7 +112,7 @@ def _left_out(basis: Floats, gains: Floats, residuals: Floats) -> Floats:
     return residuals
 
 
-def _rows_by_patient(groups: Codes) -> list[NDArray[np.intp]]:
+def _rows_by_patient(groups: Codes) -> list[Codes]:
     """One [patient, row] table for each number of rows that a patient has."""
     order = groups.argsort(kind="stable")
     _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
