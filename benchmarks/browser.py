@@ -79,7 +79,7 @@ def _patients(page: Page, run: Run, names: list[str]) -> tuple[list[float], list
         page.get_by_role("button", name="Load from a file").click()
         if not page.get_by_role("button", name="Put in the form").count():
             page.locator("input[type=file]").first.set_input_files(
-                run.folder.parent.parent / run.recipe.sources[0].path
+                run.study_folder / run.recipe.sources[0].path
             )
         load = page.get_by_role("button", name="Put in the form").element_handle()
         waits = [_after(page, partial(load.evaluate, _CLICK), *_ANSWERED)]

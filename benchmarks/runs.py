@@ -16,9 +16,9 @@ import tomli_w
 
 from benchmarks.cohorts import OUTCOME, tables
 from benchmarks.timing import Comparison, Unavailable
+from engine.execution import spares
 from engine.models.warm_up import compile_kernels
 from engine.recipe import Recipe
-from engine.studies import spares
 from engine.studies.run import Run
 from engine.studies.start import prepare_study
 from engine.validation.comparison import recommend
@@ -85,7 +85,7 @@ def _command_seconds(recipe: Recipe, folder: Path) -> float:
 def where_the_time_went(run: Run) -> str:
     spent: Counter[str] = Counter()
     for task in run.tasks:
-        spent[task.method] += (run.outcome(task) or {})["seconds"]
+        spent[task.method] += (run.task_record(task) or {})["seconds"]
     most = ", ".join(f"{name} {seconds:.1f}" for name, seconds in spent.most_common(3))
     return f"{len(run.tasks)} tasks took {spent.total():.1f} core-seconds: {most}."
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.studies.versions import versions
+from engine.studies.versions import frozen_versions
 from pages.patient_panels.bedside_panel import frozen_panel
 from pages.patient_panels.model_choice import choose_model
 from pages.state import door, session
@@ -13,7 +13,7 @@ st.caption("One patient's risk, from a frozen model that a colleague has shared 
 shared = {
     f"{study.id}/{version.id}": (study, version)
     for study, version_id in door.bedside_models()
-    for version in versions(study)
+    for version in frozen_versions(study)
     if version.id == version_id
 }
 if not shared:

@@ -2,11 +2,13 @@
 
 import streamlit as st
 
-from engine.catalogue.methods import SHUFFLED
 from engine.figures import overview as overviews
 from engine.report.exhibits import performance, robustness
 from engine.report.exhibits.time_to_event import survival
-from engine.studies.plan import OVERVIEW
+from engine.store.jobs import (
+    OverviewJob,
+    control_job,
+)
 from pages.result_panels.confirming import confirm_variables
 from pages.state import loaded, screens
 from pages.widgets import running
@@ -92,7 +94,7 @@ def subgroups() -> None:
 def drivers() -> None:
     if name not in evidence.overviews:
         running.ask_for(
-            run, name + OVERVIEW, "Work out what drives this model", "SHAP values for a sample of patients."
+            run, OverviewJob(name), "Work out what drives this model", "SHAP values for a sample of patients."
         )
         return
     found = evidence.overview(model, code)
@@ -117,7 +119,7 @@ def checks() -> None:
     show(*performance.head_to_head(evidence, code), *robustness.control(evidence, model, code))
     if name not in evidence.controls:
         running.ask_for(
-            run, name + SHUFFLED, "Run a shuffled-outcome control", "An honest method finds nothing in it."
+            run, control_job(name), "Run a shuffled-outcome control", "An honest method finds nothing in it."
         )
     st.caption("To test on later patients, another centre or a second file, see Settings on the Data screen.")
 

@@ -6,16 +6,20 @@ from functools import partial
 import streamlit as st
 
 from engine.catalogue.methods import method_named
-from engine.papers import PAPERS, experiments_job, published_job
+from engine.figures.panels import as_exhibit
+from engine.papers import PAPERS
 from engine.papers.findings import Paper
 from engine.report.exhibits.performance import models_table
 from engine.report.exhibits.robustness import as_published_rows, optimism_gap
+from engine.store.jobs import (
+    ExperimentsJob,
+    PublishedJob,
+)
 from pages.result_panels.mixing import PAPER_SETTINGS, mix_and_match
 from pages.state import loaded
 from pages.widgets import running
 from pages.widgets.exhibits import show, tabs
 from pages.widgets.heading import heading
-from pages.widgets.panels import show_panels
 from pages.widgets.tables import table
 from pages.widgets.text import literal
 
@@ -63,7 +67,7 @@ def one_paper(paper: Paper) -> None:
     if paper.name in PAPER_SETTINGS:
         PAPER_SETTINGS[paper.name](study, recipe, run.metadata)
     purpose = "With its comparators, each validated on the same folds."
-    running.ask_for(run, experiments_job(paper), "Run its experiments", purpose, recipe)
+    running.ask_for(run, ExperimentsJob(paper.name), "Run its experiments", purpose, recipe)
 
     finished = {method.name for method in run.finished_methods(comparators=True)}
     for title, names in run.comparisons(paper).items():
@@ -71,13 +75,13 @@ def one_paper(paper: Paper) -> None:
             show(models_table(results, f"{title}, validated"))
     panels = [
         panel
-        for job in (experiments_job, published_job)
-        if (found := run.findings(job(paper)))
+        for job in (ExperimentsJob, PublishedJob)
+        if (found := run.findings(job(paper.name)))
         for panel in found.panels
     ]
     if paper.method in finished:
         panels += paper.from_validation(loaded.result(run, paper.method), run.cohort)
-    show_panels(panels)
+    show(*map(as_exhibit, panels))
 
 
 views: dict[str, Callable[[], None]] = {paper.organ: partial(one_paper, paper) for paper in PAPERS.values()}

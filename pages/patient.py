@@ -8,9 +8,11 @@ import streamlit as st
 from engine.bedside.answer import NOT_A_DEVICE
 from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
 from engine.explain.predictor import Predictor
-from engine.studies.plan import REFITS
+from engine.store.jobs import (
+    RefitsJob,
+)
 from engine.studies.run import Run
-from engine.studies.versions import folder_of, versions
+from engine.studies.versions import frozen_versions
 from pages.patient_panels import freezing
 from pages.patient_panels.bedside_panel import Panel, one_patient, opened
 from pages.patient_panels.many_patients import donor_offer, many_patients
@@ -23,7 +25,7 @@ from pages.widgets.exhibits import tabs
 from pages.widgets.heading import first, heading, question
 
 study = heading("Patient", NOT_A_DEVICE)
-frozen, run = {version.id: version for version in versions(study)}, loaded.latest_run(study)
+frozen, run = {version.id: version for version in frozen_versions(study)}, loaded.latest_run(study)
 choices = {name: f"Frozen: {version.name}" for name, version in frozen.items()}
 evidence = loaded.evidence(study, run) if run else None
 if evidence and evidence.models:
@@ -54,19 +56,19 @@ def others(run: Run, all_provisional: bool) -> Iterator[tuple[str, Predictor, bo
 
 @door.fragment(run_every=1)
 def await_refits(run: Run, name: str) -> None:
-    if run.has(name + REFITS) or run.progress().state != "running":
+    if run.has(RefitsJob(name)) or run.progress().state != "running":
         st.rerun()
     st.caption("Working out the range")
 
 
 def obtain_range(run: Run, name: str) -> None:
     """A run that was cancelled is not resumed unasked."""
-    job = name + REFITS
+    job = RefitsJob(name)
     if job not in run.extras and run.progress().state != "stopped":
         session.start(run, asking=job, logged=False)
     if run.has(job) or run.progress().state == "running":
         await_refits(run, name)
-    elif job not in run.failures():
+    elif job.key not in run.failures():
         st.button(
             "Resume the run, for the range",
             on_click=session.start,
@@ -83,7 +85,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
 recheck: Callable[[], object]
 if name in frozen:
     version, bedside = opened(study, frozen[name])
-    source, threshold = loaded.run_at(folder_of(study, version)), version.threshold
+    source, threshold = loaded.frozen_run(study, version), version.threshold
     with top:
         question(study, version.question)
     with beside:

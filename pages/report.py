@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.catalogue.methods import SHUFFLED
 from engine.report.documents.handover import handover
 from engine.report.documents.pack import make_pack
 from engine.report.evidence import Evidence
-from engine.studies.plan import OVERVIEW
+from engine.store.jobs import (
+    OverviewJob,
+    control_job,
+)
 from pages.result_panels.confirming import confirm_variables
 from pages.state import loaded
 from pages.widgets import running
@@ -51,9 +53,9 @@ with left:
     included = [part for part, present in parts.items() if present]
     st.caption(f"It includes, as under Compare models: {'; '.join(included)}.")
     if name not in evidence.overviews:
-        running.ask_for(run, name + OVERVIEW, "Add what drives the model", "Not in the pack yet.")
+        running.ask_for(run, OverviewJob(name), "Add what drives the model", "Not in the pack yet.")
     if name not in evidence.controls:
-        running.ask_for(run, name + SHUFFLED, "Add a shuffled-outcome control", "Not in the pack yet.")
+        running.ask_for(run, control_job(name), "Add a shuffled-outcome control", "Not in the pack yet.")
 with right:
     st.subheader("For the statistician", anchor=False)
     st.write(

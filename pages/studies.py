@@ -9,8 +9,8 @@ from threading import Lock
 import streamlit as st
 
 from engine.demos import DEMOS
+from engine.store.permit import Action
 from engine.studies import archive, holdings, library
-from engine.studies.permit import Action
 from engine.studies.study import Study
 from pages.server import sign_in
 from pages.state import door, screens, session

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from engine.execution.fitting import carry_out
 from engine.recipe import Recipe
-from engine.studies.files import write_json
-from engine.studies.jobs import carry_out
+from engine.store.files import write_json
 from engine.studies.start import prepare_study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)

@@ -27,7 +27,7 @@ _KINDS: dict[str, Any] = {
     "classifier": CLASSIFIERS,
     "balancing": BALANCING,
 }
-SHUFFLED = "+shuffled"
+_SHUFFLED = "+shuffled"
 # Rises by one whenever a release changes what all methods share: encoding, balancing or calibration.
 FITTING_REVISION = 1
 # Past this, one inner fold usually holds enough events to calibrate on.
@@ -39,7 +39,7 @@ _ONLY = re.compile(r"only-([0-9a-f]+)")
 class Method:
     """Every method takes an outcome of two or more classes. `only` confines it to some variables.
 
-    A `shuffled` method is a control, validated on outcomes that were dealt out at random.
+    The `control_of` another method is that method, validated on outcomes that were dealt out at random.
     """
 
     name: str
@@ -49,8 +49,17 @@ class Method:
     imputer: str | None = None
     balancing: Balancing = "none"
     only: tuple[int, ...] | None = None
-    shuffled: bool = False
+    control_of: str | None = None
     default: bool = False
+
+    @property
+    def shuffled(self) -> bool:
+        return self.control_of is not None
+
+    @property
+    def control(self) -> str:
+        """The name of its shuffled-outcome control."""
+        return self.name + _SHUFFLED
 
     @property
     def parts(self) -> list[Component]:
@@ -147,9 +156,11 @@ def confined(name: str, variables: Iterable[int]) -> str:
 def method_named(name: str) -> Method:
     if name in CATALOGUE:
         return CATALOGUE[name]
-    if name.endswith(SHUFFLED):
-        method = method_named(name.removesuffix(SHUFFLED))
-        return replace(method, name=name, label=f"{method.label}, on shuffled outcomes", shuffled=True)
+    if name.endswith(_SHUFFLED):
+        method = method_named(name.removesuffix(_SHUFFLED))
+        return replace(
+            method, name=name, label=f"{method.label}, on shuffled outcomes", control_of=method.name
+        )
     chosen: dict[str, Any] = {}
     for part in name.split("+"):
         kind = next((kind for kind, parts in _KINDS.items() if part in parts), None)

@@ -113,14 +113,16 @@ def recheck(args: Namespace) -> Document:
     from engine.cohort.assembly.linking import MAIN
     from engine.studies import in_use
     from engine.studies.answers import rechecked
-    from engine.studies.versions import Newer, version_named, versions
+    from engine.studies.versions import Newer, frozen_versions, version_named
     from engine.tables import read_table
     from engine.tables.lookup import find
     from engine.text import listed
 
     study = Study(args.study)
     if (version := version_named(study, args.model)) is None:
-        frozen = listed([each.name for each in versions(study)]) or "none; make one with graftwise freeze"
+        frozen = (
+            listed([each.name for each in frozen_versions(study)]) or "none; make one with graftwise freeze"
+        )
         raise InputError(f'There is no frozen model "{args.model}". This study has {frozen}.')
     version, bedside = in_use.open_version(study, version)
     links = [link.name for link in bedside.recipe.linked]

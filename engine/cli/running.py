@@ -11,11 +11,11 @@ from engine.cli.reading import add_reading_options, advising, with_reading_optio
 from engine.cli.terminal import Document, lines_of, table_of
 from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
+from engine.execution import spares
+from engine.execution.workers import why_stopped
 from engine.recipe import Outcome, Recipe, Source, read_recipe
 from engine.recipe.cohort import DAYS_IN
-from engine.studies import spares
 from engine.studies.study import Study
-from engine.studies.workers import why_stopped
 
 if TYPE_CHECKING:
     from engine.studies.run import Run
@@ -71,10 +71,10 @@ def register(commands: Commands) -> None:
 
 @spares.ready()
 def run(args: Namespace) -> Document:
-    from engine.catalogue.methods import SHUFFLED
+    from engine.store.jobs import control_job
     from engine.studies.answers import figures, summary
     from engine.studies.start import prepare_study
-    from engine.studies.windows import prepare_windows, windows
+    from engine.studies.windows import compared_windows, prepare_windows
     from engine.validation.comparison import recommend
 
     is_recipe = args.file.suffix.lower() == ".toml"
@@ -93,12 +93,12 @@ def run(args: Namespace) -> Document:
     print(prepared.metadata.question, file=sys.stderr)
     carry_out(prepared, args.workers)
     if args.control and (pick := recommend(prepared.results())):
-        prepared.ask_for(pick.result.method.name + SHUFFLED)
+        prepared.ask_for(control_job(pick.result.method.name))
         carry_out(prepared, args.workers)
     study = Study(args.out)
     for window in prepare_windows(study, prepared.recipe):
         carry_out(window, args.workers)
-    compared = [(window, window.result) for window in windows(study, prepared.recipe)]
+    compared = [(window, window.result) for window in compared_windows(study, prepared.recipe)]
     return summary(prepared) | {
         "windows": [{"window": window.label, **figures(result)} for window, result in compared if result]
     }
@@ -153,13 +153,14 @@ def carry_out(prepared: "Run", workers: int | None = None) -> None:
 
 
 def papers(args: Namespace) -> Document:
-    from engine.papers import PAPERS, experiments_job
+    from engine.papers import PAPERS
+    from engine.store.jobs import ExperimentsJob
     from engine.studies.answers import experiments, latest_run
 
     names, latest = names_in(args.only) or list(PAPERS), latest_run(Study(args.study))
     if unknown := set(names) - set(PAPERS):
         raise InputError(f'There is no paper "{min(unknown)}". The papers are {", ".join(PAPERS)}.')
-    latest.ask_for(*(experiments_job(PAPERS[name]) for name in names))
+    latest.ask_for(*map(ExperimentsJob, names))
     carry_out(latest)
     return experiments(latest)
 

@@ -7,7 +7,8 @@ from engine.cli.options import Commands, add_command
 from engine.cli.outputs import check_output, write_files, writing, written_text
 from engine.cli.terminal import Document
 from engine.errors import InputError
-from engine.studies import archive, audit
+from engine.store import audit
+from engine.studies import archive
 from engine.studies.library import library
 from engine.studies.study import Study, local_account
 

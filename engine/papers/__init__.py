@@ -4,25 +4,11 @@ from dataclasses import dataclass
 
 from engine.cohort.metadata import Cohort
 from engine.papers import icu, kidney, liver, lung, thrombosis
-from engine.papers.findings import Findings, Paper, Protocol
+from engine.papers.findings import Findings, Paper
 from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import Interval
 
 PAPERS = {module.PAPER.name: module.PAPER for module in (lung, kidney, liver, icu, thrombosis)}
-
-
-def published_job(paper: Paper) -> str:
-    return f"{paper.name}-as-published"
-
-
-def experiments_job(paper: Paper) -> str:
-    return f"{paper.name}-experiments"
-
-
-JOBS: dict[str, tuple[Paper, Protocol]] = {
-    **{published_job(paper): (paper, paper.published) for paper in PAPERS.values()},
-    **{experiments_job(paper): (paper, paper.experiments) for paper in PAPERS.values()},
-}
 
 
 @dataclass(frozen=True)

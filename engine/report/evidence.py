@@ -8,7 +8,10 @@ import numpy as np
 from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
 from engine.cohort.holdout import NEVER_HELD_OUT, cut_off, described_part
 from engine.cohort.metadata import Cohort, CohortMetadata
-from engine.exhibit import Exhibit, Rows  # noqa: F401
+from engine.exhibit import (
+    Exhibit,
+    Rows,  # noqa: F401
+)
 from engine.explain.overview import Overview
 from engine.papers import OptimismGap
 from engine.recipe import Recipe

@@ -1,1 +1,1 @@
-"""Studies on disk, their runs, and the workers that carry them out."""
+"""Studies and their runs as callers use them, with frozen models, archives and access."""

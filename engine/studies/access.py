@@ -8,9 +8,10 @@ from contextlib import suppress
 from copy import copy
 
 from engine.recipe.base import Spec
-from engine.studies import audit, library
-from engine.studies.files import read_json, write_json
-from engine.studies.permit import Action, Need, Permit, RefusedError, local_account
+from engine.store import audit
+from engine.store.files import read_json, write_json
+from engine.store.permit import Action, Need, Permit, RefusedError, local_account
+from engine.studies import library
 from engine.studies.study import Study
 
 GONE = "This study has been deleted, or is no longer shared with you."

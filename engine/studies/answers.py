@@ -1,4 +1,24 @@
-"""A run's answers as plain data: what the command line prints, and what Python callers get."""
+"""A run's answers as plain data: what the command line prints, and what Python callers get.
+
+Examples
+--------
+>>> from pathlib import Path
+>>> from engine.recipe import Recipe
+>>> from engine.studies.start import prepare_study
+>>> from sklearn.datasets import load_breast_cancer
+>>> load_breast_cancer(as_frame=True).frame.iloc[::3, -6:].to_csv("export.csv", index=False)
+>>> outcome = {"column": "target", "event": "0"}
+>>> recipe = Recipe(source={"path": "export.csv"}, outcome=outcome, methods=["logistic"])
+>>> run = prepare_study(recipe, data_folder=".", out="study")
+>>> run.start(1)
+>>> run.wait().state
+'finished'
+>>> [model["name"] for model in summary(run)["models"]]
+['baseline', 'logistic']
+>>> name, bedside = model_named(Study("study"), "logistic")
+>>> len(predictions(bedside, bedside.from_file(Path("export.csv")))["predictions"])
+190
+"""
 
 from typing import Any
 
@@ -7,9 +27,9 @@ from engine.bedside.model import Bedside
 from engine.bedside.recheck import Recheck
 from engine.errors import InputError
 from engine.explain.shapley import explain
-from engine.papers import experiments_job, published_job
 from engine.report.evidence import Evidence
 from engine.report.exhibits.recheck import shifts
+from engine.store.jobs import ExperimentsJob, PublishedJob
 from engine.studies import in_use
 from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
@@ -19,6 +39,7 @@ from engine.validation.comparison import ValidationResult
 
 
 def summary(run: Run) -> dict[str, Any]:
+    """The cohort, verdict and each finished model's figures, under the keys of `graftwise run --json`."""
     evidence = evidence_of(run)
     cohort, results = evidence.metadata, evidence.results
     return {
@@ -68,7 +89,7 @@ def experiments(run: Run) -> dict[str, Any]:
     finished = {method.name: method for method in run.finished_methods(comparators=True)}
     papers = {}
     for paper in run.papers:
-        found = filter(None, (run.findings(job(paper)) for job in (published_job, experiments_job)))
+        found = filter(None, (run.findings(job(paper.name)) for job in (PublishedJob, ExperimentsJob)))
         papers[paper.name] = {
             "comparisons": {
                 title: [figures(run.result(finished[name])) for name in names if name in finished]
@@ -101,10 +122,19 @@ def _failed(run: Run) -> list[dict[str, str]]:
 
 
 def model_named(study: Study, name: str | None, ranged: bool = False) -> tuple[str, Bedside]:
-    """A frozen version, or else a method of the latest run; with no name, the recommended one."""
+    """A model ready for new patients, with its name.
+
+    Parameters
+    ----------
+    study : Study
+    name : str or None
+        A frozen model, or else a method of the latest run. None is the recommended method.
+    ranged : bool, default=False
+        Whether its risks come with a range, which takes a dozen fits the first time.
+    """
     if version := name and version_named(study, name):
         version, bedside = in_use.open_version(study, version)
-        run, name, method = Run(folder_of(study, version)), version.name, version.method
+        run, name, method = study.run_at(folder_of(study, version)), version.name, version.method
     else:
         run = latest_run(study)
         evidence = evidence_of(run)
@@ -126,7 +156,17 @@ def recommended(evidence: Evidence) -> str:
 
 
 def predictions(bedside: Bedside, assessed: Assessment, explained: bool = False) -> dict[str, Any]:
-    """One answer for each row, in file order. A row that cannot be scored has no risk, and says why."""
+    """One answer for each row, in file order. A row that cannot be scored has no risk, and says why.
+
+    Parameters
+    ----------
+    bedside : Bedside
+        The model, from `model_named`.
+    assessed : Assessment
+        The patients, from `bedside.from_file`.
+    explained : bool, default=False
+        Whether to add each patient's SHAP `contributions` and their `baseline`.
+    """
     predictor, cohort = bedside.predictor, bedside.metadata
     spans, answers = bedside.ranges(assessed, cohort.event), []
     for at, probabilities in enumerate(assessed.probabilities.tolist()):

@@ -10,11 +10,11 @@ from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from engine.errors import DamagedFileError, InputError
+from engine.store.files import private_folder, replacing, stays_inside
 from engine.studies import library
-from engine.studies.files import private_folder, replacing, stays_inside
 from engine.studies.holdings import left_behind
 from engine.studies.study import Study
-from engine.studies.versions import folder_of, versions
+from engine.studies.versions import folder_of, frozen_versions
 
 MAX_BYTES = 4 * 2**30
 MAX_FILES = 100_000
@@ -32,10 +32,10 @@ def _travels(name: str) -> bool:
 def _frozen_models(study: Study) -> set[Path]:
     """The fitted objects that frozen models need: their own, their refits, and the clinical score's."""
     from engine.catalogue.methods import CLINICAL_SCORE
-    from engine.studies.final_model import fitted_files
+    from engine.execution.final_model import fitted_files
 
     try:
-        frozen = versions(study)
+        frozen = frozen_versions(study)
     except DamagedFileError:
         # An export is one way to rescue what is left.
         return set(study.folder.glob("versions/*/tasks/*.skops"))
@@ -96,7 +96,7 @@ def _unpack(archive: ZipFile, members: list[ZipInfo], folder: Path) -> None:
         with archive.open(member) as content, replacing(path) as scratch, scratch.open("wb") as copy:
             shutil.copyfileobj(content, copy)
     if models := list(folder.rglob("*.skops")):
-        from engine.studies.stored_model import is_portable
+        from engine.store.stored_model import is_portable
 
         for path in filterfalse(is_portable, models):
             path.unlink()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from engine.catalogue.methods import SHORT_FORMS, SHUFFLED, Method
+from engine.catalogue.methods import SHORT_FORMS, Method
 from engine.recipe import Recipe
 from engine.report.evidence import Evidence
 from engine.studies.run import Run
@@ -13,7 +13,7 @@ from engine.validation.comparison import ValidationResult
 
 def evidence_of(run: Run, result: Callable[[Method], ValidationResult] | None = None) -> Evidence:
     """`result` may serve the validations from a cache."""
-    study, result = Study(run.folder.parent.parent), result or run.result
+    study, result = Study(run.study_folder), result or run.result
     finished = run.finished_methods(comparators=True)
     results = [result(method) for method in finished if method in run.methods]
     overviews = {method.name: run.overview(method.name) for method in finished}
@@ -23,9 +23,7 @@ def evidence_of(run: Run, result: Callable[[Method], ValidationResult] | None = 
         results=results,
         forms=[result(method) for method in finished if method.name in SHORT_FORMS],
         gaps=run.gaps(results),
-        controls={
-            method.name.removesuffix(SHUFFLED): result(method) for method in finished if method.shuffled
-        },
+        controls={method.control_of: result(method) for method in finished if method.control_of},
         overviews={name: overview for name, overview in overviews.items() if overview},
         provenance=provenance(run),
         failed=tuple(method.label for method in run.methods if method.name in run.failures()),

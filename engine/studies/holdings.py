@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from engine.errors import InputError
+from engine.execution.workers import stop_workers
 from engine.studies import access, library
 from engine.studies.study import Study, files_of
-from engine.studies.workers import stop_workers
 
 Use = Literal["data", "frozen model", "results", "earlier results", "re-check", "undo"]
 

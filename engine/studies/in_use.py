@@ -15,9 +15,9 @@ from engine.cohort.new_data.later import Export, later_cohort
 from engine.cohort.new_data.rereading import like_the_studys
 from engine.cohort.new_data.row_checks import is_period
 from engine.errors import InputError
+from engine.execution import final_model as final
 from engine.recipe import Recipe
 from engine.report.evidence import Evidence
-from engine.studies import final_model as final
 from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
 from engine.studies.study import Study
@@ -26,9 +26,9 @@ from engine.studies.versions import (
     Version,
     add_version,
     folder_of,
+    frozen_versions,
     last_rechecked,
     update_version,
-    versions,
 )
 from engine.tables.lookup import find
 from engine.text import listed
@@ -42,7 +42,7 @@ _CHANCE = "In validation this model was not clearly better than chance. Do not r
 
 def bedside_of(run: Run, name: str, evidence: Evidence | None = None) -> Bedside:
     """Without refits: `with_refits` adds them."""
-    model, evidence = final.final_model(run, name), evidence or evidence_of(run)
+    model, evidence = final.checked_final_model(run, name), evidence or evidence_of(run)
     result = _result(run, name, evidence)
     moved = (
         f"This model had to be fitted again under newer software, and its risks moved by up to "
@@ -57,7 +57,7 @@ def _bedside(
     run: Run, name: str, model: final.Final, label: str, auroc: Interval, notice: str | None
 ) -> Bedside:
     has_score = name != CLINICAL_SCORE and any(each.name == CLINICAL_SCORE for each in run.finished_methods())
-    score = final.final_model(run, CLINICAL_SCORE).predictor if has_score else None
+    score = final.checked_final_model(run, CLINICAL_SCORE).predictor if has_score else None
     alerts = (notice, None if auroc.low > 0.5 else _CHANCE)
     return Bedside(
         run.recipe,
@@ -95,7 +95,7 @@ def freeze(run: Run, method: str, name: str) -> Version:
     """Save a validated model of the run under a name."""
     if method == BASELINE:
         raise InputError("The baseline is no model to freeze.")
-    model, evidence = final.final_model(run, method), evidence_of(run)
+    model, evidence = final.checked_final_model(run, method), evidence_of(run)
     result, metadata, learnt = _result(run, method, evidence), run.metadata, final.trained_on(run)
     version = Version(
         id="",
@@ -112,18 +112,18 @@ def freeze(run: Run, method: str, name: str) -> Version:
         unconfirmed=evidence.unconfirmed_of(result),
     )
     final.refits_of(run, method, model.predictor)
-    study = Study(run.folder.parent.parent)
+    study = Study(run.study_folder)
     return add_version(
-        study, version, run.folder, lambda copy: final.store(Run(copy), method, model.predictor)
+        study, version, run.folder, lambda copy: final.store(study.run_at(copy), method, model.predictor)
     )
 
 
 def open_version(study: Study, version: Version) -> tuple[Version, Bedside]:
     """The version at the bedside or, if it can no longer give its own risks, the new one that stands for it."""
-    run = Run(folder_of(study, version))
+    run = study.run_at(folder_of(study, version))
     # This upkeep is the engine's own, and happens for a bedside user too.
     study = Study(study.folder)
-    model = final.final_model(run, version.method)
+    model = final.checked_final_model(run, version.method)
     if model.changed:
         return open_version(study, _successor(study, version, model))
     if version.curve:
@@ -139,7 +139,7 @@ def open_version(study: Study, version: Version) -> tuple[Version, Bedside]:
 
 def _brought_up_to_date(study: Study, version: Version, bedside: Bedside) -> Version:
     """A format 1 version recorded neither what was confirmed nor the result of its re-check."""
-    run = Run(folder_of(study, version))
+    run = study.run_at(folder_of(study, version))
     if newer := last_rechecked(study, version):
         with suppress(InputError):
             record_recheck(study, version, recheck(study, version, bedside, newer))
@@ -171,7 +171,7 @@ def _asked(recipe: Recipe) -> list[Any]:
 
 def _successor(study: Study, version: Version, model: final.Final) -> Version:
     with FileLock(folder_of(study, version) / "successor.lock"):
-        if made := next((each for each in versions(study) if each.rebuild_of == version.id), None):
+        if made := next((each for each in frozen_versions(study) if each.rebuild_of == version.id), None):
             return made
         notice = (
             f'"{version.name}" no longer gives the same risks under the software now installed. This new version '
@@ -183,7 +183,7 @@ def _successor(study: Study, version: Version, model: final.Final) -> Version:
             study,
             version.changed(name=name, rebuild_of=version.id, notice=notice),
             folder_of(study, version),
-            lambda copy: final.store(Run(copy), version.method, model.predictor),
+            lambda copy: final.store(study.run_at(copy), version.method, model.predictor),
         )
 
 

@@ -1,6 +1,5 @@
 """The studies that the dashboard lists."""
 
-import os
 import re
 import secrets
 import shutil
@@ -10,10 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from platformdirs import user_data_path
 
 from engine.errors import InputError
-from engine.studies.files import CREATING, move, private_folder, write_json
+from engine.store.files import CREATING, home, move, private_folder, write_json
 from engine.studies.study import DELETED, Study, clear_away, local_account
 
 GRANTS = "access.json"
@@ -22,12 +20,6 @@ NOT_COPIED = ("*.lock", ".*", "workers.json", GRANTS)
 VERSIONS_LOCK, _ADMITTING_LOCK = "versions.lock", "admitting.lock"
 # No file takes this long between two writes.
 _WRITING_SECONDS = 600
-
-
-def home() -> Path:
-    return private_folder(
-        Path(os.environ.get("GRAFTWISE_HOME") or user_data_path("graftwise", appauthor=False))
-    )
 
 
 def library() -> Path:

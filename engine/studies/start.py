@@ -8,8 +8,8 @@ from engine.cohort.assembly.steps import assemble
 from engine.cohort.holdout import study_cohort
 from engine.cohort.outcomes.follow_up import with_stated_unit
 from engine.recipe import Recipe, Source
-from engine.studies.changes import file_name
-from engine.studies.plan import check_methods
+from engine.store.changes import file_name
+from engine.store.plan import check_methods
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.tables import read_table
@@ -19,10 +19,32 @@ from engine.text import listed
 def prepare_study(
     recipe: Recipe, data_folder: Path | str, out: Path | str, tell: Callable[[str], object] = lambda _: None
 ) -> Run:
-    """The recipe's paths are relative to `data_folder`. Nothing is written unless the recipe is sound.
+    """Make a study of a recipe, and return its run, not yet started. Nothing is written unless the recipe is sound.
 
-    If `out` is already a study, it takes the new recipe and keeps the runs that it has. If that
-    replaces a file, `tell` is given a sentence that says so.
+    Parameters
+    ----------
+    recipe : Recipe
+        The data, outcome and methods.
+    data_folder : Path or str
+        The folder that the recipe's paths are relative to. The study keeps copies of the files.
+    out : Path or str
+        The study's folder. If it is already a study, it takes the new recipe and keeps the runs that it has.
+    tell : callable, optional
+        Given a sentence if the new recipe replaces a file that the study held.
+
+    Raises
+    ------
+    InputError
+        If the files or the recipe are at fault, with a message that says how.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> load_breast_cancer(as_frame=True).frame.iloc[::3, -6:].to_csv("export.csv", index=False)
+    >>> outcome = {"column": "target", "event": "0"}
+    >>> recipe = Recipe(source={"path": "export.csv"}, outcome=outcome, methods=["logistic"])
+    >>> prepare_study(recipe, data_folder=".", out="study").metadata.rows
+    190
     """
     data_folder, out = Path(data_folder), Path(out)
     read = partial(read_table, folder=data_folder)

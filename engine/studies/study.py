@@ -12,8 +12,8 @@ from filelock import FileLock
 from engine.errors import DamagedFileError, InputError
 from engine.recipe import Recipe, Source
 from engine.recipe.base import Spec
-from engine.studies.changes import changed_parts, changes, summary, titles
-from engine.studies.files import (
+from engine.store.changes import changed_parts, recipe_changes, summary, titles
+from engine.store.files import (
     content_hash,
     creating,
     move,
@@ -25,10 +25,10 @@ from engine.studies.files import (
     verify_data_file,
     write_json,
 )
-from engine.studies.history import Attempt, ClashError, History, Revision, Viewpoint
-from engine.studies.migrations import FORMAT, migrate
-from engine.studies.permit import Permit
-from engine.studies.permit import local_account as local_account
+from engine.store.history import Attempt, ClashError, History, Revision, Viewpoint
+from engine.store.migrations import FORMAT, migrate
+from engine.store.permit import Permit
+from engine.store.permit import local_account as local_account
 
 if TYPE_CHECKING:
     from engine.cohort.metadata import Cohort
@@ -49,7 +49,35 @@ class About(Spec):
 
 
 class Study:
-    """Heavy libraries are imported only by the methods that need them, so listing studies is instant."""
+    """A study's folder, opened: its data, its recipe with every revision, and its runs.
+
+    Heavy libraries are imported only by the methods that need them, so listing studies is instant.
+
+    Parameters
+    ----------
+    folder : Path or str
+        A folder made by `prepare_study` or `Study.create`. One from an earlier release is migrated in place.
+
+    Attributes
+    ----------
+    recipe : Recipe
+        The settings as they stand. `edit`, `undo` and `restore` change them.
+    history : History
+        Who changed the recipe, when, and to what.
+    latest_run : Run or None
+        The run that the screens show.
+    attempts : list of Attempt
+        The revisions that were run.
+    about : About
+        Its owner, date and the source of its data.
+
+    Examples
+    --------
+    >>> study = Study.create("new-study", "Graft loss")
+    >>> study.edit(lambda recipe: recipe.changed(methods=["logistic"]))
+    >>> Study("new-study").recipe.methods
+    ('logistic',)
+    """
 
     def __init__(self, folder: Path | str) -> None:
         self._folder = Path(folder).absolute()
@@ -122,7 +150,7 @@ class Study:
         if head and head.recipe == recipe:
             return head
         if head:
-            return self.history.add(None, summary(changes(head.recipe, recipe)), recipe)
+            return self.history.add(None, summary(recipe_changes(head.recipe, recipe)), recipe)
         if recipe.source:
             return self.history.add(None, "The study before its history was kept.", recipe)
         return self.history.add(self.about.owner, "Started the study.", recipe)
@@ -136,7 +164,7 @@ class Study:
             edited = change(head.recipe)
             if edited.model_dump_json() != head.recipe.model_dump_json():
                 self._check(head, changed_parts(head.recipe, edited))
-                self._save(head, edited, summary(changes(head.recipe, edited)))
+                self._save(head, edited, summary(recipe_changes(head.recipe, edited)))
 
     def undo(self) -> None:
         """Take back the latest change that is still in force."""
@@ -151,7 +179,7 @@ class Study:
         with self._changing() as head:
             if (recipe := self._recipe_at(number)) != head.recipe:
                 self._check(head, list(Recipe.model_fields))
-                said = f"Went back to revision {number}. {summary(changes(head.recipe, recipe))}"
+                said = f"Went back to revision {number}. {summary(recipe_changes(head.recipe, recipe))}"
                 self._save(head, recipe, said)
 
     def _recipe_at(self, number: int) -> Recipe:
@@ -246,7 +274,7 @@ class Study:
         The `latest` run is the one on the screens.
         """
         from engine.cohort.holdout import study_cohort
-        from engine.studies.run import Run
+        from engine.store.run import StoredRun
 
         recipe = recipe or self.recipe
         cohort = cohort or study_cohort(recipe, self.read)
@@ -255,8 +283,9 @@ class Study:
             # Running again is what repairs a damaged run.
             with suppress(DamagedFileError):
                 earlier = self.latest_run
-            folder = Run.folder_for(private_folder(self.folder / "runs"), recipe, cohort)
-            run = Run.prepare(folder, recipe, cohort)
+            folder = StoredRun.folder_for(private_folder(self.folder / "runs"), recipe, cohort)
+            StoredRun.prepare(folder, recipe, cohort)
+            run = self.run_at(folder)
             if latest:
                 if earlier and earlier.folder != run.folder:
                     earlier.cancel("It was cancelled by another run of this study.")
@@ -305,17 +334,23 @@ class Study:
         return found
 
     def run_of(self, recipe: Recipe, cohort: "Cohort | None" = None) -> "Run | None":
-        from engine.studies.run import Run
+        """The newest run that answers a recipe, if there is one."""
+        from engine.store.run import StoredRun
 
         self.permit.check("study")
-        return Run.find(self.folder / "runs", recipe, cohort)
+        found = StoredRun.find(self.folder / "runs", recipe, cohort)
+        return self.run_at(found.folder) if found else None
+
+    def run_at(self, folder: Path) -> "Run":
+        """The run in one of this study's folders, which may be a frozen model's."""
+        from engine.studies.run import Run
+
+        return Run(folder, self.folder)
 
     def _run(self, name: str) -> "Run | None":
-        from engine.studies.run import Run
-
         self.permit.check("study")
         folder = self.folder / "runs" / Path(name).name
-        return Run(folder) if (folder / "run.json").exists() else None
+        return self.run_at(folder) if (folder / "run.json").exists() else None
 
     @property
     def has_run(self) -> bool:
@@ -332,7 +367,7 @@ class Study:
         return self._run(name) if (name := self.latest_run_name) else None
 
     def delete(self) -> None:
-        from engine.studies.workers import stop_workers
+        from engine.execution.workers import stop_workers
 
         with self.locked():
             for run in self.folder.glob("runs/*"):

@@ -14,7 +14,7 @@ from engine.bedside.recalibration import Recalibration
 from engine.errors import InputError
 from engine.recipe import Source
 from engine.recipe.base import Spec
-from engine.studies.files import move, private_folder, read_json, reading, write_json
+from engine.store.files import move, private_folder, read_json, reading, write_json
 from engine.studies.library import NOT_COPIED, VERSIONS_LOCK, remove_hidden
 from engine.studies.study import Study
 
@@ -56,7 +56,7 @@ class Version(Spec):
     failure: str | None = None
 
 
-def versions(study: Study) -> list[Version]:
+def frozen_versions(study: Study) -> list[Version]:
     """Newest first."""
     found = []
     for path in study.folder.glob(f"versions/[!.]*/{_FILE}"):
@@ -68,7 +68,7 @@ def versions(study: Study) -> list[Version]:
 
 
 def version_named(study: Study, name: str) -> Version | None:
-    return next((version for version in versions(study) if name in (version.name, version.id)), None)
+    return next((version for version in frozen_versions(study) if name in (version.name, version.id)), None)
 
 
 def folder_of(study: Study, version: Version) -> Path:
@@ -94,7 +94,7 @@ def add_version(
 def update_version(study: Study, version: Version, **changes: Any) -> Version:
     """Change some fields of the version as it is now stored."""
     with _changing(study):
-        stored = next((each for each in versions(study) if each.id == version.id), None)
+        stored = next((each for each in frozen_versions(study) if each.id == version.id), None)
         if stored is None:
             raise InputError("This frozen model has been deleted.")
         if "name" in changes:

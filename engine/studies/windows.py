@@ -8,6 +8,7 @@ from engine.cohort.assembly.steps import Reader
 from engine.cohort.holdout import study_cohort
 from engine.errors import InputError
 from engine.recipe import Recipe
+from engine.store.jobs import ValidationJob
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.validation.comparison import ValidationResult
@@ -36,7 +37,7 @@ def with_window(recipe: Recipe, start: float, end: float) -> Recipe:
     return recipe.changed(labs=[labs.changed(start=start, end=end) for labs in recipe.labs])
 
 
-def windows(study: Study, recipe: Recipe) -> list[Window]:
+def compared_windows(study: Study, recipe: Recipe) -> list[Window]:
     """The recipe's windows to compare, each with its run if it has been started."""
     if recipe.windows and not recipe.labs:
         raise InputError("There are lab windows to compare, but no table of repeated measurements.")
@@ -50,11 +51,11 @@ def prepare_windows(study: Study, recipe: Recipe, read: Reader | None = None) ->
         table = cache(lambda path: study.read(sources[path]))
         read = lambda source: table(source.path)  # noqa: E731
     runs = []
-    for window in windows(study, recipe):
+    for window in compared_windows(study, recipe):
         variant = window.recipe.changed(methods=[METHOD])
         cohort = study_cohort(variant, read)
         run = study.run_of(variant, cohort) or study.prepare(variant, cohort, latest=False)
         # As an extra, so that the study's own window keeps its candidates and its recommendation.
-        run.ask_for(METHOD)
+        run.ask_for(ValidationJob(METHOD))
         runs.append(run)
     return runs

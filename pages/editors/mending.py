@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.cohort.assembly.references import Absent, absent_columns, mended
 from engine.recipe import Recipe
-from engine.studies.changes import changes, summary
+from engine.store.changes import recipe_changes, summary
 from engine.studies.study import Study
 from pages.state import loaded
 from pages.widgets.bound import bound, edit
@@ -57,7 +57,7 @@ def _row(study: Study, recipe: Recipe, absent: Absent) -> None:
         st.button(
             "Drop",
             key=f"drop:{absent.name}",
-            help=literal(summary(changes(recipe, drop(recipe)))),
+            help=literal(summary(recipe_changes(recipe, drop(recipe)))),
             on_click=edit,
             args=(study, drop),
         )

@@ -7,7 +7,7 @@ import streamlit as st
 from engine.cohort.assembly.replacement import preview, replaced, successor
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
-from engine.studies.changes import file_name
+from engine.store.changes import file_name
 from engine.studies.holdings import discard
 from engine.studies.study import Study
 from engine.text import listed

@@ -10,7 +10,7 @@ from engine.cohort.assembly.linking import Assembly
 from engine.cohort.assembly.proposals import propose_links, relinked
 from engine.recipe import Join, Labs, Recipe, Source
 from engine.recipe.cohort import Summary
-from engine.studies.changes import file_name as file_name
+from engine.store.changes import file_name as file_name
 from engine.studies.study import Study
 from engine.tables import Table
 from pages.editors import columns_editor

@@ -7,7 +7,7 @@ import streamlit as st
 
 from engine.recipe import Recipe
 from engine.studies.study import Study
-from engine.studies.windows import prepare_windows, windows, with_window
+from engine.studies.windows import compared_windows, prepare_windows, with_window
 from pages.state import door, editing, loaded, session
 from pages.widgets.bound import edit
 from pages.widgets.tables import table
@@ -32,7 +32,7 @@ def windows_panel(study: Study, recipe: Recipe) -> None:
         for run in runs:
             session.start(run, 1)
         st.rerun()
-    started = [window for window in windows(study, recipe) if window.run]
+    started = [window for window in compared_windows(study, recipe) if window.run]
 
     def running() -> bool:
         return any(window.run.progress().state == "running" for window in started if window.run)

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from engine.bedside.model import Bedside
-from engine.studies.files import safe_name
+from engine.store.files import safe_name
 from engine.studies.study import Study
 from engine.tables import NAMES_SUFFIXES, SUFFIXES
 from pages.widgets.text import literal

@@ -15,10 +15,9 @@ from typing import Any
 import streamlit as st
 from pydantic import BaseModel, PositiveInt, ValidationError
 
-from engine.studies import audit
-from engine.studies.files import private_folder
-from engine.studies.library import home
-from engine.studies.permit import RefusedError, local_account
+from engine.store import audit
+from engine.store.files import home, private_folder
+from engine.store.permit import RefusedError, local_account
 
 COOKIE = "_streamlit_user"
 _KEY = secrets.token_bytes()

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from engine.studies import audit
-from engine.studies.permit import Action
+from engine.store import audit
+from engine.store.permit import Action
 from pages.server import round_trip, sign_in
 from pages.state import door
 from pages.widgets.text import literal

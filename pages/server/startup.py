@@ -5,7 +5,6 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from pkgutil import walk_packages
 
 import streamlit as st
@@ -13,10 +12,11 @@ from pydantic import ValidationError
 
 import engine
 from engine.errors import InputError
+from engine.execution import spares
+from engine.execution.preload import import_before_threads
 from engine.recipe.study import plainly
-from engine.studies import spares
+from engine.store.permit import RefusedError
 from engine.studies.library import sweep
-from engine.studies.permit import RefusedError
 from pages.server import link, logs, sign_in
 from pages.widgets.text import literal
 
@@ -34,9 +34,7 @@ def await_libraries() -> None:
 
 def _import_libraries() -> None:
     try:
-        # skops would import Dask when it first saves a model, and SciPy fails if it finds it half imported.
-        if find_spec("dask"):
-            import_module("dask.array")
+        import_before_threads()
         # Every package of the engine, so that two screens cannot race for one either.
         list(walk_packages(engine.__path__, "engine."))
         for library in _LIBRARIES:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from engine.studies.changes import changed_parts
-from engine.studies.history import ClashError, Revision, Viewpoint
+from engine.store.changes import changed_parts
+from engine.store.history import ClashError, Revision, Viewpoint
 from engine.studies.study import Study
 from pages.server import sign_in
 from pages.widgets import history_panel, notices

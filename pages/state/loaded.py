@@ -3,7 +3,6 @@
 Every key holds the study's folder and all that the value depends on, so nothing here can be stale.
 """
 
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -16,13 +15,13 @@ from engine.cohort.assembly.steps import assemble
 from engine.cohort.holdout import study_cohort
 from engine.cohort.metadata import Cohort
 from engine.errors import DamagedFileError
+from engine.execution.final_model import checked_final_model
 from engine.explain.predictor import Predictor
 from engine.recipe import CohortRecipe, Recipe, Source
 from engine.report.evidence import Evidence
+from engine.store.jobs import RefitsJob
 from engine.studies import in_use
 from engine.studies.evidence import evidence_of
-from engine.studies.final_model import final_model
-from engine.studies.plan import REFITS
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.studies.versions import Newer, Version, folder_of
@@ -72,8 +71,8 @@ def _same(run: Run) -> Run:
     return run
 
 
-def run_at(folder: Path) -> Run:
-    return _same(Run(folder))
+def frozen_run(study: Study, version: Version) -> Run:
+    return _same(study.run_at(folder_of(study, version)))
 
 
 def latest_run(study: Study) -> Run | None:
@@ -116,7 +115,7 @@ def results(run: Run) -> list[ValidationResult]:
 
 @st.cache_resource(max_entries=32, hash_funcs=_KEYS, show_spinner="Loading the model")
 def predictor(run: Run, name: str) -> Predictor:
-    return final_model(run, name).predictor
+    return checked_final_model(run, name).predictor
 
 
 @st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
@@ -130,13 +129,13 @@ def _bedside(
 
 def bedside(study: Study, run: Run, name: str) -> Bedside:
     finished = [method.name for method in run.finished_methods(comparators=True)]
-    return _bedside(study, run, name, finished, study.recipe.known, run.has(name + REFITS))
+    return _bedside(study, run, name, finished, study.recipe.known, run.has(RefitsJob(name)))
 
 
 @st.cache_resource(max_entries=16, hash_funcs=_KEYS, show_spinner="Loading the model")
 def frozen(study: Study, version: Version) -> tuple[Version, Bedside]:
     version, opened = in_use.open_version(study, version)
-    return version, in_use.with_refits(opened, run_at(folder_of(study, version)), version.method)
+    return version, in_use.with_refits(opened, frozen_run(study, version), version.method)
 
 
 @st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner="Checking the model on the newer patients")

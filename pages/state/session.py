@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from engine.recipe import Recipe
+from engine.store.permit import RefusedError
 from engine.studies.access import GONE
-from engine.studies.permit import RefusedError
 from engine.studies.study import Study
 from pages.state import door
 
 if TYPE_CHECKING:
+    from engine.store.jobs import Job
     from engine.studies.run import Run
 
 
@@ -71,7 +72,7 @@ def _study_of(run: "Run") -> Study:
 def start(
     run: "Run",
     workers: int | None = None,
-    asking: str | None = None,
+    asking: "Job | None" = None,
     recipe: Recipe | None = None,
     logged: bool = True,
 ) -> None:

@@ -12,11 +12,11 @@ from pages.state import door
 @door.dialog("Share this study", width="medium")
 def sharing(study: Study) -> None:
     # Imported here to keep the models' libraries off the first screen.
-    from engine.studies.versions import versions
+    from engine.studies.versions import frozen_versions
 
     owner = sign_in.current().person
     # The choice that gives away least comes first.
-    frozen = {version.id: f"Bedside use only: {version.name}" for version in versions(study)}
+    frozen = {version.id: f"Bedside use only: {version.name}" for version in frozen_versions(study)}
     uses = frozen | {"": "Edit the whole study"}
     st.text(study.recipe.name)
     with st.form("share", border=False):

@@ -10,7 +10,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.studies.permit import Permit, RefusedError
+from engine.store.permit import Permit, RefusedError
 from engine.studies.study import Study
 from pages.server import sign_in, startup
 from pages.state import session

@@ -6,7 +6,7 @@ from itertools import islice
 
 import streamlit as st
 
-from engine.studies.history import Revision
+from engine.store.history import Revision
 from engine.studies.study import Study
 from pages.state import door
 from pages.widgets import notices

@@ -11,7 +11,7 @@ from streamlit.runtime.scriptrunner import RerunException
 
 from engine.errors import InputError
 from engine.recipe.study import plainly
-from engine.studies.permit import RefusedError
+from engine.store.permit import RefusedError
 from pages.widgets.text import literal
 
 

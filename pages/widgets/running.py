@@ -8,11 +8,15 @@ import streamlit as st
 from engine.catalogue.methods import methods_of
 from engine.cohort.metadata import Cohort
 from engine.errors import InputError
+from engine.execution.scheduler import expected_seconds
+from engine.execution.workers import queued, why_stopped
 from engine.recipe import Recipe
-from engine.studies.plan import label_of
-from engine.studies.run import Run, expected_seconds
+from engine.store.jobs import (
+    Job,
+    job_keyed,
+)
+from engine.studies.run import Run
 from engine.studies.study import Study
-from engine.studies.workers import queued, why_stopped
 from engine.text import counted, listed
 from pages.state import door, editing, loaded, screens, session
 from pages.widgets.heading import first, question
@@ -106,7 +110,7 @@ def _failures(run: Run) -> None:
     """One line for each reason, so that a common cause does not bury the screen."""
     failed: dict[str, list[str]] = defaultdict(list)
     for name, reason in reversed(run.failures().items()):
-        failed[reason].append(label_of(name))
+        failed[reason].append(job_keyed(name).label)
     if failed:
         lines = (f"{listed(labels, 4)} could not be fitted. {reason}" for reason, labels in failed.items())
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -114,7 +118,7 @@ def _failures(run: Run) -> None:
             st.button("Try again", on_click=session.start, args=[run], disabled=bool(run.pending()))
 
 
-def ask_for(run: Run, job: str, label: str, purpose: str, recipe: Recipe | None = None) -> None:
+def ask_for(run: Run, job: Job, label: str, purpose: str, recipe: Recipe | None = None) -> None:
     """A button that adds an extra to the run, with its cost in time."""
     if seconds := run.seconds_for(job, recipe):
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -15,7 +15,7 @@ from urllib.error import HTTPError
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from engine.studies.workers import stop_workers
+from engine.execution.workers import stop_workers
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 # A page may ask for any address, as the mock identity provider's does, but none is reached.

@@ -10,7 +10,7 @@ from engine.studies.in_use import bedside_of
 from engine.studies.library import library
 from engine.studies.start import prepare_study
 from engine.studies.study import Study
-from engine.studies.versions import versions
+from engine.studies.versions import frozen_versions
 from tests.conftest import finish
 
 PATIENT = {"Age": 71, "Creatinine (mg/dL)": 1.5, "Admission": "Emergency"}
@@ -113,7 +113,7 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
     finish(study.prepare())
     clinician.enter("Name", "Deaths", "textbox")
     clinician.sees("Nothing was done")
-    assert versions(study) == []
+    assert frozen_versions(study) == []
 
 
 def real_study(cohorts, file, **settings):
@@ -179,7 +179,7 @@ def test_a_frozen_model_is_rechecked_on_later_admissions_and_recalibrated(cohort
     clinician.click("Recalibrate to these patients")
     clinician.click("About this model")
     clinician.sees("have not been tested on other patients")
-    assert [each.name for each in versions(Study(library() / "real"))] == [
+    assert [each.name for each in frozen_versions(Study(library() / "real"))] == [
         "Early years, recalibrated",
         "Early years",
     ]
@@ -188,8 +188,8 @@ def test_a_frozen_model_is_rechecked_on_later_admissions_and_recalibrated(cohort
     assert "failed its re-check" not in clinician.text
     clinician.click("Rename or delete")
     clinician.enter("New name", "Later years", "textbox")
-    assert versions(Study(library() / "real"))[0].name == "Later years"
+    assert frozen_versions(Study(library() / "real"))[0].name == "Later years"
     clinician.tick("Delete it for good")
     clinician.click("Delete this model")
-    assert [each.name for each in versions(Study(library() / "real"))] == ["Early years"]
+    assert [each.name for each in frozen_versions(Study(library() / "real"))] == ["Early years"]
     clinician.sees("This model failed its re-check")

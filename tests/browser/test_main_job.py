@@ -3,8 +3,8 @@ import time
 
 import pytest
 
+from engine.execution.workers import living_workers
 from engine.studies.library import studies
-from engine.studies.workers import living_workers
 
 
 def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import openpyxl
 import pytest
 
+from engine.store.files import read_json, write_json
 from engine.studies import library
-from engine.studies.files import read_json, write_json
 from engine.studies.in_use import freeze
 from engine.validation.tasks import Task
 

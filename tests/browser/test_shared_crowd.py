@@ -1,6 +1,6 @@
 from benchmarks.crowd import PEOPLE, crowd, long_run, synthetic_study
+from engine.execution.worker import work
 from engine.studies.in_use import freeze
-from engine.studies.worker import work
 
 
 def test_twenty_people_each_get_their_own_patients_risk_during_a_run(server):

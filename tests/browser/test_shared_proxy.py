@@ -15,7 +15,8 @@ import pytest
 import tomli_w
 from oidc_provider_mock import run_server_in_thread
 
-from engine.studies import audit, library
+from engine.store import audit
+from engine.studies import library
 
 MANUAL = Path(__file__).parents[2] / "docs" / "deployment.md"
 OWNER, NAME = "owner@example.org", "Ward 7 deaths"

@@ -11,10 +11,11 @@ import tomli_w
 from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
 
+from engine.execution.worker import work
 from engine.recipe import Recipe, Source
-from engine.studies import audit, library
+from engine.store import audit
+from engine.studies import library
 from engine.studies.in_use import freeze
-from engine.studies.worker import work
 
 OWNER, EDITOR, NURSE, VISITOR = (f"{role}@example.org" for role in ("owner", "editor", "nurse", "visitor"))
 NAME = "Ward 7 deaths"

@@ -11,7 +11,7 @@ from engine.cohort.assembly.steps import assemble
 from engine.cohort.holdout import study_cohort
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
-from engine.studies.plan import check_methods
+from engine.store.plan import check_methods
 from engine.tables import read_table
 from tests.conftest import simulated_patients
 

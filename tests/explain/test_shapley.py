@@ -6,10 +6,10 @@ import pytest
 
 from engine.bedside.answer import Answer
 from engine.catalogue.methods import BASELINE, CATALOGUE, SHORT_FORMS
+from engine.execution.final_model import checked_final_model
 from engine.explain.shapley import explain
 from engine.figures.patient import waterfall_steps
 from engine.studies.answers import predictions
-from engine.studies.final_model import final_model
 from engine.studies.in_use import bedside_of, with_refits
 
 MODELS = [name for name in CATALOGUE if name != BASELINE and (name not in SHORT_FORMS or name == "short-3")]
@@ -93,7 +93,7 @@ def wide(studied, patients):
 
 @pytest.mark.parametrize("name", ["logistic", "random-forest"])
 def test_sampled_values_are_repeatable_add_up_and_are_near_exact(wide, name):
-    predictor = final_model(wide, name).predictor
+    predictor = checked_final_model(wide, name).predictor
     row = wide.cohort.X[0, predictor.inputs]
     why = explain(predictor, row)
     assert len(row) == 13

@@ -17,13 +17,14 @@ from streamlit.elements.lib.mutable_tab_container import TabContainer
 from streamlit.runtime.state.session_state import SessionState
 from streamlit.testing.v1 import AppTest
 
-from engine.studies import access, audit, library
+from engine.store import audit
+from engine.store.files import read_json
+from engine.store.permit import RefusedError
+from engine.studies import access, library
 from engine.studies.access import Grant
-from engine.studies.files import read_json
 from engine.studies.in_use import freeze
-from engine.studies.permit import RefusedError
 from engine.studies.run import Run
-from engine.studies.versions import versions
+from engine.studies.versions import frozen_versions
 from pages.server import sign_in, sign_in_screen
 from pages.state import screens, session
 from pages.widgets import downloads
@@ -39,12 +40,12 @@ RESERVED = {
     "streamlit.download_button": ({"downloads"}, "downloads.download"),
     "streamlit.user": ({"sign_in"}, "sign_in.person()"),
     "engine.studies.access": ({"door", "session", "sharing"}, "door"),
-    "engine.studies.audit": ({"sign_in", "sign_in_screen"}, "study.permit.record"),
+    "engine.store.audit": ({"sign_in", "sign_in_screen"}, "study.permit.record"),
     "engine.studies.library": ({"door", "sign_in", "startup", "studies"}, "door.create"),
     "engine.studies.library.find_study": ({"door"}, "door.study"),
     "engine.studies.library.studies": ({"door"}, "door.studies"),
     "engine.studies.study.Study()": (set(), "door.study"),
-    "engine.studies.permit.Permit()": (set(), "door.study"),
+    "engine.store.permit.Permit()": (set(), "door.study"),
     "run.start": ({"session"}, "session.start"),
     "run.ask_for": ({"session"}, "session.start"),
     "run.cancel": ({"session"}, "session.cancel"),
@@ -142,7 +143,7 @@ class Ward:
 LOSSES = {
     "unshared": lambda ward: access.unshare(OWNER, ward.study, Grant(person=EDITOR)),
     "bedside only": lambda ward: access.share(
-        OWNER, ward.study, Grant(person=EDITOR, version=versions(ward.study)[0].id)
+        OWNER, ward.study, Grant(person=EDITOR, version=frozen_versions(ward.study)[0].id)
     ),
     "struck off": lambda ward: ward.settings.update(allowed=[OWNER]),
     "expired": lambda ward: ward.settings.update(hours=0),

@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 from engine.catalogue.context import FitContext
 from engine.catalogue.methods import method_named
 from engine.cohort.holdout import NEVER_HELD_OUT
-from engine.papers import JOBS, PAPERS, gap, icu
+from engine.papers import PAPERS, gap, icu
 from engine.papers.findings import Findings
 from engine.recipe import Analysis, Recipe
 from engine.validation.comparison import ValidationResult
@@ -29,10 +29,11 @@ def validated(cohort, risks):
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-@pytest.mark.parametrize("job", JOBS)
-def test_every_protocol_and_experiment_survives_an_awkward_cohort(job, kind, monkeypatch):
+@pytest.mark.parametrize("job", ["published", "experiments"])
+@pytest.mark.parametrize("paper", PAPERS.values(), ids=list(PAPERS))
+def test_every_protocol_and_experiment_survives_an_awkward_cohort(paper, job, kind, monkeypatch):
     monkeypatch.setattr(icu, "RUNS", 2)
-    cohort, (paper, protocol) = AWKWARD[kind](), JOBS[job]
+    cohort, protocol = AWKWARD[kind](), getattr(paper, job)
     findings = protocol(cohort, FitContext(cohort.metadata, Analysis(), 0))
     # A figure that is not a number would be stored as null, and come back different or not at all.
     stored = findings.model_dump_json()

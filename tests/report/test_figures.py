@@ -15,13 +15,13 @@ from sklearn.metrics import recall_score, roc_auc_score
 from engine.cohort.metadata import Blanked
 from engine.cohort.questions import Question
 from engine.errors import InputError
+from engine.execution.final_model import checked_final_model
 from engine.explain.overview import Overview, overview
 from engine.report.documents.handover import handover, held_out_table
 from engine.report.documents.pack import make_pack
 from engine.report.exhibits import people, performance, robustness
 from engine.report.exhibits.time_to_event import survival
 from engine.studies.evidence import evidence_of
-from engine.studies.final_model import final_model
 from engine.studies.study import Study
 
 VARIABLES = ["Age", "Creatinine (mg/dL)", "Admission"]
@@ -45,7 +45,7 @@ def plain(studied, patients):
 
 def test_a_result_is_provisional_until_its_ten_main_variables_are_confirmed(studied, patients):
     run = studied(patients(600, n_noise=10))
-    study, before = Study(run.folder.parent.parent), evidence_of(run)
+    study, before = Study(run.study_folder), evidence_of(run)
     assert (len(before.focus.variables), before.unconfirmed) == (13, before.focus.variables[:10])
     assert before.verdict.headline == "Provisional. Recommended: Logistic regression"
     assert not before.verdict.favourable
@@ -193,7 +193,7 @@ def test_with_three_classes_each_figure_is_of_the_class_that_it_names(three_clas
 def test_with_three_classes_each_has_its_own_drivers(three_classes, monkeypatch):
     monkeypatch.setattr("engine.explain.overview.PATIENTS", 12)
     metadata = three_classes.metadata
-    made = overview(final_model(three_classes, "logistic").predictor, three_classes.cohort, 0)
+    made = overview(checked_final_model(three_classes, "logistic").predictor, three_classes.cohort, 0)
     found = Overview.model_validate_json(made.model_dump_json())
     each = {name: found.of_class(code, metadata.event) for code, name in enumerate(metadata.classes)}
     # The classes' risks add up to 1, so what moves them adds up to 0.

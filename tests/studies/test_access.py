@@ -3,9 +3,9 @@ from unittest.mock import Mock
 import pytest
 
 from engine.errors import InputError
+from engine.store.permit import RefusedError, local_account
 from engine.studies import access, library
 from engine.studies.access import Grant
-from engine.studies.permit import RefusedError, local_account
 
 OWNER, EDITOR, NURSE = "owner@example.org", "editor@example.org", "nurse@example.org"
 

@@ -11,12 +11,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from engine.cli import main
 from engine.errors import InputError
+from engine.execution.final_model import checked_final_model
+from engine.execution.worker import work
 from engine.recipe import Recipe, Source
 from engine.studies import access, archive, library
-from engine.studies.final_model import final_model
 from engine.studies.start import prepare_study
 from engine.studies.study import Study
-from engine.studies.worker import work
 
 OWNER = "owner@example.org"
 
@@ -60,7 +60,7 @@ def test_a_study_travels_with_its_results_but_not_a_runs_models_or_its_sharing(
     assert [result.auroc for result in copy.latest_run.results()] == [
         result.auroc for result in run.results()
     ]
-    before, after = (final_model(each, "logistic").predictor.model for each in (run, copy.latest_run))
+    before, after = (checked_final_model(each, "logistic").predictor.model for each in (run, copy.latest_run))
     np.testing.assert_allclose(after.predict_proba(run.cohort.X), before.predict_proba(run.cohort.X))
 
 

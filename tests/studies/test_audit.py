@@ -2,7 +2,8 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from engine.studies import access, audit, library
+from engine.store import audit
+from engine.studies import access, library
 
 OWNER = "owner@example.org"
 

@@ -12,16 +12,19 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
+from engine.execution import cluster, worker, workers
+from engine.execution.final_model import checked_final_model
 from engine.recipe import Recipe, Source
-from engine.studies import cluster, library, worker, workers
-from engine.studies.final_model import final_model
-from engine.studies.plan import OVERVIEW
+from engine.store.jobs import (
+    OverviewJob,
+)
+from engine.studies import library
 from engine.validation.tasks import Task
 
 # Dask runs this in each worker. While the file "hold" exists, every search goes round without end.
 PRELOAD = """
 import os, time
-from engine.studies import cluster
+from engine.execution import cluster
 
 def held(self, step, relay=cluster._Relay.__call__):
     relay(self, step)
@@ -113,7 +116,7 @@ def test_a_cluster_shows_progress_cancels_survives_a_killed_worker_and_gives_the
     until(lambda: not scratch_folders())
     assert run.progress().state == "stopped"
 
-    run.ask_for("logistic" + OVERVIEW)
+    run.ask_for(OverviewJob("logistic"))
     for task in run.pending():
         run.path(task, "jsonl").unlink(missing_ok=True)
     run.start()
@@ -128,7 +131,7 @@ def test_a_cluster_shows_progress_cancels_survives_a_killed_worker_and_gives_the
         assert ours.fold_variables == theirs.fold_variables
     assert run.history(search) == reference.history(search) != []
     # The model that came back is loaded, and gives the predictions that were stored with it.
-    assert not final_model(run, "ga-knn").changed
+    assert not checked_final_model(run, "ga-knn").changed
     assert not list(run.folder.rglob("*.rebuilt.skops"))
     assert run.overview("logistic")
     assert not (hold.parent / "no-store").exists()

@@ -18,16 +18,18 @@ import pytest
 
 from engine.cohort.holdout import study_cohort
 from engine.errors import InputError
+from engine.execution import final_model
 from engine.models.calibration import CalibratedClassifier
 from engine.report.documents.pack import make_pack
-from engine.studies import final_model, in_use, migrations
+from engine.store import migrations
+from engine.store.files import write_json
+from engine.store.stored_model import read_fitted
+from engine.studies import in_use
 from engine.studies.answers import model_named, predictions, rechecked, summary
 from engine.studies.archive import export_study, import_study
 from engine.studies.evidence import evidence_of
-from engine.studies.files import write_json
-from engine.studies.stored_model import read_fitted
 from engine.studies.study import Study
-from engine.studies.versions import folder_of, last_rechecked, version_named, versions
+from engine.studies.versions import folder_of, frozen_versions, last_rechecked, version_named
 from engine.validation.calibration import calibration
 
 BINARY = Path(__file__).parent / "format-1.zip"
@@ -109,7 +111,7 @@ def test_every_figure_is_unchanged(censored, expected, no_fitting):
         assert_keeps({key: getattr(measured, key)._asdict() for key in figures}, figures)
     assert evidence.threshold == expected["threshold"]
     assert_keeps(
-        {each.name: each.model_dump(mode="json") for each in versions(censored)}, expected["versions"]
+        {each.name: each.model_dump(mode="json") for each in frozen_versions(censored)}, expected["versions"]
     )
     assert b"Synthetic data" in make_pack(evidence).html
 
@@ -230,7 +232,7 @@ def test_the_binary_study_opens_whole(binary):
     assert {model["name"]: model["auroc"] for model in summary(run)["models"]} == pytest.approx(
         EXPECTED["auroc"]
     )
-    assert {version.name for version in versions(binary)} == set(EXPECTED["risk"])
+    assert {version.name for version in frozen_versions(binary)} == set(EXPECTED["risk"])
     for name, risk in EXPECTED["risk"].items():
         stored = any(folder_of(binary, version_named(binary, name)).glob("tasks/*.final.skops"))
         used, bedside = model_named(binary, name)

@@ -5,10 +5,10 @@ import pytest
 
 from engine.errors import InputError
 from engine.recipe import Recipe
+from engine.store.changes import recipe_changes
+from engine.store.files import write_json
+from engine.store.history import ClashError, Viewpoint
 from engine.studies import access, archive, holdings, library
-from engine.studies.changes import changes
-from engine.studies.files import write_json
-from engine.studies.history import ClashError, Viewpoint
 from engine.studies.start import prepare_study
 from engine.studies.study import Study
 
@@ -74,7 +74,7 @@ def test_a_revision_says_who_changed_what_and_no_change_makes_none(study):
 )
 def test_changes_are_put_in_plain_words(settings, said):
     recipe = Recipe(source={"path": "a/march.csv"}, **SETTINGS)
-    assert changes(recipe, recipe.changed(**settings)) == [said]
+    assert recipe_changes(recipe, recipe.changed(**settings)) == [said]
 
 
 def test_an_action_on_an_older_revision_merges_or_clashes(study):

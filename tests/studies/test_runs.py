@@ -14,9 +14,12 @@ from filelock import FileLock
 from joblib import cpu_count
 
 from engine.errors import InputError
+from engine.execution import fitting, spares, worker, workers
 from engine.recipe import Recipe, Source
-from engine.studies import jobs, library, spares, worker, workers
-from engine.studies.files import private_folder
+from engine.store.files import home as store_home
+from engine.store.files import private_folder
+from engine.store.jobs import RefitsJob, ValidationJob
+from engine.studies import library
 from engine.studies.run import Run
 from engine.studies.study import DELETED
 
@@ -67,7 +70,7 @@ def assert_same_results(run, reference):
 def all_cores():
     held = ExitStack()
     for core in range(cpu_count()):
-        held.enter_context(FileLock(private_folder(library.home() / "cores") / f"{core}.lock"))
+        held.enter_context(FileLock(private_folder(store_home() / "cores") / f"{core}.lock"))
     return held
 
 
@@ -80,7 +83,7 @@ def test_killed_cancelled_and_resumed_on_any_number_of_workers_a_run_gives_the_s
         until(lambda: len(finished(run)) > 3)
         # A backup taken now misses the files that vanish as it goes.
         with suppress(shutil.Error):
-            shutil.copytree(study.folder, backup := library.home() / "backup")
+            shutil.copytree(study.folder, backup := store_home() / "backup")
         (only,) = workers.living_workers(run.folder)
         only.kill()
         progress, kept = run.wait(), finished(run)
@@ -154,14 +157,14 @@ def test_a_full_disk_leaves_the_recipe_as_it_was(monkeypatch):
 
 def test_one_models_failure_spares_the_rest_and_quotes_no_value(prepare, monkeypatch):
     _, run = prepare(["logistic", "penalised-logistic"], repeats=1)
-    fit = jobs.fit_task
+    fit = fitting.fit_task
 
     def failing(task, *arguments):
         if task.method == "logistic":
             raise FloatingPointError("CELL-1")
         return fit(task, *arguments)
 
-    monkeypatch.setattr(jobs, "fit_task", failing)
+    monkeypatch.setattr(fitting, "fit_task", failing)
     worker.work(run)
     assert run.progress().state == "finished"
     assert run.failures() == {"logistic": "It stopped with FloatingPointError."}
@@ -209,7 +212,7 @@ def test_a_deletion_cut_short_is_finished_later_and_a_damaged_study_hides_no_oth
     assert [study.id for study in library.studies()] == [whole.id]
     library.sweep()
     assert set(library.library().iterdir()) == {damaged.folder, whole.folder}
-    assert Run(run.folder).metadata.rows == 120
+    assert Run(run.folder, run.study_folder).metadata.rows == 120
 
 
 def test_spare_workers_take_a_run_and_any_left_over_end(prepare, tmp_path):
@@ -233,7 +236,7 @@ def test_a_spare_ends_when_its_parent_goes():
 def test_work_asked_for_just_as_a_run_ends_is_done(prepare):
     run = prepare(repeats=1)[1]
     run.start(1)
-    for job in ("naive-bayes", "logistic+refits"):
+    for job in (ValidationJob("naive-bayes"), RefitsJob("logistic")):
         until(lambda: not run.pending())
         run.ask_for(job)
         run.start(1)

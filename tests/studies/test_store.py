@@ -17,14 +17,19 @@ from engine.cli import main
 from engine.cli.outputs import check_output
 from engine.cohort.holdout import study_cohort
 from engine.errors import DamagedFileError, InputError
-from engine.papers import JOBS
-from engine.studies import archive, files, in_use, library, plan, workers
+from engine.execution import workers
+from engine.execution.fitting import carry_out
+from engine.execution.worker import work
+from engine.papers import PAPERS
+from engine.store import files, plan
+from engine.store.jobs import (
+    PublishedJob,
+)
+from engine.store.run import StoredRun
+from engine.studies import archive, in_use, library
 from engine.studies.answers import summary
-from engine.studies.jobs import carry_out
-from engine.studies.run import Run
 from engine.studies.study import Study
-from engine.studies.versions import add_version, delete_version, folder_of, rename_version, versions
-from engine.studies.worker import work
+from engine.studies.versions import add_version, delete_version, folder_of, frozen_versions, rename_version
 from engine.validation.tasks import Task
 
 LEAK, FOLD = "Days to death", Task("logistic", 0, 1)
@@ -41,12 +46,12 @@ def original(studied, patients):
 
 @pytest.fixture
 def study(original):
-    return library.copy_in(original.folder.parent.parent)
+    return library.copy_in(original.study_folder)
 
 
 @pytest.fixture(autouse=True)
 def workers_in_this_process(monkeypatch):
-    monkeypatch.setattr(workers, "start_workers", lambda folder, _: work(Run(folder)))
+    monkeypatch.setattr(workers, "start_workers", lambda folder, _: work(StoredRun(folder)))
 
 
 def held_out(run):
@@ -99,7 +104,7 @@ def test_the_same_recipe_with_another_cohort_makes_a_new_run(study, original, fi
     new = study.prepare(cohort=other)
     assert study.latest_run.folder == new.folder != run.folder
     assert new.pending() == new.tasks
-    np.testing.assert_array_equal(held_out(Run(run.folder)), held_out(original))
+    np.testing.assert_array_equal(held_out(study.run_at(run.folder)), held_out(original))
 
 
 def test_a_newer_revision_of_a_method_is_never_mixed_with_the_old(study, monkeypatch):
@@ -143,7 +148,7 @@ def test_a_damaged_fold_is_named_and_running_again_refits_it(study, original, da
     assert (run.progress().state, run.pending()) == ("stopped", [FOLD])
     (again := study.prepare()).start()
     np.testing.assert_array_equal(held_out(again), held_out(original))
-    assert run.outcome(Task("logistic")) == original.outcome(Task("logistic"))
+    assert run.task_record(Task("logistic")) == original.task_record(Task("logistic"))
 
 
 def test_whichever_file_of_a_run_a_backup_missed_or_cut_running_again_restores_it(study, original, tmp_path):
@@ -170,13 +175,13 @@ def test_a_data_file_that_is_not_as_uploaded_is_refused_until_it_is_given_again(
 
 
 def test_frozen_models_are_renamed_and_deleted(study):
-    (first,), second = versions(study), in_use.freeze(study.latest_run, "logistic", "Second")
+    (first,), second = frozen_versions(study), in_use.freeze(study.latest_run, "logistic", "Second")
     for name, refusal in (("First", "already a frozen model"), (" ", "Give the frozen model a name")):
         with pytest.raises(InputError, match=refusal):
             rename_version(study, second, name)
     rename_version(study, second, " Ward  7 ")
     delete_version(study, first)
-    assert versions(study) == [second.changed(name="Ward 7")]
+    assert frozen_versions(study) == [second.changed(name="Ward 7")]
     assert [path.name for path in (study.folder / "versions").iterdir()] == [second.id]
     with pytest.raises(InputError, match="has been deleted"):
         rename_version(study, first, "Back")
@@ -194,16 +199,16 @@ def test_a_killed_export_leaves_nothing_hidden_and_the_next_one_clears_up(study,
 @pytest.mark.parametrize("step", ["freeze", "import"])
 def test_what_a_killed_freeze_or_import_hid_is_swept_unless_it_is_still_going_on(study, step):
     if step == "freeze":
-        killed(add_version, study, versions(study)[0].changed(name="Second"), study.latest_run.folder)
+        killed(add_version, study, frozen_versions(study)[0].changed(name="Second"), study.latest_run.folder)
     else:
         archive.export_study(study, content := io.BytesIO())
         killed(archive.import_study, content)
-    with FileLock(study.folder / "versions.lock"), FileLock(library.home() / "admitting.lock"):
+    with FileLock(study.folder / "versions.lock"), FileLock(files.home() / "admitting.lock"):
         library.sweep()
         assert len(hidden(library.library())) == 1
     library.sweep()
     assert hidden(library.library()) == []
-    assert (len(library.studies()), len(versions(study))) == (1, 1)
+    assert (len(library.studies()), len(frozen_versions(study))) == (1, 1)
 
 
 def test_a_folder_whose_creation_was_killed_is_used_again_or_swept(tmp_path, monkeypatch):
@@ -269,15 +274,17 @@ def test_on_windows_a_write_waits_for_a_reader_to_close_the_file(tmp_path, monke
 
 def test_a_papers_experiments_are_told_which_rows_a_fixed_split_holds_out(study, monkeypatch):
     run = study.prepare(study.recipe.changed(split={"kind": "centre", "column": "Admission"}))
-    job, told = next(iter(JOBS)), []
-    monkeypatch.setitem(JOBS, job, (JOBS[job][0], lambda cohort, _: told.append(cohort.folds)))
+    job, told = PublishedJob("lung"), []
+    monkeypatch.setitem(
+        PAPERS, "lung", replace(job.paper, published=lambda cohort, _: told.append(cohort.folds))
+    )
     run.ask_for(job)
-    carry_out(run, Task(job))
+    carry_out(run, job.task)
     np.testing.assert_array_equal(told, run.splits)
 
 
 def test_a_frozen_model_that_was_once_rebuilt_travels_too(study):
-    (version,) = versions(study)
+    (version,) = frozen_versions(study)
     (folder_of(study, version) / "tasks/logistic.final.skops").unlink()
     assert in_use.open_version(study, version)[0] == version
     archive.export_study(study, content := io.BytesIO())

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from engine.errors import InputError
+from engine.store.history import ClashError, Viewpoint
+from engine.store.permit import RefusedError
 from engine.studies import access, archive, holdings, library
-from engine.studies.history import ClashError, Viewpoint
-from engine.studies.permit import RefusedError
 
 OWNER, COLLEAGUE = "owner@example.org", "colleague@example.org"
 people = st.sampled_from([OWNER, COLLEAGUE])

@@ -5,12 +5,12 @@ from sklearn.metrics import roc_auc_score
 
 from engine.cli.main import main
 from engine.errors import InputError
+from engine.execution.final_model import checked_final_model
 from engine.recipe import Source
+from engine.store.stored_model import read_fitted, write_fitted
 from engine.studies import in_use
-from engine.studies.final_model import final_model
-from engine.studies.stored_model import read_fitted, write_fitted
 from engine.studies.study import Study
-from engine.studies.versions import Newer, folder_of, remember_recheck, update_version, versions
+from engine.studies.versions import Newer, folder_of, frozen_versions, remember_recheck, update_version
 from tests.conftest import finish
 
 CREATININE = "Creatinine (mg/dL)"
@@ -21,7 +21,7 @@ PATIENT = {"Age": 70, CREATININE: 1.4, "Admission": "Emergency"}
 def frozen(studied, patients):
     def freeze(frame=None, method="logistic", **settings):
         run = studied(patients(600, n_noise=0) if frame is None else frame, methods=[method], **settings)
-        return Study(run.folder.parent.parent), in_use.freeze(run, method, "First")
+        return Study(run.study_folder), in_use.freeze(run, method, "First")
 
     return freeze
 
@@ -47,7 +47,7 @@ def test_a_frozen_model_does_not_change_when_the_study_does(frozen):
     assert in_use.bedside_of(run, "logistic").typed(PATIENT).probabilities[0, 1] != pytest.approx(
         before, abs=0.02
     )
-    assert versions(study) == [version]
+    assert frozen_versions(study) == [version]
     assert risk(study, version) == before
     with pytest.raises(InputError, match='already a frozen model called "First"'):
         in_use.freeze(run, "logistic", " First ")
@@ -67,7 +67,7 @@ def test_a_model_that_fails_after_an_upgrade_is_rebuilt_to_the_same_risks(frozen
     else:
         file.unlink() if damage == "absent" else file.write_bytes(b"PK")
     assert risk(study, version) == pytest.approx(before, abs=1e-9)
-    assert versions(study) == [version]
+    assert frozen_versions(study) == [version]
 
 
 def test_a_rebuild_that_gives_other_risks_is_a_new_version_and_says_so(frozen):
@@ -80,16 +80,16 @@ def test_a_rebuild_that_gives_other_risks_is_a_new_version_and_says_so(frozen):
     assert successor.rebuild_of == version.id
     assert "differ by up to 2.0 points" in bedside.cautions[0]
     assert in_use.open_version(study, version)[0] == successor
-    assert versions(study) == [successor, version]
+    assert frozen_versions(study) == [successor, version]
 
 
 def test_a_type_outside_the_list_is_never_loaded(studied, patients):
     run = studied(patients(120))
     file = run.folder / "tasks" / "logistic.final.skops"
-    write_fitted(file, read_fitted(file) | {"least_coverage": Study(run.folder.parent.parent)})
+    write_fitted(file, read_fitted(file) | {"least_coverage": Study(run.study_folder)})
     with pytest.raises(TypeError, match="Untrusted"):
         read_fitted(file)
-    assert isinstance(final_model(run, "logistic").predictor.least_coverage, float)
+    assert isinstance(checked_final_model(run, "logistic").predictor.least_coverage, float)
 
 
 def test_a_recheck_scores_only_new_patients_and_agrees_with_scikit_learn(frozen, patients, export):

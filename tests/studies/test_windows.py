@@ -4,7 +4,7 @@ import pandas as pd
 from engine.recipe import Recipe
 from engine.studies.start import prepare_study
 from engine.studies.study import Study
-from engine.studies.windows import prepare_windows, windows
+from engine.studies.windows import compared_windows, prepare_windows
 from tests.conftest import finish
 
 
@@ -30,6 +30,6 @@ def test_comparing_windows_adds_no_candidate_to_the_studys_own_run(patients, exp
     study = Study(tmp_path / "study")
     for run in prepare_windows(study, own.recipe):
         finish(run)
-    recent, early = (window.result.auroc.value for window in windows(study, own.recipe))
+    recent, early = (window.result.auroc.value for window in compared_windows(study, own.recipe))
     assert recent > early
     assert [result.method.name for result in study.latest_run.results()] == ["baseline", "logistic"]

@@ -25,7 +25,7 @@ def watch(event, args):
 
 
 sys.addaudithook(watch)
-if "engine.studies.worker" not in sys.orig_argv:
+if "engine.execution.worker" not in sys.orig_argv:
     from streamlit import net_util
 
     net_util.get_external_ip = net_util.get_internal_ip = lambda: note("Streamlit's address look-up")

@@ -8,7 +8,7 @@ from pathlib import Path
 from engine.errors import InputError
 from engine.recipe import Recipe
 from engine.recipe.base import Spec
-from engine.studies.files import private_folder, read_json, write_json
+from engine.store.files import private_folder, read_json, write_json
 
 
 class Revision(Spec):

@@ -19,18 +19,17 @@ from filelock import FileLock, Timeout
 from joblib import cpu_count
 
 from engine.errors import InputError
-from engine.studies import spares, workers
-from engine.studies.files import private_folder, write_json
-from engine.studies.library import home
+from engine.execution import spares, workers
+from engine.store.files import home, private_folder, write_json
 
 if TYPE_CHECKING:
-    from engine.studies.run import Run
+    from engine.store.run import StoredRun
 
 _POLL_SECONDS = 0.05
-_LIBRARIES = ("engine.studies.jobs", "skops.io", "xgboost")
+_LIBRARIES = ("engine.execution.fitting", "skops.io", "xgboost")
 
 
-def work(run: "Run") -> None:
+def work(run: "StoredRun") -> None:
     """Until nothing is pending. A dead worker's locks fall open, so its task is taken up again."""
     while run.pending():
         with _core(run.folder):
@@ -39,21 +38,21 @@ def work(run: "Run") -> None:
             time.sleep(_POLL_SECONDS)
 
 
-def _do_free_tasks(run: "Run") -> None:
-    from engine.studies.jobs import carry_out
-    from engine.studies.plan import method_of
+def _do_free_tasks(run: "StoredRun") -> None:
+    from engine.execution.fitting import carry_out
+    from engine.store.jobs import job_keyed
 
     while True:
         run.reload()
         pending = run.pending()
         # A job that needs a method's final model waits until that is validated.
-        jobs = {task.method for task in pending}
-        held = {job for job in jobs if method_of(job) in jobs - {job}}
+        keys = {task.method for task in pending}
+        held = {job.key for job in map(job_keyed, keys) if job.needs_final_model and job.method in keys}
         locks = {run.path(task, "lock"): task for task in pending if task.method not in held}
         with _first_free(locks) as lock:
             if lock is None:
                 return
-            if run.outcome(task := locks[lock]) is None:
+            if run.task_record(task := locks[lock]) is None:
                 # Written last: this file is what makes the task finished.
                 write_json(run.path(task, "json"), carry_out(run, task))
 
@@ -85,17 +84,17 @@ def _first_free(paths: Iterable[Path]) -> Iterator[Path | None]:
         yield free
 
 
-def _opened(run_folder: Path) -> "Run":
-    from engine.studies.run import Run
+def _opened(run_folder: Path) -> "StoredRun":
+    from engine.store.run import StoredRun
 
-    return Run(run_folder)
+    return StoredRun(run_folder)
 
 
 def main(run_folder: Path) -> bool:
     """Whether it got to the end of the work."""
     try:
         if address := workers.cluster():
-            from engine.studies.cluster import drive
+            from engine.execution.cluster import drive
 
             drive(run := _opened(run_folder), address)
         else:

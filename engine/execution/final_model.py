@@ -16,10 +16,10 @@ from engine.cohort.metadata import Cohort
 from engine.errors import InputError
 from engine.explain.predictor import Predictor, make_predictor
 from engine.models.training import Floats
-from engine.studies.plan import REFITS
-from engine.studies.run import Run
-from engine.studies.stored_cohort import write_table
-from engine.studies.stored_model import read_fitted, write_fitted
+from engine.store.jobs import RefitsJob
+from engine.store.run import StoredRun
+from engine.store.stored_cohort import write_table
+from engine.store.stored_model import read_fitted, write_fitted
 from engine.validation.tasks import Fitted, Task, fit_task, trains
 
 # Half of the last digit on the waterfall.
@@ -40,21 +40,21 @@ class Final:
         return not self.shift <= SAME_RISK
 
 
-def trained_on(run: Run) -> Cohort:
+def trained_on(run: StoredRun) -> Cohort:
     rows = trains(Task(""), run.splits, run.recipe)
     return run.cohort if rows.all() else run.cohort.take(rows)
 
 
-def predictor_of(run: Run, fitted: Fitted) -> Predictor:
+def predictor_of(run: StoredRun, fitted: Fitted) -> Predictor:
     return make_predictor(fitted.model, fitted.inputs, trained_on(run), run.recipe.seed)
 
 
-def store(run: Run, name: str, predictor: Predictor) -> None:
+def store(run: StoredRun, name: str, predictor: Predictor) -> None:
     _write(run.path(Task(name), _ORIGINAL), predictor)
     write_table(run.path(Task(name), "parquet"), pd.DataFrame(_checked(run, predictor)).add_prefix("class_"))
 
 
-def final_model(run: Run, name: str) -> Final:
+def checked_final_model(run: StoredRun, name: str) -> Final:
     """The stored model if it still loads and gives its stored predictions, or else one fitted again."""
     names = [method.name for method in run.finished_methods(comparators=True) if not method.shuffled]
     if name not in names:
@@ -80,7 +80,7 @@ def final_model(run: Run, name: str) -> Final:
         with threadpool_limits(1):
             predictor = predictor_of(run, fit_task(task, run.cohort, run.splits, run.recipe))
         if (made := checked(predictor)).changed:
-            run.path(Task(name + REFITS), _ORIGINAL).unlink(missing_ok=True)
+            run.path(RefitsJob(name).task, _ORIGINAL).unlink(missing_ok=True)
         # Beside the original, which may load again under the libraries that made it.
         _write(run.path(task, _REBUILT), predictor)
         return made
@@ -88,27 +88,27 @@ def final_model(run: Run, name: str) -> Final:
 
 def fitted_files(run_folder: Path, name: str) -> list[Path]:
     """Where a method's final model and its refits may be stored."""
-    places = ((name, _ORIGINAL), (name, _REBUILT), (name + REFITS, _ORIGINAL))
-    return [run_folder / "tasks" / f"{Task(job).key}.{suffix}" for job, suffix in places]
+    places = ((Task(name), _ORIGINAL), (Task(name), _REBUILT), (RefitsJob(name).task, _ORIGINAL))
+    return [run_folder / "tasks" / f"{task.key}.{suffix}" for task, suffix in places]
 
 
-def make_refits(run: Run, name: str, predictor: Predictor) -> list[Any]:
+def make_refits(run: StoredRun, name: str, predictor: Predictor) -> list[Any]:
     with threadpool_limits(1):
         models = refit(method_named(name), predictor, trained_on(run), run.recipe)
-    write_fitted(run.path(Task(name + REFITS), _ORIGINAL), models)
+    write_fitted(run.path(RefitsJob(name).task, _ORIGINAL), models)
     return models
 
 
-def refits_of(run: Run, name: str, predictor: Predictor) -> list[Any]:
+def refits_of(run: StoredRun, name: str, predictor: Predictor) -> list[Any]:
     """As stored, or else made now."""
     with suppress(Exception):
-        models = read_fitted(run.path(Task(name + REFITS), _ORIGINAL))
+        models = read_fitted(run.path(RefitsJob(name).task, _ORIGINAL))
         replace(predictor, model=models[0]).probabilities(predictor.background[:1])
         return list(models)
     return make_refits(run, name, predictor)
 
 
-def _checked(run: Run, predictor: Predictor) -> Floats:
+def _checked(run: StoredRun, predictor: Predictor) -> Floats:
     X = run.cohort.X
     return predictor.probabilities(X[:: 1 + len(X) // _CHECKED_ROWS, predictor.inputs])
 

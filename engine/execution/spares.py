@@ -12,7 +12,7 @@ from typing import Any
 
 import engine
 
-MODULE, AHEAD, TOKEN = "engine.studies.worker", "--ahead", "GRAFTWISE_WORKER"
+MODULE, AHEAD, TOKEN = "engine.execution.worker", "--ahead", "GRAFTWISE_WORKER"
 # An idle one holds about 250 MB of libraries.
 MOST_SPARES = 2
 # The workers fill the cores between them, so none may start threads of its own.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from engine.studies.library import home
-from engine.studies.permit import Action as Action
+from engine.store.files import home
+from engine.store.permit import Action as Action
 
 
 def log_file() -> Path:

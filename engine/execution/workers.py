@@ -10,8 +10,8 @@ from typing import Any
 import psutil
 
 from engine.errors import DamagedFileError, InputError
-from engine.studies import spares
-from engine.studies.files import read_json, write_json
+from engine.execution import spares
+from engine.store.files import read_json, write_json
 
 # Each worker holds the cohort and the libraries in memory.
 MAX_WORKERS = 8

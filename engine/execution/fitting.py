@@ -10,43 +10,48 @@ import pandas as pd
 
 from engine.catalogue.context import FitContext
 from engine.errors import DamagedFileError, InputError
+from engine.execution import final_model as final
 from engine.explain.overview import overview
 from engine.optimizers.progress import Step, watching
-from engine.papers import JOBS
 from engine.recipe.base import Spec
-from engine.studies import final_model as final
-from engine.studies.files import replacing
-from engine.studies.plan import REFITS, is_method, method_of
-from engine.studies.run import Run
-from engine.studies.stored_cohort import write_table
+from engine.store.files import replacing
+from engine.store.jobs import (
+    Job,
+    PaperJob,
+    PublishedJob,
+    RefitsJob,
+    ValidationJob,
+    job_keyed,
+)
+from engine.store.run import StoredRun
+from engine.store.stored_cohort import write_table
 from engine.validation.tasks import Task, fit_task
 
 _SUPERSEDED = "Graftwise has updated this method since the run began. Start a new run from Data."
 
 
-def carry_out(run: Run, task: Task, relay: Callable[[Step], None] = lambda _: None) -> dict[str, Any]:
+def carry_out(run: StoredRun, task: Task, relay: Callable[[Step], None] = lambda _: None) -> dict[str, Any]:
     """`relay` is told each step of a search too."""
-    start = time.perf_counter()
+    start, job = time.perf_counter(), job_keyed(task.method)
 
     def note(step: Step) -> None:
         print(json.dumps(step), file=steps)
         relay(step)
 
-    if method_of(task.method) == task.method and run.superseded(task.method):
+    if not job.needs_final_model and run.superseded(job):
         return {"seconds": 0.0, "error": _SUPERSEDED}
     try:
         with (
             run.path(task, "jsonl").open("w", encoding="utf-8", buffering=1) as steps,
             watching(note),
         ):
-            if is_method(task.method):
+            if isinstance(job, ValidationJob):
                 return _fit(run, task)
-            if task.method.endswith(REFITS):
-                name = method_of(task.method)
-                final.make_refits(run, name, final.final_model(run, name).predictor)
+            if isinstance(job, RefitsJob):
+                final.make_refits(run, job.method, final.checked_final_model(run, job.method).predictor)
             else:
                 with replacing(run.path(task, "findings")) as scratch:
-                    scratch.write_text(_findings(run, task).model_dump_json(), "utf-8")
+                    scratch.write_text(_findings(run, job).model_dump_json(), "utf-8")
             return {"seconds": time.perf_counter() - start}
     except (OSError, DamagedFileError):
         # A full disk or a damaged file is no fault of the method; the run stops, and can be resumed.
@@ -57,16 +62,17 @@ def carry_out(run: Run, task: Task, relay: Callable[[Step], None] = lambda _: No
         return {"seconds": time.perf_counter() - start, "error": reason}
 
 
-def _findings(run: Run, task: Task) -> Spec:
-    seed = task.seed(run.recipe)
-    if task.method in JOBS:
+def _findings(run: StoredRun, job: Job) -> Spec:
+    seed = job.task.seed(run.recipe)
+    if isinstance(job, PaperJob):
         # A paper's experiments must know which rows a fixed split holds out.
         cohort = replace(run.cohort, folds=run.splits[0]) if run.recipe.split else run.cohort
-        return JOBS[task.method][1](cohort, FitContext(run.metadata, run.recipe, seed))
-    return overview(final.final_model(run, method_of(task.method)).predictor, run.cohort, seed)
+        protocol = job.paper.published if isinstance(job, PublishedJob) else job.paper.experiments
+        return protocol(cohort, FitContext(run.metadata, run.recipe, seed))
+    return overview(final.checked_final_model(run, job.method).predictor, run.cohort, seed)
 
 
-def _fit(run: Run, task: Task) -> dict[str, Any]:
+def _fit(run: StoredRun, task: Task) -> dict[str, Any]:
     cohort = run.cohort
     fitted = fit_task(task, cohort, run.splits, run.recipe)
     if task.fold is None:

@@ -14,19 +14,18 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
-# Now, and not when skops first does: SciPy fails in any thread that finds it half imported.
-import dask.array  # noqa: F401
 from distributed import Client, Future, KilledWorker, get_worker, wait
 from distributed.comm import parse_address, parse_host_port
 from threadpoolctl import threadpool_limits
 
 from engine.errors import InputError
+from engine.execution.fitting import carry_out
+from engine.execution.loopback import is_loopback
+from engine.execution.preload import import_before_threads
 from engine.optimizers.progress import Step
-from engine.studies.files import private_folder, replacing, write_json
-from engine.studies.jobs import carry_out
-from engine.studies.loopback import is_loopback
-from engine.studies.plan import method_of
-from engine.studies.run import Run
+from engine.store.files import private_folder, replacing, write_json
+from engine.store.jobs import job_keyed
+from engine.store.run import StoredRun
 from engine.validation.tasks import Task
 
 Files = dict[str, bytes]
@@ -35,8 +34,10 @@ Files = dict[str, bytes]
 _MUST_MATCH = ("graftwise", "numpy", "scipy", "pandas", "scikit-learn", "numba", "skops")
 _POLL_SECONDS = 0.25
 
+import_before_threads()
 
-def drive(run: Run, address: str) -> None:
+
+def drive(run: StoredRun, address: str) -> None:
     """Until the only jobs left are those that need a finished model, which stay on this machine.
 
     When this process is killed, the scheduler drops its tasks, so Cancel needs nothing more.
@@ -65,7 +66,7 @@ def _is_private(address: str) -> bool:
     return False
 
 
-def _hand_out(run: Run, client: Client) -> None:
+def _hand_out(run: StoredRun, client: Client) -> None:
     topic, versions = f"graftwise-{secrets.token_hex(8)}", _versions()
     sent: dict[Task, Future] = {}
     steps: SimpleQueue[list[Any]] = SimpleQueue()
@@ -73,7 +74,7 @@ def _hand_out(run: Run, client: Client) -> None:
     files = [*run.folder.glob("*.parquet"), run.folder / "cohort.json"]
     # As a task's result, and not scattered, so that the scheduler can replace it when a worker dies.
     inputs: Future = client.submit(list, [(file.name, file.read_bytes()) for file in files], key=topic)
-    while pending := [task for task in run.pending() if method_of(task.method) == task.method]:
+    while pending := [task for task in run.pending() if not job_keyed(task.method).needs_final_model]:
         for place, task in enumerate(pending):
             if task not in sent:
                 arguments = (inputs, json.dumps(run.manifest), task, topic, versions)
@@ -90,11 +91,11 @@ def _hand_out(run: Run, client: Client) -> None:
         run.reload()
 
 
-def _store(run: Run, task: Task, future: Future) -> None:
+def _store(run: StoredRun, task: Task, future: Future) -> None:
     try:
-        outcome, files = future.result()
+        record, files = future.result()
     except KilledWorker:
-        outcome, files = {"seconds": 0.0, "error": "It stopped each cluster worker that tried it."}, {}
+        record, files = {"seconds": 0.0, "error": "It stopped each cluster worker that tried it."}, {}
     except InputError:
         raise
     except Exception as error:
@@ -106,12 +107,12 @@ def _store(run: Run, task: Task, future: Future) -> None:
         with replacing(run.folder / "tasks" / Path(name).name) as scratch:
             scratch.write_bytes(content)
     # Written last: this file is what makes the task finished.
-    write_json(run.path(task, "json"), outcome)
+    write_json(run.path(task, "json"), record)
 
 
-def _keep_steps(run: Run, place: list[Any], first: bool, lines: str) -> None:
+def _keep_steps(run: StoredRun, place: list[Any], first: bool, lines: str) -> None:
     """For the live curve only. The whole history comes with the result."""
-    if run.outcome(task := Task(*place)) is None:
+    if run.task_record(task := Task(*place)) is None:
         with run.path(task, "jsonl").open("w" if first else "a", encoding="utf-8") as steps:
             steps.write(lines)
 
@@ -135,8 +136,8 @@ def _on_worker(
         for name, content in [*inputs, ("run.json", manifest.encode())]:
             (folder / name).write_bytes(content)
         made = private_folder(folder / "tasks")
-        outcome = carry_out(Run(folder), task, _Relay(task, topic))
-        return outcome, {path.name: path.read_bytes() for path in made.iterdir()}
+        record = carry_out(StoredRun(folder), task, _Relay(task, topic))
+        return record, {path.name: path.read_bytes() for path in made.iterdir()}
 
 
 class _Relay:

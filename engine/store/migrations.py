@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock
 
 from engine.errors import InputError
-from engine.studies.files import read_json, write_json
+from engine.store.files import read_json, write_json
 
 Json = dict[str, Any]
 
@@ -133,7 +133,7 @@ def _with_format_1_settings(recipe: Json) -> Json:
 
 def _other_statuses(run_folder: Path, outcome: Json) -> list[str]:
     """Format 1 took every status but the event and the competing events as censoring."""
-    from engine.studies.stored_cohort import read_table
+    from engine.store.stored_cohort import read_table
     from engine.tables import as_categories, level_key
     from engine.tables.lookup import find
 
@@ -151,12 +151,13 @@ def _other_statuses(run_folder: Path, outcome: Json) -> list[str]:
 def _format_1_plan(run_folder: Path, manifest: Json) -> list[list[Any]]:
     """Today's plan, less what later releases add to a run that had already finished."""
     from engine.recipe import Recipe
-    from engine.studies.plan import plan
-    from engine.studies.stored_cohort import read_metadata, read_splits
+    from engine.store.jobs import job_keyed
+    from engine.store.plan import plan
+    from engine.store.stored_cohort import read_metadata, read_splits
     from engine.validation.tasks import Task
 
     recipe, extras = Recipe.model_validate(manifest["recipe"]), manifest["extras"]
-    tasks = plan(recipe, read_metadata(run_folder), read_splits(run_folder), extras)
+    tasks = plan(recipe, read_metadata(run_folder), read_splits(run_folder), [*map(job_keyed, extras)])
     begun = {
         task.method for task in tasks if (run_folder / "tasks" / f"{Task(task.method).key}.json").exists()
     }

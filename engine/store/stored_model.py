@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator
 
 # For its imports, which define every estimator that a method can hold.
 import engine.catalogue.methods  # noqa: F401
-from engine.studies import migrations
-from engine.studies.files import replacing
+from engine.store import migrations
+from engine.store.files import replacing
 
 _SCHEMA = "schema.json"
 

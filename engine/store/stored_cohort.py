@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine.cohort.metadata import Cohort, CohortMetadata, as_matrix
-from engine.studies.files import read_json, reading, replacing, write_json
+from engine.store.files import read_json, reading, replacing, write_json
 
 
 def write_table(path: Path, frame: pd.DataFrame) -> None:

@@ -42,7 +42,7 @@ def changed_parts(before: Spec, after: Spec) -> list[str]:
     return [part for part, value in before if value != getattr(after, part)]
 
 
-def changes(before: Recipe, after: Recipe) -> list[str]:
+def recipe_changes(before: Recipe, after: Recipe) -> list[str]:
     """One sentence for each thing that differs."""
     parts = [part for part in changed_parts(before, after) if part not in ("joins", "labs")]
     found = [

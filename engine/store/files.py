@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
+from platformdirs import user_data_path
+
 from engine.errors import DamagedFileError, InputError
 
 Result = TypeVar("Result")
@@ -94,6 +96,12 @@ def verify_data_file(path: Path) -> None:
         if content_hash(content) == path.parent.name:
             return
     raise DamagedFileError.at(path, "Give the study the original file again, or restore it from a backup.")
+
+
+def home() -> Path:
+    return private_folder(
+        Path(os.environ.get("GRAFTWISE_HOME") or user_data_path("graftwise", appauthor=False))
+    )
 
 
 def private_folder(path: Path) -> Path:

@@ -1,0 +1,1 @@
+"""Carrying out a run's tasks: the scheduler, its workers, and the cluster."""
