@@ -44,7 +44,7 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
     best = min(rounds, key=lambda selector: selector.cost_)
     problem = best.problem(training)
     columns = problem.columns(best.support_)
-    votes = problem.score.ballot.held_out_votes(problem.k, columns)
+    votes = problem.score.index.held_out_votes(problem.k, columns)
     labels = np.array([variable.label for variable in cohort.metadata.variables])
     times = np.sum([selector.support_ for selector in rounds], axis=0)
     mapped = np.argsort(-best.pheromone_.sum(axis=0), kind="stable")[:_MAPPED_VARIABLES]
