@@ -20,6 +20,6 @@ def validate(name: str, cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[Va
     for task in folds:
         fitted = fit_task(task, cohort, splits, recipe)
         probabilities[task.repeat, fitted.held_out] = fitted.probabilities
-    held_out = HeldOut(probabilities, splits, cohort.y, cohort.weights, cohort.groups)
+    held_out = HeldOut(probabilities, splits, cohort.outcomes, cohort.groups)
     risks = fit_task(final, cohort, splits, recipe).model.predict_proba(new)[:, 1]
     return ValidationResult(method_named(name), held_out, [], [], 0.0), risks

@@ -19,9 +19,9 @@ from engine.cohort.build import build_cohort
 from engine.cohort.metadata import Cohort
 from engine.recipe import Recipe, Source
 from engine.report.documents.pack import make_pack
-from engine.review.implausible import implausible
+from engine.review.implausible import implausible_values
 from engine.review.patterns import correlations, missing_by, outcome_groups
-from engine.review.table_one import table_one
+from engine.review.table_one import table_one_lines
 from engine.review.tallies import Tallies
 from engine.studies.evidence import evidence_of
 from engine.tables import read_table
@@ -39,10 +39,10 @@ def _timed(job: str, work: Callable[[], object], repeats: int = 1) -> str:
 
 def _review(cohort: Cohort) -> None:
     rows = np.ones(len(cohort.y), bool)
-    table_one(Tallies(cohort), rows)
+    table_one_lines(Tallies(cohort), rows)
     missing_by(cohort, rows, outcome_groups(cohort))
     correlations(cohort, rows)
-    implausible(cohort)
+    implausible_values(cohort)
 
 
 def _command(*arguments: object) -> None:

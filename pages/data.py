@@ -10,7 +10,7 @@ import streamlit as st
 from engine.cohort.holdout import NEVER_HELD_OUT, described_part
 from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
-from engine.review.sample_size import sample_size
+from engine.review.sample_size import riley_sample_size
 from pages.editors import columns_editor, mending, tables_editor
 from pages.editors.filters_editor import filters_editor
 from pages.editors.guard_panel import guard_panel, guard_summary
@@ -80,7 +80,7 @@ if assembly:
                 st.metric("Columns left out", len(metadata.excluded))
             guard_summary(metadata)
             attempt(run_button, study, recipe, cohort)
-            if not sample_size(metadata).enough:
+            if not riley_sample_size(metadata).enough:
                 st.caption(
                     "There are few patients for this many variables. Review says how many they support."
                 )

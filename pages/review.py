@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from engine.review.sample_size import sample_size
+from engine.review.sample_size import riley_sample_size
 from pages.review_panels import exploring
 from pages.state import screens
 from pages.widgets.exhibits import tabs
@@ -23,7 +23,7 @@ VIEWS = {
 study = heading("Review", "Who is in the cohort, and is there enough to learn from?")
 recipe = study.recipe
 cohort = ready_cohort(study, recipe)
-size = sample_size(cohort.metadata)
+size = riley_sample_size(cohort.metadata)
 headline, detail = size.verdict
 (st.success if size.enough else st.warning)(detail, title=headline)
 

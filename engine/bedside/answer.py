@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.bedside.assessment import Assessment
 from engine.bedside.model import Bedside, Values
 from engine.bedside.wording import against_threshold, drivers_sentence, in_hundred, range_in_hundred
 from engine.explain.predictor import Predictor
 from engine.explain.shapley import Explanation, explain
-from engine.models.training import Floats
 
 NOT_A_DEVICE = "Decision support for research and review. It is not an approved medical device."
 NOT_AN_ALLOCATION = (

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats, Mask
 from engine.cohort.metadata import Cohort
 from engine.explain.predictor import Predictor
 from engine.models.encoding import Encoder
-from engine.models.training import Codes, Floats
 
 _MOST_ROWS = 4_000
 # Towards no correlation: an unmeasured value is filled in, and must not look odd beside its measured twin.
@@ -47,7 +46,7 @@ class ApplicabilityDomain:
         columns = columns - self._centre
         return ((columns @ self._precision) * columns).sum(axis=1)
 
-    def unlike(self, rows: Floats) -> NDArray[np.bool_]:
+    def unlike(self, rows: Floats) -> Mask:
         """Further from the centre, by Mahalanobis distance, than 99 in 100 of the cohort."""
         return self._distances(self._encoder.transform(rows)) > self._limit * (1 + 1e-9)
 
@@ -62,10 +61,10 @@ class ApplicabilityDomain:
         order = np.lexsort((np.random.default_rng(0).random(len(distances)), distances))
         one_each = order[np.sort(np.unique(cohort.groups[order], return_index=True)[1])]
         nearest = one_each[: min(MOST_SIMILAR, max(5, len(one_each) // 5))]
-        y, weights = cohort.y[nearest], cohort.weights[nearest]
+        outcomes = cohort.outcomes.take(nearest)
         return Similar(
-            np.bincount(y[weights > 0], minlength=len(cohort.metadata.classes)),
-            int(np.count_nonzero(weights == 0)),
+            np.bincount(outcomes.y[outcomes.known], minlength=len(cohort.metadata.classes)),
+            int(np.count_nonzero(~outcomes.known)),
             np.array(
                 [_typical(column, at in self._categorical) for at, column in enumerate(self._X[nearest].T)]
             ),

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Floats, Mask
 from engine.cohort.metadata import Variable
 from engine.cohort.new_data.coding import coded, only_answers
 from engine.cohort.new_data.new_patients import Patients
 from engine.explain.predictor import Predictor
-from engine.models.training import Floats
 from engine.text import listed
 
 TOO_LITTLE = "Too little is given for a risk: most of what the model relies on is missing."
@@ -29,8 +28,8 @@ class Assessment:
     rows: Floats
     probabilities: Floats
     warnings: list[list[str]]
-    refused: NDArray[np.bool_]
-    thin: NDArray[np.bool_]
+    refused: Mask
+    thin: Mask
 
     def warn(self, where: Any, message: str) -> None:
         for at in np.flatnonzero(where):
@@ -73,7 +72,7 @@ def assess(predictor: Predictor, patients: Patients) -> Assessment:
     return result
 
 
-def _note_gaps(result: Assessment, missing: NDArray[np.bool_], labels: Sequence[str]) -> None:
+def _note_gaps(result: Assessment, missing: Mask, labels: Sequence[str]) -> None:
     names = np.array(labels, object)
     for at in np.flatnonzero(missing.any(axis=1) & ~result.refused).tolist():
         result.warnings[at].append(

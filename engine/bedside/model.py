@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.arrays import Floats
 from engine.bedside.applicability import ApplicabilityDomain
 from engine.bedside.assessment import Assessment, assess
 from engine.bedside.refits import risk_range
@@ -23,7 +24,6 @@ from engine.cohort.new_data.new_patients import (
 )
 from engine.cohort.new_data.row_checks import is_period
 from engine.explain.predictor import Predictor
-from engine.models.training import Floats
 from engine.recipe import Recipe
 from engine.tables import level_key
 from engine.text import listed, words

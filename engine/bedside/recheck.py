@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.arrays import Floats
 from engine.bedside.model import Bedside
 from engine.bedside.recalibration import Recalibration
 from engine.cohort.metadata import FEW_PATIENTS, Variable
@@ -14,7 +15,7 @@ from engine.cohort.new_data.coding import coded
 from engine.cohort.new_data.later import Export
 from engine.explain.predictor import Predictor, weights_for_mean
 from engine.models.calibration import fit_curve, log_scores, rescaled, softening_for
-from engine.models.training import Floats
+from engine.statistics import standardised_difference
 from engine.tables import as_categories
 from engine.text import listed
 from engine.validation.calibration import Calibration, calibration
@@ -67,11 +68,7 @@ class Recheck:
         cohort, predictor = self.export.cohort, self.bedside.predictor
         probabilities = predictor.probabilities(cohort.X[:, predictor.inputs])
         return HeldOut(
-            probabilities[None],
-            np.zeros((1, len(cohort.y)), np.intp),
-            cohort.y,
-            cohort.weights,
-            cohort.groups,
+            probabilities[None], np.zeros((1, len(cohort.y)), np.intp), cohort.outcomes, cohort.groups
         )
 
     @property
@@ -179,7 +176,7 @@ class Recheck:
         """Fitted on the model's own output, so that recalibrations never pile up."""
         model = self.bedside.predictor.model
         own = model.model if isinstance(model, Recalibrated) else model
-        training = training_of(self.export.cohort).take(self.export.cohort.weights > 0)
+        training = training_of(self.export.cohort).take(self.export.cohort.known)
         predictor = replace(self.bedside.predictor, model=own)
         risks = predictor.probabilities(training.X[:, predictor.inputs])
         softening = softening_for(risks)
@@ -214,7 +211,7 @@ def _compared(variable: Variable, then: Floats, now: Floats) -> tuple[tuple[str,
     """Medians, or the shares of the level that changed most, and the standardised difference."""
 
     def difference(a: Floats, b: Floats) -> float:
-        return float(abs(a.mean() - b.mean()) / max(np.sqrt((a.var() + b.var()) / 2), 1e-6))
+        return standardised_difference([a.mean(), b.mean()], np.maximum([a.var(), b.var()], 1e-12))
 
     if variable.kind == "number" and not variable.two_valued:
         return (variable.spell(np.median(then)), variable.spell(np.median(now))), difference(then, now)

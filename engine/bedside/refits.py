@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
+from engine.arrays import Floats
 from engine.catalogue.context import FitContext
 from engine.catalogue.methods import Method
 from engine.cohort.metadata import Cohort
 from engine.explain.predictor import Predictor
-from engine.models.training import Floats, fit_on
+from engine.models.training import fit_on
 from engine.recipe import Analysis
 from engine.validation.tasks import training_of
 
@@ -25,7 +26,7 @@ def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analys
     """
     chosen = getattr(getattr(predictor.model, "estimator_", None), "chosen_", predictor.inputs)
     fixed = replace(method, selector=None, only=tuple(np.intersect1d(chosen, predictor.inputs).tolist()))
-    training, rng = training_of(cohort).take(cohort.weights > 0), np.random.default_rng([analysis.seed, 2])
+    training, rng = training_of(cohort).take(cohort.known), np.random.default_rng([analysis.seed, 2])
     models = []
     for _ in range(N_REFITS):
         weights = training.weights * rng.exponential(size=training.groups.max() + 1)[training.groups]

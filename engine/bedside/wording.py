@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.cohort.metadata import Variable
-from engine.models.training import Floats
 
 _MOST_DRIVERS = 3
 # A variable that moves the risk by less than this share of the largest move, or than this much, is not named.

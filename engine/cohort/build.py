@@ -1,14 +1,14 @@
 """From assembled tables to a cohort: eligibility, outcome, patients and variables."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Mask
 from engine.cohort import filters
 from engine.cohort.assembly.cleaning import without_outcome_words
 from engine.cohort.assembly.linking import Assembly, Findings, require_column
 from engine.cohort.leakage.guard import Observed, screen
 from engine.cohort.metadata import FEW_PATIENTS, Cohort, CohortMetadata, Exclusion, Stage, as_matrix
-from engine.cohort.outcomes.classes import Outcomes, outcomes_of, unrecorded
+from engine.cohort.outcomes.classes import OutcomeCoding, code_outcomes, unrecorded
 from engine.cohort.patients.identifiers import code_column, identities, patients_of, with_twins
 from engine.cohort.variables import variable_of
 from engine.errors import InputError
@@ -22,8 +22,6 @@ from engine.text import amount, counted, listed
 # Fewer could not be both held out and learnt from, with inner folds.
 MIN_PATIENTS_A_CLASS = 4
 
-Rows = NDArray[np.bool_]
-
 
 def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     outcome = recipe.outcome
@@ -32,33 +30,28 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     target = find(outcome.column, assembly.columns, "the outcome")
     assembly = without_outcome_words(assembly, target)
     steps = _eligibility(recipe, assembly)
-    outcomes = outcomes_of(assembly, outcome, steps[-1][1])
-    cautions = unrecorded(assembly, outcome, outcomes, steps[-1][1])
-    steps.append(("Outcome recorded", steps[-1][1] & (outcomes.codes >= 0)))
+    coding = code_outcomes(assembly, outcome, steps[-1][1])
+    cautions = unrecorded(assembly, outcome, coding.outcomes, steps[-1][1])
+    steps.append(("Outcome recorded", steps[-1][1] & (coding.y >= 0)))
     landmark = max((labs.end * DAYS_IN[labs.unit] for labs in recipe.labs), default=0)
-    if outcomes.time is not None and landmark > 0:
+    if coding.time is not None and landmark > 0:
         if landmark >= (outcome.horizon_time or 0) * DAYS_IN[outcome.unit]:
             raise InputError("The lab window reaches the outcome's horizon. End the window earlier.")
         # Whoever left before the last lab could not have had a prediction made then.
-        followed = outcomes.time * DAYS_IN[outcome.unit] > landmark
+        followed = coding.time * DAYS_IN[outcome.unit] > landmark
         steps.append(("Still followed when the lab window ends", steps[-1][1] & followed))
 
     kept = steps[-1][1]
-    frame, y, weights = (
-        assembly.frame[kept],
-        outcomes.codes[kept],
-        outcomes.weights(kept, outcome.horizon_time),
-    )
-    known = weights > 0
-    _check_follow_up(outcomes, kept, outcome)
+    _check_follow_up(coding, kept, outcome)
+    frame, outcomes = assembly.frame[kept], coding.outcomes.take(kept).reweighted()
+    y, known, time = outcomes.y, outcomes.known, outcomes.time
     roles = _roles(assembly, outcome)
     who = identities(recipe, assembly, target, list(roles))
     if code := code_column(who, assembly):
         roles[code] = "It identifies the patient."
-    _check_classes(outcomes, y[known], who.codes[kept][known], outcome)
+    _check_classes(coding, y[known], who.codes[kept][known], outcome)
 
-    time = None if outcomes.time is None else outcomes.time[kept]
-    observed = Observed(frame, y, outcomes.event, known, who.codes[kept], time)
+    observed = Observed(frame, y, coding.event, known, who.codes[kept], time)
     screening = screen(assembly, recipe, outcome, observed, roles)
     excluded, findings = screening.excluded, assembly.findings or Findings()
     left_out = {found.column for found in excluded} | {target}
@@ -83,7 +76,7 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
             f"{counted(copies, 'patient')} have exactly the values of another with a different identifier. Each "
             "pair stays in one fold, in case the export repeats them."
         )
-    warnings = _check_classes(outcomes, y[known], groups[known], outcome)
+    warnings = _check_classes(coding, y[known], groups[known], outcome)
     warnings += cautions + _doubtful_settings(recipe, assembly, excluded, target)
     warnings += [
         f"Not yet answered: {column.ask.text}"
@@ -91,11 +84,9 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         if column.ask and name not in recipe.exclude
     ]
     notes = list(assembly.notes)
-    if outcome.ordered and len(outcomes.classes) > 2:
-        notes.append(
-            f"The classes run in this order: {listed(outcomes.classes, 12)}. Group them to change it."
-        )
-    if outcomes.time is None and landmark > 0:
+    if outcome.ordered and len(coding.classes) > 2:
+        notes.append(f"The classes run in this order: {listed(coding.classes, 12)}. Group them to change it.")
+    if coding.time is None and landmark > 0:
         notes.append(
             "The lab window ends after time zero, so the cohort should hold only patients whose outcome was "
             "still open when it ended."
@@ -109,15 +100,15 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
             "event nor event-free: the patients who stayed are weighted to stand for them."
         )
     metadata = CohortMetadata(
-        question=_question(recipe, outcomes),
+        question=_question(recipe, coding),
         outcome=target,
-        event_value=outcomes.event_value,
-        event_label=outcomes.event_label,
-        classes=outcomes.classes,
-        event=outcomes.event,
+        event_value=coding.event_value,
+        event_label=coding.event_label,
+        classes=coding.classes,
+        event=coding.event,
         counts=np.bincount(y[known]).tolist(),
         unknown=np.count_nonzero(~known),
-        event_rate=float(np.average(y == outcomes.event, weights=weights)),
+        event_rate=float(np.average(y == coding.event, weights=outcomes.weights)),
         patients=n_patients,
         ordered=outcome.ordered,
         variables=[variable_of(column, variables[column.name], assembly) for column in columns],
@@ -128,12 +119,12 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         ],
         excluded=excluded,
         overridden=screening.overridden,
-        flow=_flow(assembly, steps, outcomes, who.identifiers, who.codes),
+        flow=_flow(assembly, steps, coding, who.identifiers, who.codes),
         notes=notes,
         warnings=warnings,
         questions=[
             *filter(None, [who.question]),
-            *outcomes.questions,
+            *coding.questions,
             *screening.questions,
             *(
                 each
@@ -155,8 +146,7 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     context = frame[[target, *(name for name in aside if name not in (assembly.patient, code))]].reset_index(
         drop=True
     )
-    status = None if outcomes.status is None else outcomes.status[kept]
-    return Cohort(metadata, X, y, weights, groups, frame.index.to_numpy(), context, time, status)
+    return Cohort(metadata, X, outcomes, groups, frame.index.to_numpy(), context)
 
 
 def _roles(assembly: Assembly, outcome: Outcome) -> dict[str, str]:
@@ -174,7 +164,7 @@ def _matters(name: str, assembly: Assembly, unused: set[str]) -> bool:
     return name not in unused or any(name in parts for parts in assembly.parts.values())
 
 
-def _eligibility(recipe: CohortRecipe, assembly: Assembly) -> list[tuple[str, Rows]]:
+def _eligibility(recipe: CohortRecipe, assembly: Assembly) -> list[tuple[str, Mask]]:
     first = assembly.dropped[-1][1] if assembly.dropped else "In the file"
     steps = [(first, np.ones(len(assembly.frame), bool))]
     for rule in recipe.filters:
@@ -209,10 +199,10 @@ def _doubtful_settings(
 
 def _flow(
     assembly: Assembly,
-    steps: list[tuple[str, Rows]],
-    outcomes: Outcomes,
+    steps: list[tuple[str, Mask]],
+    coding: OutcomeCoding,
     identifiers: list[str],
-    patients: NDArray[np.intp],
+    patients: Codes,
 ) -> list[Stage]:
     names = ["In the file", *(step for _, step in assembly.dropped)]
     flow = [
@@ -220,16 +210,16 @@ def _flow(
         for step, (frame, _) in zip(names, assembly.dropped, strict=False)
     ]
     for step, rows in steps:
-        events = np.count_nonzero(outcomes.codes[rows] == outcomes.event)
+        events = np.count_nonzero(coding.y[rows] == coding.event)
         flow.append(Stage(step=step, rows=rows.sum(), patients=len(np.unique(patients[rows])), events=events))
     return flow
 
 
-def _check_follow_up(outcomes: Outcomes, kept: Rows, outcome: Outcome) -> None:
-    if outcomes.time is None or outcome.horizon_time is None or not kept.any():
+def _check_follow_up(coding: OutcomeCoding, kept: Mask, outcome: Outcome) -> None:
+    if coding.time is None or outcome.horizon_time is None or not kept.any():
         return
-    longest = outcomes.time[kept].max()
-    if longest < outcome.horizon_time and outcomes.censored[kept].any():
+    longest = coding.time[kept].max()
+    if longest < outcome.horizon_time and not coding.known[kept].all():
         horizon = amount(outcome.horizon or 0, outcome.horizon_unit or outcome.unit)
         raise InputError(
             f"Nobody was followed to the horizon of {horizon}; the longest follow-up is "
@@ -237,18 +227,16 @@ def _check_follow_up(outcomes: Outcomes, kept: Rows, outcome: Outcome) -> None:
         )
 
 
-def _check_classes(
-    outcomes: Outcomes, y: NDArray[np.intp], groups: NDArray[np.intp], outcome: Outcome
-) -> list[str]:
+def _check_classes(coding: OutcomeCoding, y: Codes, groups: Codes, outcome: Outcome) -> list[str]:
     """Refuses a class too small to validate on, and warns of one too small to judge models by."""
     warnings = []
-    for code, name in enumerate(outcomes.classes):
+    for code, name in enumerate(coding.classes):
         patients = len(np.unique(groups[y == code]))
         size = f'The class "{name}" of "{outcome.column}" has only {counted(patients, "patient")}'
         if patients < MIN_PATIENTS_A_CLASS:
             remedy = (
                 "Merge it with another class, filter it out,"
-                if len(outcomes.classes) > 2
+                if len(coding.classes) > 2
                 else "Widen the cohort"
             )
             raise InputError(
@@ -286,7 +274,7 @@ def _clinical_score(
     return name
 
 
-def _question(recipe: CohortRecipe, outcomes: Outcomes) -> str:
+def _question(recipe: CohortRecipe, coding: OutcomeCoding) -> str:
     who = " and ".join(map(filters.describe, recipe.filters))
     latest = max(recipe.labs, key=lambda labs: labs.end * DAYS_IN[labs.unit], default=None)
     when = f", from what is known at {recipe.time_zero}" if recipe.time_zero else ""
@@ -294,6 +282,6 @@ def _question(recipe: CohortRecipe, outcomes: Outcomes) -> str:
         when = (
             f", from what is known {amount(latest.end, latest.unit)} after {recipe.time_zero or 'time zero'}"
         )
-    among = f" (one of {len(outcomes.classes)} outcomes)" if len(outcomes.classes) > 2 else ""
+    among = f" (one of {len(coding.classes)} outcomes)" if len(coding.classes) > 2 else ""
     opening = f"Where {who}, what" if who else "What"
-    return f"{opening} is a patient's risk of {outcomes.event_label}{among}{when}?"
+    return f"{opening} is a patient's risk of {coding.event_label}{among}{when}?"

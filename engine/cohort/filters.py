@@ -1,8 +1,6 @@
 """Who is eligible."""
 
-import numpy as np
-from numpy.typing import NDArray
-
+from engine.arrays import Mask
 from engine.cohort.assembly.linking import Assembly, require_column
 from engine.recipe import Filter
 from engine.tables.picking import is_among as is_among
@@ -10,7 +8,7 @@ from engine.tables.picking import passing
 from engine.text import listed
 
 
-def passes(assembly: Assembly, rule: Filter) -> NDArray[np.bool_]:
+def passes(assembly: Assembly, rule: Filter) -> Mask:
     return passing(require_column(rule.column, assembly, "a filter"), rule)
 
 

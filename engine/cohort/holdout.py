@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Mask
 from engine.cohort.assembly.linking import MAIN, Assembly, require_column
 from engine.cohort.assembly.steps import Reader, assemble
 from engine.cohort.build import MIN_PATIENTS_A_CLASS, build_cohort
 from engine.cohort.filters import passes
 from engine.cohort.metadata import Cohort, CohortMetadata, Stage
 from engine.cohort.new_data.later import later_cohort
-from engine.cohort.outcomes.classes import weights_within
 from engine.errors import InputError
 from engine.recipe import Filter, Recipe, Split
 from engine.tables import Column, as_categories
@@ -29,8 +28,6 @@ _LACKING = {
     "centre": "To test on each centre, name the column that holds the centre",
     "external": "To test on a second file, add that file",
 }
-
-Folds = NDArray[np.intp]
 
 
 def study_cohort(recipe: Recipe, read: Reader, assembly: Assembly | None = None) -> Cohort:
@@ -57,25 +54,18 @@ def study_cohort(recipe: Recipe, read: Reader, assembly: Assembly | None = None)
 
 
 def _reweighted(cohort: Cohort, column: str) -> Cohort:
-    """Recent patients, and some centres, are followed for less long, so each part is weighted by itself.
-
-    Under the whole cohort's weights, such a part's events would be counted and its survivors not.
-    """
-    if cohort.time is None:
-        return cohort
-    folds, weights = np.asarray(cohort.folds), cohort.weights.copy()
-    for fold in np.unique(folds[folds != SET_ASIDE]):
-        part = folds == fold
-        weights[part] = weights_within(cohort.time[part], cohort.weights[part] == 0)
-        if not weights[part].any():
-            raise InputError(
-                f'Split by "{column}", one part ({counted(part.sum(), "row")}) has nobody who was followed to the '
-                "horizon. Shorten the horizon, test from an earlier date, or filter those rows out."
-            )
-    return replace(cohort, weights=weights)
+    """Each part of the split, the training part too, gets censoring weights of its own."""
+    parts = np.asarray(cohort.folds) - NEVER_HELD_OUT
+    cohort = cohort.reweighted(parts)
+    if len(empty := np.setdiff1d(parts[parts >= 0], parts[cohort.known])):
+        raise InputError(
+            f'Split by "{column}", one part ({counted(np.sum(parts == empty[0]), "row")}) has nobody who was '
+            "followed to the horizon. Shorten the horizon, test from an earlier date, or filter those rows out."
+        )
+    return cohort
 
 
-def _temporal(dates: pd.Series, cohort: Cohort, split: Split) -> Folds:
+def _temporal(dates: pd.Series, cohort: Cohort, split: Split) -> Codes:
     """A returning patient's later rows are set aside: they are neither new patients nor the past."""
     if dates.dtype.kind not in "fM":
         raise InputError(f'"{dates.name}" must hold dates or numbers, to tell earlier patients from later.')
@@ -92,7 +82,7 @@ def _temporal(dates: pd.Series, cohort: Cohort, split: Split) -> Folds:
     )
 
 
-def cut_off(cohort: Cohort, folds: Folds, split: Split) -> str:
+def cut_off(cohort: Cohort, folds: Codes, split: Split) -> str:
     """Where a temporal split's test set begins, as in "from 2021-01-01" or "after 2019"."""
     if split.start is not None:
         return f"from {split.start}"
@@ -101,14 +91,14 @@ def cut_off(cohort: Cohort, folds: Folds, split: Split) -> str:
     return f"after {last:%Y-%m-%d}" if dates.dtype.kind == "M" else f"after {last:.10g}"
 
 
-def described_part(cohort: Cohort, rows: NDArray[np.bool_]) -> CohortMetadata:
+def described_part(cohort: Cohort, rows: Mask) -> CohortMetadata:
     """The cohort's description, with the counts and event rate of these rows alone."""
-    metadata, y, weights = cohort.metadata, cohort.y[rows], cohort.weights[rows]
+    metadata, part = cohort.metadata, cohort.outcomes.take(rows)
     return metadata.changed(
-        counts=np.bincount(y[weights > 0], minlength=len(metadata.classes)).tolist(),
-        unknown=int(np.count_nonzero(weights == 0)),
+        counts=np.bincount(part.y[part.known], minlength=len(metadata.classes)).tolist(),
+        unknown=int(np.count_nonzero(~part.known)),
         patients=len(np.unique(cohort.groups[rows])),
-        event_rate=float(np.average(y == metadata.event, weights=weights)),
+        event_rate=float(np.average(part.y == metadata.event, weights=part.weights)),
     )
 
 
@@ -118,7 +108,7 @@ def _column(dates: pd.Series) -> Column:
     )
 
 
-def _by_centre(centres: pd.Series, cohort: Cohort) -> Folds:
+def _by_centre(centres: pd.Series, cohort: Cohort) -> Codes:
     """A patient seen at two centres counts under the first. Rows with no centre are set aside."""
     codes = as_categories(centres).cat.remove_unused_categories().cat.codes
     if not 2 <= codes.max() + 1 <= MAX_CENTRES:
@@ -132,14 +122,9 @@ def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) ->
     metadata = first.metadata
     later = later_cohort(recipe, first, {MAIN: split.source} if split.source else {}, read, metadata.names)
     second = later.cohort
-    joined = {
-        field: None
-        if getattr(first, field) is None
-        else np.concatenate([getattr(first, field), getattr(second, field)])
-        for field in ("X", "y", "weights", "row", "time", "status")
-    }
-    known, patients = np.r_[first.weights, second.weights] > 0, metadata.patients + second.groups.max() + 1
-    counts = np.bincount(np.r_[first.y, second.y][known])
+    outcomes = first.outcomes.followed_by(second.outcomes)
+    known, patients = outcomes.known, metadata.patients + second.groups.max() + 1
+    counts = np.bincount(outcomes.y[known])
     note = (
         f"The external file adds {len(second.y):,} rows; {later.already_seen:,} others were patients "
         "already in the cohort."
@@ -147,7 +132,7 @@ def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) ->
     blank = [name for name, values in zip(metadata.names, second.X.T, strict=True) if np.isnan(values).all()]
     gaps = f"The external file has no values of {listed(blank)}, so the models are tested without them."
     metadata = metadata.changed(
-        warnings=[*metadata.warnings, *[gaps] * bool(blank)],
+        warnings=[*metadata.warnings, gaps] if blank else metadata.warnings,
         counts=counts.tolist(),
         unknown=int(np.count_nonzero(~known)),
         patients=patients,
@@ -166,15 +151,17 @@ def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) ->
     return replace(
         first,
         metadata=metadata,
+        X=np.r_[first.X, second.X],
+        outcomes=outcomes,
+        row=np.r_[first.row, second.row],
         groups=np.r_[first.groups, second.groups + metadata.patients],
         context=context.apply(lambda column: column if column.dtype.kind in "fM" else as_categories(column)),
         folds=np.repeat([NEVER_HELD_OUT, 0], [len(first.y), len(second.y)]),
-        **joined,  # type: ignore[arg-type]
     )
 
 
 def _checked(cohort: Cohort) -> Cohort:
-    folds, known = np.asarray(cohort.folds), cohort.weights > 0
+    folds, known = np.asarray(cohort.folds), cohort.known
     tested = np.unique(folds[folds >= 0])
     for code, name in enumerate(cohort.metadata.class_labels):
         members = known & (cohort.y == code)

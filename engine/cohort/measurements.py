@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.text import words
 
 # Words around a name that leave the measurement the same.
@@ -28,7 +28,7 @@ class Measurement:
     low: float = 0.0
     high: float = np.inf
 
-    def limits_for(self, values: NDArray[np.float64]) -> tuple[float, float] | None:
+    def limits_for(self, values: Floats) -> tuple[float, float] | None:
         """None if most values lie outside them: the column is then on another scale."""
         known = values[~np.isnan(values)]
         inside = (known >= self.low) & (known <= self.high)

@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats, Mask
+from engine.cohort.outcomes.observed import HasOutcomes, Outcomes
 from engine.cohort.questions import Question, open_questions
 from engine.recipe import ColumnSpec
 from engine.recipe.base import Spec
@@ -153,32 +154,34 @@ class CohortMetadata(Spec):
 
 
 @dataclass(frozen=True)
-class Cohort:
+class Cohort(HasOutcomes):
     """`X` has a column for each variable. `row` is each row's number in the user's file.
 
-    `context` holds columns that no model sees, such as dates, and `time` and `status` the follow-up.
+    `context` holds columns that no model sees, such as dates, and `groups` each row's patient.
     """
 
     metadata: CohortMetadata
-    X: NDArray[np.float64]
-    y: NDArray[np.intp]
-    weights: NDArray[np.float64]
-    groups: NDArray[np.intp]
-    row: NDArray[np.intp]
+    X: Floats
+    outcomes: Outcomes
+    groups: Codes
+    row: Codes
     context: pd.DataFrame
-    time: NDArray[np.float64] | None = None
-    status: NDArray[np.bool_] | None = None
     # Each row's fold, where the recipe fixes the split and does not leave it to chance.
-    folds: NDArray[np.intp] | None = None
+    folds: Codes | None = None
 
-    def take(self, rows: NDArray[np.bool_]) -> "Cohort":
+    def take(self, rows: Mask) -> "Cohort":
         """Some of the rows, under the same description."""
         arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         arrays["groups"] = pd.factorize(self.groups[rows])[0]
-        return replace(self, context=self.context[rows].reset_index(drop=True), **arrays)  # type: ignore[arg-type]
+        context = self.context[rows].reset_index(drop=True)
+        return replace(self, outcomes=self.outcomes.take(rows), context=context, **arrays)  # type: ignore[arg-type]
+
+    def reweighted(self, parts: Codes | None = None) -> "Cohort":
+        """With censoring weights of its own, or of each part's own."""
+        return replace(self, outcomes=self.outcomes.reweighted(parts))
 
     @property
-    def scored_rows(self) -> NDArray[np.bool_] | None:
+    def scored_rows(self) -> Mask | None:
         """The rows that have the clinical score, or None if none lacks it."""
         metadata = self.metadata
         gaps = np.isnan(self.X[:, metadata.names.index(metadata.score)]) if metadata.score else None
@@ -197,7 +200,7 @@ class Cohort:
         )
 
 
-def as_matrix(frame: pd.DataFrame) -> NDArray[np.float64]:
+def as_matrix(frame: pd.DataFrame) -> Floats:
     """Numbers as they are, and categories as their codes."""
     matrix = np.empty(frame.shape, order="F")
     for at, (_, column) in enumerate(frame.items()):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.cohort.assembly.cleaning import possible_range
 from engine.cohort.assembly.linking import Assembly
 from engine.cohort.metadata import Variable
@@ -31,7 +31,7 @@ def variable_of(column: Column, values: pd.Series, assembly: Assembly) -> Variab
     )
 
 
-def _usual(values: NDArray[np.float64]) -> list[float] | None:
+def _usual(values: Floats) -> list[float] | None:
     known = values[~np.isnan(values)]
     # A few thousand, evenly spread, place a percentile well enough for a form's hint.
     return np.quantile(known[:: 1 + len(known) // 4000], [0.05, 0.5, 0.95]).tolist() if len(known) else None

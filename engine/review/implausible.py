@@ -26,7 +26,7 @@ class Implausible:
     examples: list[tuple[int, float]]
 
 
-def implausible(cohort: Cohort) -> list[Implausible]:
+def implausible_values(cohort: Cohort) -> list[Implausible]:
     """One entry for each rule. Of a lab test's summaries, the one with the most such values speaks for it."""
     found: dict[str, Implausible] = {}
     for variable, column in zip(cohort.metadata.variables, np.ascontiguousarray(cohort.X.T), strict=True):

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
+from engine.arrays import Mask
 from engine.cohort.leakage.by_name import DATE, NOT_TIME_ZERO
 from engine.cohort.metadata import Cohort
-from engine.cohort.outcomes.classes import weights_within
-from engine.review.tallies import Rows
+from engine.statistics import wilson_interval
 from engine.text import words
 
 NEAR_DUPLICATE = 0.9
@@ -20,7 +20,7 @@ _CALENDAR = re.compile(
 )
 
 
-def missing_by(cohort: Cohort, rows: Rows, groups: pd.Categorical) -> pd.DataFrame:
+def missing_by(cohort: Cohort, rows: Mask, groups: pd.Categorical) -> pd.DataFrame:
     """[variable, group]: the share of rows with no value."""
     blank = np.isnan(cohort.X)
     members = {name: rows & (groups.codes == code) for code, name in enumerate(groups.categories)}
@@ -28,7 +28,7 @@ def missing_by(cohort: Cohort, rows: Rows, groups: pd.Categorical) -> pd.DataFra
 
 
 def outcome_groups(cohort: Cohort) -> pd.Categorical:
-    return pd.Categorical.from_codes(np.where(cohort.weights > 0, cohort.y, -1), cohort.metadata.classes)
+    return pd.Categorical.from_codes(np.where(cohort.known, cohort.y, -1), cohort.metadata.classes)
 
 
 def calendars(cohort: Cohort) -> dict[str, pd.Series]:
@@ -60,29 +60,25 @@ def periods(calendar: pd.Series) -> pd.Categorical:
     return parts.rename_categories(lambda part: f"to {part.right:.6g}")
 
 
-def event_rate_by(cohort: Cohort, rows: Rows, groups: pd.Categorical) -> pd.DataFrame:
+def event_rate_by(cohort: Cohort, rows: Mask, groups: pd.Categorical) -> pd.DataFrame:
     """Each group's rows, events, and weighted rate with Wilson's 95% interval.
 
     Follow-up is shorter in recent years, so each group gets censoring weights of its own. A group in which
     nobody was followed to the horizon has no rate.
     """
-    event, weights = cohort.y == cohort.metadata.event, cohort.weights.copy()
-    for code in range(len(groups.categories)):
-        members = rows & (groups.codes == code)
-        if cohort.time is not None and members.any():
-            weights[members] = weights_within(cohort.time[members], cohort.weights[members] == 0)
+    outcomes = cohort.outcomes.reweighted(np.where(rows, groups.codes, -1))
+    event, weights = outcomes.y == cohort.metadata.event, outcomes.weights
     table = pd.DataFrame(
         {"rows": 1, "events": event, "weight": weights, "squares": weights**2, "hit": weights * event}
     )
-    known = rows & (weights > 0)
+    known = rows & outcomes.known
     sums = table[known].groupby(groups[known], observed=True).sum()
-    rate, shrink = sums["hit"] / sums["weight"], 1.96**2 * sums["squares"] / sums["weight"] ** 2
-    margin = np.sqrt(shrink * rate * (1 - rate) + shrink**2 / 4)
-    low, high = ((rate + shrink / 2 + sign * margin) / (1 + shrink) for sign in (-1, 1))
+    rate = sums["hit"] / sums["weight"]
+    low, high = wilson_interval(rate, sums["weight"] ** 2 / sums["squares"])
     return sums[["rows", "events"]].assign(rate=rate, low=low, high=high)
 
 
-def correlations(cohort: Cohort, rows: Rows) -> pd.DataFrame:
+def correlations(cohort: Cohort, rows: Mask) -> pd.DataFrame:
     """Correlations of ranks between numbers and two-level categories, where both are recorded.
 
     Ranks are taken once for each variable, and on at most 5,000 rows, which keeps hundreds quick.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil, exp, log
 
 from engine.cohort.metadata import CohortMetadata
+from engine.text import counted
 
 SHRINKAGE = 0.9
 _OPTIMISM = 0.05
@@ -43,7 +44,7 @@ class SampleSize:
 
     @property
     def verdict(self) -> tuple[str, str]:
-        support = f"Your data support about {self.supported:,} parameter{'s' * (self.supported != 1)}"
+        support = f"Your data support about {counted(self.supported, 'parameter')}"
         detail = f"{support}, and there are {self.parameters:,}. "
         detail += f"For those, Riley's criteria ask for {self.needed:,} patients"
         if self.enough:
@@ -57,7 +58,7 @@ class SampleSize:
         )
 
 
-def sample_size(cohort: CohortMetadata) -> SampleSize:
+def riley_sample_size(cohort: CohortMetadata) -> SampleSize:
     """With more than two classes, the rarest is judged against the rest."""
     rate = cohort.event_rate if len(cohort.classes) == 2 else min(cohort.counts) / sum(cohort.counts)
     r_squared = _ASSUMED_SHARE * largest_r_squared(rate)
@@ -65,3 +66,6 @@ def sample_size(cohort: CohortMetadata) -> SampleSize:
     patients = min(cohort.patients, sum(cohort.counts))
     supported = int(patients / _patients_a_parameter(r_squared, rate))
     return SampleSize(patients, parameters, patients_needed(r_squared, parameters, rate), supported)
+
+
+sample_size = riley_sample_size

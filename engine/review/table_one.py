@@ -6,7 +6,9 @@ from itertools import combinations
 import numpy as np
 from scipy import special, stats
 
-from engine.review.tallies import Counts, Rows, Tallies
+from engine.arrays import Floats, Mask
+from engine.review.tallies import Tallies
+from engine.statistics import standardised_difference
 
 _MOST_LEVELS = 12
 _FISHER_BELOW = 5
@@ -29,9 +31,9 @@ class Line:
     missing: int | None = None
 
 
-def table_one(tallies: Tallies, rows: Rows) -> list[Line]:
+def table_one_lines(tallies: Tallies, rows: Mask) -> list[Line]:
     """Numbers as median (quartiles), and categories as count (% of those recorded)."""
-    rows, lines = rows & (tallies.cohort.weights > 0), []
+    rows, lines = rows & tallies.cohort.known, []
     for at, variable in enumerate(tallies.cohort.metadata.variables):
         values, counts, blanks = tallies.of(at, rows)
         totals = counts.sum(axis=1)
@@ -52,12 +54,12 @@ def table_one(tallies: Tallies, rows: Rows) -> list[Line]:
     return lines
 
 
-def _sums(counts: Counts, values: np.ndarray) -> np.ndarray:
+def _sums(counts: Floats, values: np.ndarray) -> np.ndarray:
     # Not `@`: waking BLAS threads for each variable costs far more than the sums.
     return np.einsum("...i,...i", counts, values)
 
 
-def _quartiles(values: np.ndarray, counts: Counts) -> str:
+def _quartiles(values: np.ndarray, counts: Floats) -> str:
     reached = counts.cumsum()
     if not len(reached) or not reached[-1]:
         return ""
@@ -69,7 +71,7 @@ def _quartiles(values: np.ndarray, counts: Counts) -> str:
     )
 
 
-def _rank_test(counts: Counts) -> tuple[float | None, str]:
+def _rank_test(counts: Floats) -> tuple[float | None, str]:
     """Kruskal-Wallis from counts, corrected for ties; for two classes it is Mann-Whitney's normal test."""
     name = "Mann-Whitney" if len(counts) == 2 else "Kruskal-Wallis"
     counts = counts[counts.any(axis=1)]
@@ -83,7 +85,7 @@ def _rank_test(counts: Counts) -> tuple[float | None, str]:
     return float(special.chdtrc(len(counts) - 1, statistic)), name
 
 
-def _count_test(counts: Counts) -> tuple[float | None, str]:
+def _count_test(counts: Floats) -> tuple[float | None, str]:
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     if min(counts.shape) < 2:
         return None, "Chi-squared"
@@ -94,20 +96,17 @@ def _count_test(counts: Counts) -> tuple[float | None, str]:
     return float(special.chdtrc(freedom, ((counts - expected) ** 2 / expected).sum())), "Chi-squared"
 
 
-def _difference_in_means(values: np.ndarray, counts: Counts) -> float | None:
+def _difference_in_means(values: np.ndarray, counts: Floats) -> float | None:
     """The standardised difference, between the two classes that differ most."""
     counts = counts[counts.sum(axis=1) > 1]
     totals = counts.sum(axis=1)
     means = _sums(counts, values) / totals
     variances = _sums(counts, (values - means[:, None]) ** 2) / (totals - 1)
-    pairs = [(a, b) for a, b in combinations(range(len(counts)), 2) if variances[a] + variances[b] > 0]
-    return max(
-        (float(abs(means[a] - means[b]) / np.sqrt((variances[a] + variances[b]) / 2)) for a, b in pairs),
-        default=None,
-    )
+    pairs = [list(pair) for pair in combinations(range(len(counts)), 2) if variances[list(pair)].any()]
+    return max((standardised_difference(means[pair], variances[pair]) for pair in pairs), default=None)
 
 
-def _difference_in_shares(counts: Counts) -> float | None:
+def _difference_in_shares(counts: Floats) -> float | None:
     """Yang and Dalton's standardised difference for categories, between the two classes that differ most."""
     counts = counts[counts.any(axis=1)]
     if any(not a @ b for a, b in combinations(counts, 2)):

@@ -6,10 +6,10 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
+from engine.arrays import Floats, Mask
 from engine.cohort.metadata import Cohort
 
-Rows = NDArray[np.bool_]
-Counts = NDArray[np.float64]
+Rows = Mask
 
 
 class Tallies:
@@ -19,12 +19,12 @@ class Tallies:
         with ThreadPoolExecutor(cpu_count()) as pool:
             self._sorted = list(pool.map(self._sort, cohort.X.T))
 
-    def _sort(self, column: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    def _sort(self, column: Floats) -> tuple[Floats, NDArray[np.int32]]:
         # NumPy sorts far faster without NaN.
         values, codes = np.unique(np.where(np.isnan(column), np.inf, column), return_inverse=True)
         return values[np.isfinite(values)], (codes * self._n_classes + self.cohort.y).astype(np.int32)
 
-    def of(self, variable: int, rows: Rows) -> tuple[NDArray[np.float64], Counts, Counts]:
+    def of(self, variable: int, rows: Mask) -> tuple[Floats, Floats, Floats]:
         """Its distinct values ascending, their counts by [class, value], and the blanks in each class."""
         values, cells = self._sorted[variable]
         counts = np.bincount(cells, rows, (len(values) + 1) * self._n_classes).reshape(-1, self._n_classes)

@@ -48,9 +48,7 @@ class RunResults(StoredRun):
         records = {task: self.task_record(task) or {} for task in tasks}
         return ValidationResult(
             method,
-            HeldOut(
-                probabilities, self.splits, cohort.y, cohort.weights, cohort.groups, self.recipe.split is None
-            ),
+            HeldOut(probabilities, self.splits, cohort.outcomes, cohort.groups, self.recipe.split is None),
             records[final]["variables"],
             [records[task]["variables"] for task in folds],
             sum(record["seconds"] for record in records.values()),

@@ -158,7 +158,7 @@ class StoredRun:
 
     @cached_property
     def cohort(self) -> Cohort:
-        return stored_cohort.read_cohort(self.folder)
+        return stored_cohort.read_cohort(self.folder, self.recipe.outcome)
 
     @cached_property
     def splits(self) -> Codes:

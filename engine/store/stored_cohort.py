@@ -1,12 +1,16 @@
 """A run's cohort and splits, as Parquet and JSON."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Codes
 from engine.cohort.metadata import Cohort, CohortMetadata, as_matrix
+from engine.cohort.outcomes.classes import causes_of
+from engine.cohort.outcomes.observed import EVENT, Outcomes
+from engine.recipe import Outcome
 from engine.store.files import read_json, reading, replacing, write_json
 
 
@@ -20,15 +24,15 @@ def read_table(path: Path) -> pd.DataFrame:
         return pd.read_parquet(path, page_checksum_verification=True)
 
 
-def write_cohort(folder: Path, cohort: Cohort, splits: NDArray[np.intp]) -> None:
+def write_cohort(folder: Path, cohort: Cohort, splits: Codes) -> None:
     rows: dict[str, np.ndarray] = {
         "row": cohort.row,
         "patient": cohort.groups,
         "class": cohort.y,
         "weight": cohort.weights,
     }
-    if cohort.time is not None and cohort.status is not None:
-        rows |= {"time": cohort.time, "status": cohort.status}
+    if cohort.time is not None and cohort.outcomes.cause is not None:
+        rows |= {"time": cohort.time, "cause": cohort.outcomes.cause}
     write_table(folder / "rows.parquet", pd.DataFrame(rows))
     write_table(folder / "variables.parquet", cohort.variables_frame())
     write_table(folder / "context.parquet", cohort.context)
@@ -41,27 +45,23 @@ def read_metadata(folder: Path) -> CohortMetadata:
         return CohortMetadata.model_validate(read_json(path))
 
 
-def read_cohort(folder: Path) -> Cohort:
+def read_cohort(folder: Path, outcome: Outcome | None) -> Cohort:
     metadata = read_metadata(folder)
     rows = {name: values.to_numpy() for name, values in read_table(folder / "rows.parquet").items()}
     variables = read_table(folder / "variables.parquet")
     for variable in metadata.variables:
         if variable.kind == "category":
             variables[variable.name] = variables[variable.name].cat.set_categories(variable.levels)
-    return Cohort(
-        metadata,
-        as_matrix(variables),
-        rows["class"],
-        rows["weight"],
-        rows["patient"],
-        rows["row"],
-        read_table(folder / "context.parquet"),
-        rows.get("time"),
-        rows.get("status"),
-    )
+    context = read_table(folder / "context.parquet")
+    if outcome and "status" in rows:
+        # Format 1 stored only whether the event happened, but kept the outcome's column.
+        causes = causes_of(context[metadata.outcome], outcome, metadata.event_value)
+        rows["cause"] = np.where(rows["status"], EVENT, causes)
+    outcomes = Outcomes(rows["class"], rows["weight"], rows.get("time"), rows.get("cause"))
+    return Cohort(metadata, as_matrix(variables), outcomes, rows["patient"], rows["row"], context)
 
 
-def read_splits(folder: Path) -> NDArray[np.intp]:
+def read_splits(folder: Path) -> Codes:
     return read_table(folder / "splits.parquet").to_numpy().T
 
 
@@ -72,11 +72,9 @@ def same_to_models(one: Cohort, other: Cohort) -> bool:
         variables = [(variable.name, variable.kind, variable.levels) for variable in metadata.variables]
         return variables, metadata.classes, metadata.event, metadata.score, metadata.score_reserved
 
-    def same(field: str) -> bool:
-        ours, theirs = getattr(one, field), getattr(other, field)
-        if ours is None or theirs is None:
-            return ours is theirs
-        return np.array_equal(ours, theirs, equal_nan=True)
+    def arrays(cohort: Cohort) -> list[np.ndarray]:
+        outcomes = [each for each in vars(cohort.outcomes).values() if each is not None]
+        return [*outcomes, cohort.groups, cohort.row, cohort.X]
 
-    arrays = ("y", "weights", "groups", "row", "time", "status", "X")
-    return layout(one.metadata) == layout(other.metadata) and all(map(same, arrays))
+    same = partial(np.array_equal, equal_nan=True)
+    return layout(one.metadata) == layout(other.metadata) and all(map(same, arrays(one), arrays(other)))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from engine.validation.estimates import Estimate, Floats, HeldOut, Interval, mean_of
+from engine.arrays import Floats
+from engine.validation.estimates import Estimate, HeldOut, Interval, mean_of
 
 _NEWTON_STEPS = 25
 # Keeps a separable handful of rows from sending a coefficient to infinity.

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats, Mask
 from engine.catalogue.methods import BASELINE, Method
 from engine.cohort.metadata import FEW_PATIENTS
 from engine.validation import estimates
-from engine.validation.estimates import Codes, Estimate, Floats, HeldOut, Interval
+from engine.validation.estimates import Estimate, HeldOut, Interval
 
 # A shorter form may always give up this much AUROC, however many patients make the loss measurable.
 NEGLIGIBLE_AUROC = 0.01
@@ -31,12 +31,12 @@ class ValidationResult:
     variables: list[str]
     fold_variables: list[list[str]]
     seconds: float
-    recorded: NDArray[np.bool_] | None = None
+    recorded: Mask | None = None
 
-    def among(self, rows: NDArray[np.bool_] | None) -> "ValidationResult":
+    def among(self, rows: Mask | None) -> "ValidationResult":
         if rows is None:
             return self
-        return replace(self, held_out=replace(self.held_out, weights=self.held_out.weights * rows))
+        return replace(self, held_out=self.held_out.among(rows))
 
     def for_class(self, code: int) -> "ValidationResult":
         """With more than two classes, the same result for one of them against the rest."""
@@ -139,8 +139,8 @@ def _plain_error(difference: Estimate, result: ValidationResult) -> float:
 def _pick(candidates: list[ValidationResult], rule: Rule) -> SelectedModel:
     """Repeats the choice on bootstrap samples of patients, and scores each on the patients left out.
 
-    This is Tsamardinos, Greasidou and Borboudakis's correction. A figure under other patient weights
-    follows from the influences, so nothing is refitted or even re-ranked.
+    This is Tsamardinos, Greasidou and Borboudakis's bootstrap bias-corrected cross-validation (BBC-CV).
+    A figure under other patient weights follows from the influences, so nothing is refitted or even re-ranked.
     """
     held_out = candidates[0].held_out
     losses, aurocs = [result.loss for result in candidates], [result.discrimination for result in candidates]

@@ -1,10 +1,10 @@
 """Curves on fixed grids, so that a chart holds no patient's own point."""
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
-from engine.validation.estimates import Codes, Floats, HeldOut, Interval, resamples, scorable_folds
+from engine.arrays import Codes, Floats, Mask
+from engine.validation.estimates import HeldOut, Interval, resamples, scorable_folds
 
 GRID = np.linspace(0, 1, 101)
 _TOP_RISKS = (0.002, 0.01, 0.05, 0.1, 0.2, 0.5, 1.0)
@@ -27,7 +27,7 @@ def _ranked(held_out: HeldOut, code: int, repeat: int) -> tuple[Codes, Codes]:
     return rows, np.unique(-held_out.probabilities[repeat, rows, code], return_inverse=True)[1]
 
 
-def _precision_recall(ranks: Codes, event: NDArray[np.bool_], weights: Floats) -> tuple[Floats, Floats]:
+def _precision_recall(ranks: Codes, event: Mask, weights: Floats) -> tuple[Floats, Floats]:
     caught, flagged = np.bincount(ranks, weights * event).cumsum(), np.bincount(ranks, weights).cumsum()
     return caught / np.maximum(flagged, 1e-300), caught / max(caught[-1], 1e-300)
 
@@ -54,7 +54,7 @@ def average_precision(held_out: HeldOut, code: int) -> Interval:
     return Interval(area(held_out.weights), *np.quantile(draws, [0.025, 0.975]).tolist())
 
 
-def risk_histogram(held_out: HeldOut, code: int) -> tuple[Floats, NDArray[np.intp]]:
+def risk_histogram(held_out: HeldOut, code: int) -> tuple[Floats, Codes]:
     """Edges of risk, and the rows between them by [no event or event, bin], from the first repeat."""
     rows = held_out.scored[0]
     risks, event = held_out.probabilities[0, rows, code], held_out.y[rows] == code

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.validation.estimates import Estimate, Floats, HeldOut, mean_of
+from engine.arrays import Floats
+from engine.validation.estimates import Estimate, HeldOut, mean_of
 
 
 @dataclass(frozen=True)

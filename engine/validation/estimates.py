@@ -9,15 +9,16 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
+from engine.arrays import Codes, Floats, Mask
+from engine.cohort.outcomes.observed import HasOutcomes, Outcomes
+from engine.statistics import placements, wilson_interval
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOut(HasOutcomes):
     """One model's predictions: `probabilities` is [repeat, row, class], and `folds` is [repeat, row].
 
     Folds count equally if they are `even_folds`; centres and subgroups count by their size.
@@ -25,8 +26,7 @@ class HeldOut:
 
     probabilities: Floats
     folds: Codes
-    y: Codes
-    weights: Floats
+    outcomes: Outcomes
     groups: Codes
     even_folds: bool = True
 
@@ -38,13 +38,18 @@ class HeldOut:
         """One class as the event, and all the others as no event."""
         return self._binary(self.probabilities[..., code], self.y == code)
 
-    def _binary(self, risk: Floats, event: NDArray[np.bool_]) -> "HeldOut":
-        return replace(self, probabilities=np.stack([1 - risk, risk], axis=2), y=event.astype(np.intp))
+    def _binary(self, risk: Floats, event: Mask) -> "HeldOut":
+        outcomes = replace(self.outcomes, y=event.astype(np.intp))
+        return replace(self, probabilities=np.stack([1 - risk, risk], axis=2), outcomes=outcomes)
+
+    def among(self, rows: Mask) -> "HeldOut":
+        """The same predictions, scored on these rows alone."""
+        return replace(self, outcomes=replace(self.outcomes, weights=self.weights * rows))
 
     @property
-    def scored(self) -> NDArray[np.bool_]:
+    def scored(self) -> Mask:
         """[repeat, row]: held out, with a known outcome."""
-        return (self.folds >= 0) & (self.weights > 0)
+        return (self.folds >= 0) & self.known
 
     @property
     def variance_inflation(self) -> float:
@@ -113,10 +118,7 @@ class Estimate:
         if self.error < 1e-12 < spread:
             return Interval(value, value, value)
         size = spread / self.error**2 if spread > 1e-12 else self.patients
-        shrink = self._reach**2 / size
-        margin = self._reach * np.sqrt(spread / size + shrink / (4 * size))
-        low, high = (value + shrink / 2 + np.array([-margin, margin])) / (1 + shrink)
-        return Interval(value, max(float(low), 0.0), min(float(high), 1.0))
+        return Interval(value, *wilson_interval(value, size, self._reach).tolist())
 
 
 def _estimate(held_out: HeldOut, value: float, by_row: Floats) -> Estimate:
@@ -148,22 +150,19 @@ def auroc(held_out: HeldOut) -> Estimate:
 
 
 def class_auroc(held_out: HeldOut, code: int) -> Estimate:
-    placements, shares = np.zeros(held_out.folds.shape), np.zeros(held_out.folds.shape)
+    placed, shares = np.zeros(held_out.folds.shape), np.zeros(held_out.folds.shape)
     for repeat, rows in scorable_folds(held_out, code):
         case, weights = held_out.y[rows] == code, held_out.weights[rows]
-        ranks = np.unique(held_out.probabilities[repeat, rows, code], return_inverse=True)[1]
-        cases, others = (np.bincount(ranks, weights * side) for side in (case, ~case))
-        others_below = (others.cumsum() - others / 2) / others.sum()
-        cases_above = 1 - (cases.cumsum() - cases / 2) / cases.sum()
-        placements[repeat, rows] = np.where(case, others_below[ranks], cases_above[ranks])
+        placed[repeat, rows] = placements(held_out.probabilities[repeat, rows, code], case, weights)
+        cases, others = weights[case], weights[~case]
         size = 1.0 if held_out.even_folds else cases.sum() * others.sum() / weights.sum()
         shares[repeat, rows] = size * weights / np.where(case, cases.sum(), others.sum())
     if not shares.any(axis=1).all():
         return _estimate(held_out, np.nan, np.full(shares.shape, np.nan))
     # Cases and others each hold a share of 1 in all.
     shares *= 2 / shares.sum(axis=1, keepdims=True)
-    value = (shares * placements).sum(axis=1).mean() / 2
-    return _estimate(held_out, round(value, 12), shares * (placements - value))
+    value = (shares * placed).sum(axis=1).mean() / 2
+    return _estimate(held_out, round(value, 12), shares * (placed - value))
 
 
 def scorable_folds(held_out: HeldOut, code: int) -> list[tuple[int, Codes]]:

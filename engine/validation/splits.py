@@ -1,8 +1,8 @@
 """Splits as data: for each repeat, the fold in which each row is held out."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Codes
 from engine.cohort.metadata import Cohort
 from engine.models.training import assign_folds
 from engine.recipe import Analysis
@@ -10,11 +10,11 @@ from engine.recipe import Analysis
 _SMALL_COHORT = 1_000
 
 
-def make_splits(cohort: Cohort, analysis: Analysis) -> NDArray[np.intp]:
+def make_splits(cohort: Cohort, analysis: Analysis) -> Codes:
     """[repeat, row] fold numbers: stratified, with each patient in one fold."""
     if cohort.folds is not None:
         return cohort.folds[None]
-    known = cohort.weights > 0
+    known = cohort.known
     n_classes = len(cohort.metadata.classes)
     smallest = min(len(np.unique(cohort.groups[known & (cohort.y == code)])) for code in range(n_classes))
     n_folds = min(analysis.validation.folds, smallest)

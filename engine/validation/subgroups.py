@@ -73,7 +73,7 @@ def subgroups(held_out: HeldOut, code: int, groups: pd.Categorical) -> list[Subg
     )
     held_out, found = held_out.against_rest(code), []
     for at, name in [*((at, str(groups.categories[at])) for at in largest), (-1, "not recorded")]:
-        part = replace(held_out, weights=held_out.weights * (groups.codes == at), even_folds=False)
+        part = replace(held_out.among(groups.codes == at), even_folds=False)
         if rows := np.count_nonzero(part.scored[0]):
             cases = part.scored[0] & (part.y == 1)
             patients = (
@@ -93,7 +93,7 @@ def miscalibrated(held_out: HeldOut, code: int, groups: pd.Categorical) -> dict[
     """Observed / expected, in each group of 10 or more patients where it differs from 1 beyond chance."""
     held_out, found = held_out.against_rest(code), {}
     for at, name in enumerate(groups.categories):
-        part = replace(held_out, weights=held_out.weights * (groups.codes == at))
+        part = held_out.among(groups.codes == at)
         rows = part.scored[0]
         if len(np.unique(part.groups[rows])) < FEW_PATIENTS:
             continue

@@ -4,12 +4,13 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special, stats
 
+from engine.arrays import Codes, Floats, Mask
 from engine.cohort.metadata import Cohort
+from engine.cohort.outcomes.observed import EVENT
 from engine.models.encoding import Encoder
-from engine.validation.estimates import Codes, Floats, HeldOut, Interval
+from engine.validation.estimates import HeldOut, Interval
 
 RISK_GROUPS = ("Lowest third", "Middle third", "Highest third")
 # statsmodels' Cox model holds rows x event times in memory, so a larger cohort is sampled.
@@ -27,15 +28,17 @@ class FollowUp:
 
     rows: Codes
     time: Floats
-    event: NDArray[np.bool_]
+    event: Mask
 
 
-def follow_up(cohort: Cohort, horizon: float, among: NDArray[np.bool_]) -> FollowUp:
-    if cohort.time is None or cohort.status is None:
+def follow_up(cohort: Cohort, horizon: float, among: Mask) -> FollowUp:
+    if cohort.time is None or cohort.outcomes.cause is None:
         raise ValueError("The outcome has no follow-up time.")
     rows = np.flatnonzero(among)[np.unique(cohort.groups[among], return_index=True)[1]]
     time = cohort.time[rows]
-    return FollowUp(rows, np.minimum(time, horizon), cohort.status[rows] & (time <= horizon))
+    return FollowUp(
+        rows, np.minimum(time, horizon), (cohort.outcomes.cause[rows] == EVENT) & (time <= horizon)
+    )
 
 
 @dataclass(frozen=True)

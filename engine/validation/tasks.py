@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats, Mask
 from engine.catalogue.context import FitContext
 from engine.catalogue.methods import method_named
 from engine.cohort.holdout import NEVER_HELD_OUT, SET_ASIDE
 from engine.cohort.metadata import Cohort
-from engine.models.training import Codes, Floats, Training, fit_on
+from engine.models.training import Training, fit_on
 from engine.recipe import Analysis, Recipe
 
 
@@ -61,10 +61,10 @@ def shuffled(cohort: Cohort, splits: Codes, seed: int) -> Cohort:
     order[np.argsort(splits[0], kind="stable")] = np.lexsort(
         (np.random.default_rng(seed).random(len(order)), splits[0])
     )
-    return replace(cohort, y=cohort.y[order], weights=cohort.weights[order])
+    return replace(cohort, outcomes=cohort.outcomes.take(order))
 
 
-def trains(task: Task, splits: Codes, recipe: Recipe) -> NDArray[np.bool_]:
+def trains(task: Task, splits: Codes, recipe: Recipe) -> Mask:
     """The final model learns from every row, except those of an external file."""
     if task.fold is not None:
         return (splits[task.repeat] != task.fold) & (splits[task.repeat] != SET_ASIDE)
@@ -78,7 +78,7 @@ def fit_task(task: Task, cohort: Cohort, splits: Codes, analysis: Recipe) -> Fit
     cohort = shuffled(cohort, splits, analysis.seed) if method.shuffled else cohort
     held = np.zeros(len(cohort.y), bool) if task.fold is None else splits[task.repeat] == task.fold
     model = method.build(FitContext(cohort.metadata, analysis, task.seed(analysis)))
-    fit_on(model, training_of(cohort).take(trains(task, splits, analysis) & (cohort.weights > 0)))
+    fit_on(model, training_of(cohort).take(trains(task, splits, analysis) & cohort.known))
     probabilities = np.zeros((np.count_nonzero(held), len(cohort.metadata.classes)))
     if held.any():
         probabilities[:, model.classes_] = model.predict_proba(cohort.X[held])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from engine.arrays import Mask
 from engine.cohort.assembly.linking import Assembly
 from engine.cohort.filters import passes
 from engine.cohort.metadata import Cohort
@@ -14,9 +15,9 @@ from engine.figures import review as figures
 from engine.recipe import Range, Recipe
 from engine.report.exhibits.people import TABLE_ONE_NOTE, table_one_rows
 from engine.review import patterns
-from engine.review.implausible import Implausible, implausible
-from engine.review.table_one import Line, table_one
-from engine.review.tallies import Rows, Tallies
+from engine.review.implausible import Implausible, implausible_values
+from engine.review.table_one import Line, table_one_lines
+from engine.review.tallies import Tallies
 from engine.studies.study import Study
 from engine.tables import Column
 from engine.text import listed
@@ -33,7 +34,7 @@ class View:
     study: Study
     recipe: Recipe
     cohort: Cohort
-    rows: Rows
+    rows: Mask
 
     @property
     def key(self) -> str:
@@ -54,7 +55,7 @@ def _tallies(view: View) -> Tallies:
 
 @st.cache_resource(max_entries=8, **_CACHE)
 def _table_one(view: View, rows: bytes) -> list[Line]:
-    return table_one(_tallies(view), view.rows)
+    return table_one_lines(_tallies(view), view.rows)
 
 
 @st.cache_resource(max_entries=4, **_CACHE)
@@ -64,10 +65,10 @@ def _correlations(view: View, rows: bytes) -> pd.DataFrame:
 
 @st.cache_resource(max_entries=2, **_CACHE)
 def _implausible(view: View) -> list[Implausible]:
-    return implausible(view.cohort)
+    return implausible_values(view.cohort)
 
 
-def filtered_rows(study: Study, cohort: Cohort) -> Rows:
+def filtered_rows(study: Study, cohort: Cohort) -> Mask:
     """Filters for looking only: they link every view, and change neither the cohort nor the models."""
     dates = [str(name) for name, column in cohort.context.items() if column.dtype.kind == "M"]
     options, rows = [*dates, *cohort.metadata.names], np.ones(len(cohort.y), bool)
@@ -88,7 +89,7 @@ def filtered_rows(study: Study, cohort: Cohort) -> Rows:
 
 def show_table_one(view: View) -> None:
     cohort, lines = view.cohort.metadata, _table_one(view, view.rows.tobytes())
-    sizes = np.bincount(view.cohort.y[view.rows & (view.cohort.weights > 0)], minlength=len(cohort.classes))
+    sizes = np.bincount(view.cohort.y[view.rows & view.cohort.known], minlength=len(cohort.classes))
     shown = table_one_rows(lines, cohort, [f"{size:,}" for size in sizes])
     numbers = {
         "Difference": st.column_config.NumberColumn(format="%.2f"),

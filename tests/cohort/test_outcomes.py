@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
-from engine.cohort.outcomes.classes import censoring_weights
+from engine.cohort.outcomes.observed import ipcw
 from engine.errors import InputError
 from tests.cohort.exports import built, kinds
 
@@ -13,7 +13,7 @@ BY_DAY_30 = {"column": "y", "time": "t", "horizon": 30}
 
 
 def test_the_worked_example_of_censoring_weights():
-    weights = censoring_weights(np.array([5.0, 10, 20, 30, 30]), np.array([0, 1, 0, 0, 0], bool))
+    weights = ipcw(np.array([5.0, 10, 20, 30, 30]), np.array([0, 1, 0, 0, 0], bool))
     assert weights == pytest.approx([1, 0, 4 / 3, 4 / 3, 4 / 3])
     assert np.average([1, 0, 1, 0, 0], weights=weights) == pytest.approx(7 / 15)
 
@@ -166,3 +166,14 @@ def test_a_doubtful_cohort_comes_with_a_warning(patients, columns, recipe, warni
 def test_a_one_under_survival_is_not_taken_for_the_event(patients):
     with pytest.raises(InputError, match="Say which value"):
         built(patients.rename(columns={"y": "30-day survival"}), outcome={"column": "30-day survival"})
+
+
+def test_each_competing_event_keeps_its_own_cause_past_the_horizon():
+    status = ["failed", "died", "moved", "regrafted"] * 50
+    frame = pd.DataFrame({"y": status, "t": np.repeat([10, 60], 100), "x": np.arange(200) % 7})
+    meanings = {"event": "failed", "competing": ["regrafted", "died"], "censored": ["moved"]}
+    outcomes = built(frame, outcome=BY_DAY_30 | meanings).outcomes
+    assert outcomes.cause.tolist() == [1, 3, 0, 2] * 50
+    assert outcomes.known.tolist() == [True, True, False, True] * 25 + [True] * 100
+    # Nobody in the first half stands for its censored, and nobody in the second is censored.
+    assert outcomes.reweighted(np.repeat([0, 1], 100)).weights.tolist() == [0] * 100 + [1] * 100

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from engine.cohort.metadata import Cohort, CohortMetadata, Variable
+from engine.cohort.outcomes.observed import Outcomes
 
 _BUDGETS = {"n_estimators": 10, "n_ants": 5, "n_iterations": 4, "n_generations": 8, "n_widths": 3}
 
@@ -42,7 +43,7 @@ def cohort_of(X, y, *, weights=None, groups=None, categorical=(), names=None, cl
         score=names[0] if score else None,
     )
     context = pd.DataFrame({"Grade": pd.Categorical.from_codes(y, classes)})
-    return Cohort(metadata, X, y, weights, groups, np.arange(len(y)) + 2, context)
+    return Cohort(metadata, X, Outcomes(y, weights), groups, np.arange(len(y)) + 2, context)
 
 
 def noise(n_rows, n_columns, seed):

@@ -24,7 +24,7 @@ def published(paper, cohort, seed=0, **analysis):
 
 def validated(cohort, risks):
     folds = np.arange(len(risks))[None] // 2 % 2
-    held_out = HeldOut(np.c_[1 - risks, risks][None], folds, cohort.y, cohort.weights, cohort.groups)
+    held_out = HeldOut(np.c_[1 - risks, risks][None], folds, cohort.outcomes, cohort.groups)
     return ValidationResult(method_named("logistic"), held_out, [], [], 0.0)
 
 

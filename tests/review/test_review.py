@@ -6,9 +6,9 @@ from statsmodels.duration.survfunc import SurvfuncRight
 from statsmodels.stats.proportion import proportion_confint
 
 from engine.review import patterns
-from engine.review.implausible import implausible
-from engine.review.sample_size import patients_needed, sample_size
-from engine.review.table_one import table_one
+from engine.review.implausible import implausible_values
+from engine.review.sample_size import patients_needed, riley_sample_size
+from engine.review.table_one import table_one_lines
 from engine.review.tallies import Tallies
 from tests.cohort.exports import built
 
@@ -32,7 +32,7 @@ def frame():
 
 
 def lines_of(cohort, rows=EVERYONE):
-    return {line.label: line for line in table_one(Tallies(cohort), rows)}
+    return {line.label: line for line in table_one_lines(Tallies(cohort), rows)}
 
 
 @pytest.mark.parametrize("rows", [EVERYONE, np.arange(300) % 3 > 0])
@@ -115,10 +115,10 @@ def test_slips_are_listed_and_their_rules_remove_only_them(frame):
         narrow=123456 + rng.random(300),
         CRP=["-", "+", "2+", *["+"] * 7] * 30,
     )
-    found = implausible(built(frame))
+    found = implausible_values(built(frame))
     assert [(each.rule_on, each.examples) for each in found] == [("Lactate", [(3, 4321)])]
     corrected = built(frame, plausible={each.rule_on: each.limits for each in found})
-    assert implausible(corrected) == []
+    assert implausible_values(corrected) == []
     assert corrected.variables_frame(["pH", "Lactate"]).isna().sum().tolist() == [1, 1]
 
 
@@ -132,7 +132,7 @@ def test_sample_sizes_are_those_of_pmsampsize(r_squared, parameters, rate, neede
 
 def test_the_verdict_counts_parameters_and_patients_not_rows(frame):
     frame = frame.assign(id=range(300))
-    size = sample_size(built(pd.concat([frame, frame])).metadata)
+    size = riley_sample_size(built(pd.concat([frame, frame])).metadata)
     assert size.parameters == 6
     assert size.patients <= 300 < size.needed
     assert size.verdict[0] == "Too few patients for this many variables"

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from engine.catalogue.methods import method_named
+from engine.cohort.outcomes.observed import Outcomes
 from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import HeldOut
 
@@ -14,8 +15,7 @@ def held(y, risks, folds=0, weights=1.0, groups=None, **options):
     return HeldOut(
         np.stack([1 - risks, risks], axis=2),
         np.broadcast_to(folds, risks.shape),
-        y,
-        np.broadcast_to(weights, y.shape).astype(float),
+        Outcomes(y, np.broadcast_to(weights, y.shape).astype(float)),
         np.arange(len(y)) if groups is None else np.asarray(groups),
         **options,
     )

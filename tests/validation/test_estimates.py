@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
+from engine.cohort.outcomes.observed import Outcomes
 from engine.validation import curves
 from engine.validation.confusion import label_metrics
 from engine.validation.decisions import decisions, net_benefit
@@ -97,7 +98,7 @@ def test_several_classes_give_the_mean_of_each_against_the_rest():
     rng = np.random.default_rng(4)
     y = rng.integers(3, size=300)
     risks = softmax(rng.normal(size=(300, 3)) + np.eye(3)[y], axis=1)
-    held_out = HeldOut(risks[None], np.zeros((1, 300), int), y, np.ones(300), np.arange(300))
+    held_out = HeldOut(risks[None], np.zeros((1, 300), int), Outcomes(y, np.ones(300)), np.arange(300))
     assert auroc(held_out).value == pytest.approx(metrics.roc_auc_score(y, risks, multi_class="ovr"))
     assert log_loss(held_out).value == pytest.approx(metrics.log_loss(y, risks))
     assert auroc(held_out.at_least(1)).value == pytest.approx(metrics.roc_auc_score(y >= 1, 1 - risks[:, 0]))

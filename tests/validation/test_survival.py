@@ -53,7 +53,7 @@ def test_curves_numbers_at_risk_and_log_rank_equal_scipys(cohort):
     found = survival_by_risk(
         held(cohort.y, np.where(high, 0.7, 0.3), weights=cohort.weights), cohort, HORIZON
     )
-    time, event = np.minimum(cohort.time, HORIZON), cohort.status & (cohort.time <= HORIZON)
+    time, event = np.minimum(cohort.time, HORIZON), (cohort.outcomes.cause == 1) & (cohort.time <= HORIZON)
     assert event[time == 0].any()
     for name, members in zip(found.event_free, (~high, high), strict=True):
         curve = stats.ecdf(censored(time[members], event[members])).sf
@@ -120,7 +120,8 @@ def test_proportional_hazards_are_doubted_when_an_effect_fades_and_otherwise_1_t
     first, steady = cohort_of(followed(120)), []
     for seed in range(60):
         frame = followed(120, seed)
-        again = {"X": frame.to_numpy()[:, :2], "time": frame.t.to_numpy(), "status": frame.y.to_numpy(bool)}
+        outcomes = replace(first.outcomes, time=frame.t.to_numpy(), cause=frame.y.to_numpy())
+        again = {"X": frame.to_numpy()[:, :2], "outcomes": outcomes}
         steady += cox(replace(first, **again), HORIZON, [0, 1]).proportional_p
     assert stats.kstest(steady, "uniform").pvalue > 0.05
 

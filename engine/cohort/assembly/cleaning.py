@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Floats, Mask
 from engine.cohort.assembly.linking import Assembly, Findings
 from engine.cohort.measurements import recognise
 from engine.cohort.metadata import Blanked, Variable
@@ -94,7 +94,7 @@ def _code_question(text: str, source: Path, names: list[str], code: str, blank: 
     )
 
 
-def possible_range(column: Column, values: NDArray[np.float64]) -> tuple[float, float] | None:
+def possible_range(column: Column, values: Floats) -> tuple[float, float] | None:
     """What a recognised measurement can be, in the column's own unit where that is plain."""
     measurement = recognise(column.name) or recognise(column.label)
     spelt = words(f"{column.name} {column.label} {column.unit or ''}")
@@ -115,9 +115,7 @@ def possible_range(column: Column, values: NDArray[np.float64]) -> tuple[float, 
     return limits
 
 
-def impossible(
-    column: Column, values: pd.Series, real: Collection[str], findings: Findings
-) -> NDArray[np.bool_]:
+def impossible(column: Column, values: pd.Series, real: Collection[str], findings: Findings) -> Mask:
     """Which values no patient can have, other than those that the user has called `real`."""
     numbers = values.to_numpy()
     if (limits := possible_range(column, numbers)) is None:

@@ -3,8 +3,8 @@
 import unicodedata
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.cohort.assembly.linking import Assembly
 from engine.errors import InputError
 from engine.recipe import DerivedScore, ScoreInput
@@ -79,7 +79,7 @@ def unit_key(unit: str) -> str:
     return unicodedata.normalize("NFKC", unit).casefold().replace("μ", "u").replace("°", "").replace(" ", "")
 
 
-def _options(assembly: Assembly, item: Input, name: str, given: ScoreInput) -> NDArray[np.float64]:
+def _options(assembly: Assembly, item: Input, name: str, given: ScoreInput) -> Floats:
     """Each row's option. Where only "yes" is listed, any other value is a no."""
     column, options = assembly.frame[name], item.options or YES_NO
     meaning = {level_key(option): values for option, values in (given.meaning or usual_meaning(item)).items()}

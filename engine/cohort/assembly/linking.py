@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats
 from engine.cohort.metadata import Blanked, Exclusion
 from engine.cohort.questions import Question, UnansweredError, setting
 from engine.errors import InputError
@@ -77,7 +77,7 @@ def require_column(name: str, table: Table | Assembly, role: str) -> pd.Series:
     return table.frame[name]
 
 
-def patient_codes(*columns: pd.Series) -> list[NDArray[np.intp]]:
+def patient_codes(*columns: pd.Series) -> list[Codes]:
     """One code for each patient across columns, so that "007", "7" and 7.0 match; a blank is -1."""
     seen: dict[str, int] = {}
     coded = []
@@ -112,7 +112,7 @@ def time_since_zero(
     unit: str,
     link: LinkedTable,
     by_date: bool = False,
-) -> NDArray[np.float64]:
+) -> Floats:
     """For each pair, the other row's time minus the main row's time zero."""
     dated = times.dtype.kind == "M"
     if not dated and times.dtype.kind != "f":
@@ -139,7 +139,7 @@ def by_calendar_day(start: pd.Series, end: pd.Series) -> bool:
     return any(each.dt.normalize().equals(each) for each in (start, end))
 
 
-def elapsed(start: pd.Series, end: pd.Series, unit: str, by_date: bool = False) -> NDArray[np.float64]:
+def elapsed(start: pd.Series, end: pd.Series, unit: str, by_date: bool = False) -> Floats:
     """Hours or days between dates. Days are calendar days unless both sides have a time of day."""
     if unit == "days" and (by_date or by_calendar_day(start, end)):
         start, end = start.dt.normalize(), end.dt.normalize()

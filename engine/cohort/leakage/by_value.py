@@ -1,10 +1,11 @@
 """Columns whose values give the outcome away more than any real predictor could."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from engine.arrays import Codes, Floats, Mask
 from engine.cohort.metadata import Exclusion
+from engine.statistics import auroc_of_counts
 
 # No measurement taken beforehand separates outcomes this well; a clinical score reaches about 0.9.
 COPY_AUROC = 0.99
@@ -19,7 +20,7 @@ _STRONGLY_BEYOND_CHANCE = 5.0
 _UNLIKELY = 1e-4
 
 
-def tabulate(values: NDArray[np.float64], y: NDArray[np.intp]) -> NDArray[np.float64]:
+def tabulate(values: Floats, y: Codes) -> Floats:
     """Counts rows by the column's value, ascending, and by class. `values` are numbers or category codes."""
     filled = ~np.isnan(values)
     levels = np.unique(values[filled], return_inverse=True)[1]
@@ -28,9 +29,7 @@ def tabulate(values: NDArray[np.float64], y: NDArray[np.intp]) -> NDArray[np.flo
     return cells.reshape(-1, n_classes).astype(float)
 
 
-def suspect_by_values(
-    name: str, table: NDArray[np.float64], filled: NDArray[np.bool_], event: NDArray[np.bool_]
-) -> Exclusion | None:
+def suspect_by_values(name: str, table: Floats, filled: Mask, event: Mask) -> Exclusion | None:
     """For the rows whose outcome is known: their `table`, and which have a value and the event."""
     findings = (_copy(separation(table)), _presence(filled, event), _one_sided(table))
     found = sorted((finding for finding in findings if finding), key=lambda finding: finding[1])
@@ -41,7 +40,7 @@ def suspect_by_values(
     )
 
 
-def suspect_by_censoring(name: str, table: NDArray[np.float64]) -> Exclusion | None:
+def suspect_by_censoring(name: str, table: Floats) -> Exclusion | None:
     """`table` sets the event-free against those who left early.
 
     Among recent transplants only events have a known outcome, so the year would seem to predict them.
@@ -52,7 +51,7 @@ def suspect_by_censoring(name: str, table: NDArray[np.float64]) -> Exclusion | N
     return Exclusion(column=name, reason=reason, kind="question")
 
 
-def separation(table: NDArray[np.float64], any_order: bool = True) -> float:
+def separation(table: Floats, any_order: bool = True) -> float:
     """The best AUROC for one class against the rest, or 0.5 if chance could explain it."""
     rows = table @ np.ones(table.shape[1])
     n, strongest = rows.sum(), 0.5
@@ -64,7 +63,7 @@ def separation(table: NDArray[np.float64], any_order: bool = True) -> float:
         # Putting many levels in their best order would make noise look strong.
         few = len(table) <= max(min(_FEW_LEVELS, n / 5), min(cases.sum(), others.sum()) / 2)
         order = np.argsort(cases / rows) if few and any_order else slice(None)
-        auroc = (cases[order] * (others[order].cumsum() - others[order] / 2)).sum() / pairs
+        auroc = auroc_of_counts(cases[order], others[order])
         untied = 1 - (rows * (rows * rows - 1)).sum() / (n**3 - n)
         if abs(auroc - 0.5) > _BEYOND_CHANCE * np.sqrt(untied * (n + 1) / (12 * pairs)):
             strongest = max(strongest, auroc, 1 - auroc)
@@ -82,7 +81,7 @@ def _copy(strongest: float) -> tuple[str, str] | None:
     return None
 
 
-def _presence(filled: NDArray[np.bool_], event: NDArray[np.bool_]) -> tuple[str, str] | None:
+def _presence(filled: Mask, event: Mask) -> tuple[str, str] | None:
     if filled.all() or not filled.any():
         return None
     with_event, without = filled[event].mean(), filled[~event].mean()
@@ -100,7 +99,7 @@ def _presence(filled: NDArray[np.bool_], event: NDArray[np.bool_]) -> tuple[str,
     return None
 
 
-def _one_sided(table: NDArray[np.float64]) -> tuple[str, str] | None:
+def _one_sided(table: Floats) -> tuple[str, str] | None:
     """Death at any time, say, when the outcome is death by day 30."""
     if table.shape != (2, 2):
         return None

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats, Mask
 from engine.cohort.assembly.linking import Assembly
 from engine.cohort.leakage import timing
 from engine.cohort.leakage.by_name import is_unos_file, names_follow_up, suspect_by_name
@@ -31,11 +31,11 @@ class Observed:
     """The cohort's rows as the guard sees them. `known` marks those whose outcome is known."""
 
     frame: pd.DataFrame
-    y: NDArray[np.intp]
+    y: Codes
     event: int
-    known: NDArray[np.bool_]
-    patients: NDArray[np.intp]
-    time: NDArray[np.float64] | None
+    known: Mask
+    patients: Codes
+    time: Floats | None
 
     def one_row_each(self) -> "Observed":
         """A random row of each patient and outcome, so that evidence is counted in patients."""
@@ -178,7 +178,7 @@ def _by_timing(
     return doubts, proposed
 
 
-def _uneven(time: NDArray[np.float64], event: NDArray[np.bool_]) -> bool:
+def _uneven(time: Floats, event: Mask) -> bool:
     last_event = np.nanmax(time[event], initial=0)
     return bool(np.mean(time[~event] < last_event) > 0.05)
 

@@ -5,14 +5,11 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 
+from engine.arrays import Floats, Mask
 from engine.cohort.measurements import recognise
 from engine.text import words
-
-Floats = NDArray[np.float64]
-Rows = NDArray[np.bool_]
 
 _LEAST_VALUES = 13
 # The AUROC of being shorter in cases. A name that speaks of time lowers the bar.
@@ -49,7 +46,7 @@ def durations(frame: pd.DataFrame) -> dict[str, Floats]:
     return found
 
 
-def like_follow_up(candidates: dict[str, Floats], event: Rows) -> dict[str, str]:
+def like_follow_up(candidates: dict[str, Floats], event: Mask) -> dict[str, str]:
     """Why each of these behaves like the time to the event, the likeliest first."""
     shorter = {name: _shorter_in_cases(values, event) for name, values in candidates.items()}
     ranked = sorted(
@@ -72,7 +69,7 @@ def like_follow_up(candidates: dict[str, Floats], event: Rows) -> dict[str, str]
     return found
 
 
-def _shorter_in_cases(values: Floats, event: Rows) -> float:
+def _shorter_in_cases(values: Floats, event: Mask) -> float:
     """The AUROC of a low value for the event, or 0.5 if chance could explain it."""
     filled = ~np.isnan(values)
     cases, others = values[filled & event], np.sort(values[filled & ~event])
@@ -84,7 +81,7 @@ def _shorter_in_cases(values: Floats, event: Rows) -> float:
     return auroc if auroc - 0.5 > _BEYOND_CHANCE * error else 0.5
 
 
-def _end_together(stay: Floats, follow_up: Floats, event: Rows) -> bool:
+def _end_together(stay: Floats, follow_up: Floats, event: Mask) -> bool:
     """As a hospital stay and survival do for those who die in hospital."""
     equal = stay == follow_up
     cases = np.count_nonzero(equal & event)
@@ -134,7 +131,7 @@ def later_dates(frame: pd.DataFrame) -> list[str]:
     ]
 
 
-def recorded_with(frame: pd.DataFrame, happened: Rows, skipped: Collection[str]) -> list[str]:
+def recorded_with(frame: pd.DataFrame, happened: Mask, skipped: Collection[str]) -> list[str]:
     """The columns that say whether something `happened`, or have a value only where it did."""
     found, absent = [], np.mean(~happened)
     if not 0.1 <= absent <= 0.95:

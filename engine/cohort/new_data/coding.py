@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Floats, Mask
 from engine.cohort.metadata import Variable
 from engine.cohort.units import units_of
 from engine.tables import level_finder, level_key
@@ -11,7 +11,7 @@ from engine.tables import level_finder, level_key
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "t"), True) | dict.fromkeys(("no", "n", "false", "f"), False)
 
 
-def coded(variable: Variable, column: pd.Series) -> NDArray[np.float64]:
+def coded(variable: Variable, column: pd.Series) -> Floats:
     """A column as the cohort stores it. A category or yes/no code that the cohort never had becomes a blank."""
     if variable.kind == "number":
         values = column.to_numpy(float, na_value=np.nan)
@@ -42,7 +42,7 @@ def only_answers(variable: Variable) -> list[str]:
     return list(variable.levels) if len(variable.levels) == len(_answers(variable)) == 2 else []
 
 
-def impossible(variable: Variable, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+def impossible(variable: Variable, values: Floats) -> Mask:
     """The values that no living patient has, in the cohort's unit."""
     least = -np.inf if variable.possible_low is None else variable.possible_low
     most = np.inf if variable.possible_high is None else variable.possible_high

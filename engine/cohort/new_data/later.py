@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Mask
 from engine.cohort.assembly.linking import MAIN, Assembly, require_column
 from engine.cohort.assembly.steps import Reader, assemble
 from engine.cohort.build import build_cohort
@@ -15,7 +15,6 @@ from engine.cohort.metadata import Cohort, CohortMetadata, Variable
 from engine.cohort.new_data.coding import coded
 from engine.cohort.new_data.matching import borne_out
 from engine.cohort.new_data.rereading import read_like
-from engine.cohort.outcomes.classes import weights_within
 from engine.cohort.patients.identifiers import patient_columns, patients_of, with_twins
 from engine.cohort.patients.repeats import key_codes
 from engine.errors import InputError
@@ -57,11 +56,8 @@ def later_cohort(
     if not new.any():
         left_out = " A filter may be leaving out the newer ones." if recipe.filters else ""
         raise InputError(f"Every patient in this export is one that the model was trained on.{left_out}")
-    cohort = later.cohort.take(new)
-    if cohort.time is not None:
-        # The new patients have been followed for less long than the export as a whole.
-        cohort = replace(cohort, weights=weights_within(cohort.time, cohort.weights == 0))
-    if not cohort.weights.any():
+    cohort = later.cohort.take(new).reweighted()
+    if not cohort.known.any():
         raise InputError("None of the new patients in this export has been followed to the horizon yet.")
     return replace(later, cohort=cohort, frame=later.frame[new], already_seen=int(np.count_nonzero(~new)))
 
@@ -94,7 +90,7 @@ def _export(
         later,
         metadata=metadata,
         X=np.column_stack(columns),
-        y=_classes(later.metadata, metadata)[later.y],
+        outcomes=replace(later.outcomes, y=_classes(later.metadata, metadata)[later.y]),
         row=frame.index.to_numpy(),
         context=frame.reindex(columns=first.context.columns).reset_index(drop=True),
     )
@@ -106,7 +102,7 @@ def _comparable(variable: Variable, frame: pd.DataFrame) -> bool:
     return variable.name in frame and (variable.kind == "category" or frame[variable.name].dtype.kind == "f")
 
 
-def _classes(later: CohortMetadata, first: CohortMetadata) -> NDArray[np.intp]:
+def _classes(later: CohortMetadata, first: CohortMetadata) -> Codes:
     """The first cohort's code for each of the later one's classes."""
     if len(later.classes) == len(first.classes) == 2:
         return np.arange(2)
@@ -116,7 +112,7 @@ def _classes(later: CohortMetadata, first: CohortMetadata) -> NDArray[np.intp]:
     return np.array([codes[level_key(name)] for name in later.classes])
 
 
-def _already_in(seen: Export, later: Export, key: list[str]) -> NDArray[np.bool_]:
+def _already_in(seen: Export, later: Export, key: list[str]) -> Mask:
     """Which later rows are about a patient who was seen before, by equal values or a number that they bear out.
 
     `key` names the columns that together identify a patient, where no identifier does.

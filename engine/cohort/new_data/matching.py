@@ -5,11 +5,9 @@ Two hospitals that each count from 1 share numbers and not patients, so the valu
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from engine.arrays import Codes, Floats, Mask
 
 # Fellegi and Sunter's m: how often a value is the same in two exports of one record.
 _UNCHANGED = 0.9
@@ -21,7 +19,7 @@ _LEAST_KAPPA = 0.5
 _FEW_PAIRS, _MOST_PAIRS, _SHUFFLES = 30, 2_000, 10
 
 
-def borne_out(earlier: Floats, later: Floats, pairs: NDArray[np.intp], categorical: list[int]) -> Mask:
+def borne_out(earlier: Floats, later: Floats, pairs: Codes, categorical: list[int]) -> Mask:
     """For each (earlier row, later row) with one number, whether it is one patient.
 
     A pair may prove itself, as a record exported again does. A patient who returns has new results, so the
@@ -35,7 +33,7 @@ def borne_out(earlier: Floats, later: Floats, pairs: NDArray[np.intp], categoric
     )
 
 
-def _log_likelihood_ratios(earlier: Floats, later: Floats, pairs: NDArray[np.intp]) -> Floats:
+def _log_likelihood_ratios(earlier: Floats, later: Floats, pairs: Codes) -> Floats:
     total, differing, compared = np.zeros((3, len(pairs)))
     for then, now in zip(earlier.T, later.T, strict=True):
         a, b = then[pairs[:, 0]], now[pairs[:, 1]]
@@ -51,9 +49,7 @@ def _log_likelihood_ratios(earlier: Floats, later: Floats, pairs: NDArray[np.int
     return np.where(4 * differing <= compared, total, -np.inf)
 
 
-def _agree_beyond_chance(
-    earlier: Floats, later: Floats, pairs: NDArray[np.intp], categorical: list[int]
-) -> bool:
+def _agree_beyond_chance(earlier: Floats, later: Floats, pairs: Codes, categorical: list[int]) -> bool:
     rng = np.random.default_rng(0)
     # With enough pairs, strangers are drawn from among them, since low numbers may share a year or a ward.
     pools = pairs.T if len(pairs) >= _FEW_PAIRS else (np.arange(len(earlier)), np.arange(len(later)))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Floats, Mask
 from engine.cohort.assembly.linking import Assembly, elapsed, require_column
 from engine.cohort.outcomes.follow_up import outlasts, status_questions, unit_questions
+from engine.cohort.outcomes.observed import CENSORED, EVENT, HasOutcomes, Outcomes
 from engine.cohort.questions import Question
 from engine.errors import InputError
 from engine.recipe import Outcome
@@ -28,47 +29,26 @@ _YES_MAY_BE_GOOD = re.compile(
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """Each row's class code, or -1 for none. With two classes the event is always code 1.
+class OutcomeCoding(HasOutcomes):
+    """The outcome column, coded. A row with no outcome has class -1; of two classes the event is always 1.
 
-    For a time-to-event outcome, `censored` marks rows that were lost to follow-up before the horizon.
+    The weights are only 0 or 1 until the eligible rows are taken and reweighted.
     """
 
-    codes: NDArray[np.intp]
+    outcomes: Outcomes
     classes: tuple[str, ...]
     event: int
     event_value: str
     event_label: str
-    censored: NDArray[np.bool_]
-    time: NDArray[np.float64] | None = None
-    status: NDArray[np.bool_] | None = None
     questions: tuple[Question, ...] = ()
-
-    def weights(self, rows: NDArray[np.bool_], horizon: float | None) -> NDArray[np.float64]:
-        if self.time is None or horizon is None:
-            return np.ones(np.count_nonzero(rows))
-        return censoring_weights(np.minimum(self.time[rows], horizon), self.censored[rows])
-
-
-def censoring_weights(time: NDArray[np.float64], censored: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """1 / the Kaplan-Meier chance of being still followed just before each row's time; 0 if censored.
-
-    An event comes before a censoring at the same time, so that the weighted risk is Kaplan-Meier's.
-    """
-    _, at = np.unique(time, return_inverse=True)
-    lost, later = np.bincount(at, censored), len(time) - np.bincount(at).cumsum()
-    followed = np.cumprod(np.r_[1.0, later[:-1] / (later + lost)[:-1]])
-    return np.where(censored, 0.0, 1 / followed[at])
-
-
-def weights_within(time: NDArray[np.float64], censored: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Censoring weights for a part of a cohort. All are 0 if nobody in it was followed to the horizon."""
-    return np.zeros(len(time)) if censored[time == time.max()].any() else censoring_weights(time, censored)
 
 
 def classes_of(assembly: Assembly, outcome: Outcome) -> pd.Categorical:
+    return _grouped(require_column(outcome.column, assembly, "the outcome"), outcome)
+
+
+def _grouped(column: pd.Series, outcome: Outcome) -> pd.Categorical:
     """The outcome column's values, merged into the recipe's groups if it has any."""
-    column = require_column(outcome.column, assembly, "the outcome")
     if not outcome.groups:
         return as_categories(column).array
     members = np.array([is_among(column, values) for values in outcome.groups.values()])
@@ -78,9 +58,19 @@ def classes_of(assembly: Assembly, outcome: Outcome) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, list(outcome.groups))
 
 
-def outcomes_of(assembly: Assembly, outcome: Outcome, eligible: NDArray[np.bool_]) -> Outcomes:
+def causes_of(column: pd.Series, outcome: Outcome, event: str) -> Codes:
+    """Why each row's follow-up ended: CENSORED, EVENT, or the number of a competing event."""
+    status = pd.Series(_grouped(column, outcome))
+    meanings = [(event, *outcome.same_as_event), *((name,) for name in outcome.competing)]
+    return np.select(
+        [is_among(status, each) for each in meanings], EVENT + np.arange(len(meanings)), CENSORED
+    )
+
+
+def code_outcomes(assembly: Assembly, outcome: Outcome, eligible: Mask) -> OutcomeCoding:
     """Only the classes found among `eligible` rows count as classes."""
-    values = classes_of(assembly, outcome)
+    column = require_column(outcome.column, assembly, "the outcome")
+    values = _grouped(column, outcome)
     classes = list(values[eligible].remove_unused_categories().categories)
     # A status may be the same for everyone: the time then tells them apart.
     if len(classes) < (1 if outcome.time else 2):
@@ -92,7 +82,7 @@ def outcomes_of(assembly: Assembly, outcome: Outcome, eligible: NDArray[np.bool_
             "classes can be predicted. Choose another column, or group its values."
         )
     event = _event_among(classes, outcome)
-    title = assembly.columns[require_column(outcome.column, assembly, "the outcome").name].label
+    title = assembly.columns[str(column.name)].label
     label = outcome.label or (
         event if outcome.groups and level_key(event) not in _YES else f"{title} = {event}"
     )
@@ -101,31 +91,32 @@ def outcomes_of(assembly: Assembly, outcome: Outcome, eligible: NDArray[np.bool_
     if len(classes) == 2:
         classes.sort(key=lambda name: name == event)
     codes = values.set_categories(classes).codes.astype(np.intp)
-    return Outcomes(codes, tuple(classes), classes.index(event), event, label, np.zeros(len(codes), bool))
+    return OutcomeCoding(
+        Outcomes(codes, np.ones(len(codes))), tuple(classes), classes.index(event), event, label
+    )
 
 
-def unrecorded(
-    assembly: Assembly, outcome: Outcome, outcomes: Outcomes, eligible: NDArray[np.bool_]
-) -> list[str]:
+def unrecorded(assembly: Assembly, outcome: Outcome, outcomes: Outcomes, eligible: Mask) -> list[str]:
     """Warnings for rows that have a value in the outcome's column and are left out all the same."""
-    values = as_categories(require_column(outcome.column, assembly, "the outcome"))
-    lost = eligible & (outcomes.codes < 0) & values.notna().to_numpy()
-    ungrouped = lost & classes_of(assembly, outcome).isna()
+    values = as_categories(column := require_column(outcome.column, assembly, "the outcome"))
+    lost = eligible & (outcomes.y < 0) & values.notna().to_numpy()
+    ungrouped = lost & _grouped(column, outcome).isna()
     untimed, warnings = lost & ~ungrouped, []
     if ungrouped.any():
         warnings.append(
             f'Left out {counted(ungrouped.sum(), "row")} whose "{outcome.column}" is in no group: '
             f"{listed(list(values[ungrouped].unique()))}."
         )
-    if outcomes.status is not None and untimed.any():
-        if outcomes.status[eligible & (outcomes.codes >= 0)].all() and not outcomes.status[untimed].all():
+    if outcomes.cause is not None and untimed.any():
+        happened = outcomes.cause == EVENT
+        if happened[eligible & (outcomes.y >= 0)].all() and not happened[untimed].all():
             raise InputError(
                 f'"{outcome.time}" is blank for everyone without the event. Choose a column that gives the '
                 "time of the event or else of the last contact."
             )
         warnings.append(
             f"Left out {counted(untimed.sum(), 'row')} with no follow-up time, of which "
-            f"{outcomes.status[untimed].sum():,} had the event. This can bias the risk."
+            f"{happened[untimed].sum():,} had the event. This can bias the risk."
         )
     return warnings
 
@@ -150,15 +141,13 @@ def _by_horizon(
     assembly: Assembly,
     outcome: Outcome,
     status: pd.Series,
-    eligible: NDArray[np.bool_],
+    eligible: Mask,
     event: str,
     label: str,
-) -> Outcomes:
+) -> OutcomeCoding:
     time, horizon = _follow_up(assembly, outcome), outcome.horizon_time or 0
-    happened, competed = (
-        is_among(status, (event, *outcome.same_as_event)),
-        is_among(status, outcome.competing),
-    )
+    cause = causes_of(require_column(outcome.column, assembly, "the outcome"), outcome, event)
+    happened = cause == EVENT
     if outcome.event is None and outlasts(time[eligible], happened[eligible]):
         raise InputError(
             f'Say which value of "{outcome.column}" is the event. "{event}" is commonest among those followed '
@@ -167,12 +156,12 @@ def _by_horizon(
     column = assembly.columns[find(outcome.time or "", assembly.columns, "the follow-up time")]
     questions = (*status_questions(outcome, status[eligible], event), *unit_questions(outcome, column, time))
     codes = np.where(status.isna() | np.isnan(time), -1, happened & (time <= horizon)).astype(np.intp)
-    censored = ~happened & ~competed & (time < horizon)
+    outcomes = Outcomes(codes, np.where((cause == CENSORED) & (time < horizon), 0.0, 1.0), time, cause)
     label = f"{label} within {amount(outcome.horizon or 0, outcome.horizon_unit or outcome.unit)}"
-    return Outcomes(codes, ("No event", "Event"), 1, event, label, censored, time, happened, questions)
+    return OutcomeCoding(outcomes, ("No event", "Event"), 1, event, label, questions)
 
 
-def _follow_up(assembly: Assembly, outcome: Outcome) -> NDArray[np.float64]:
+def _follow_up(assembly: Assembly, outcome: Outcome) -> Floats:
     column = require_column(outcome.time or "", assembly, "the follow-up time")
     time = column.to_numpy()
     if column.dtype.kind == "M" and assembly.time_zero:

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.arrays import Floats, Mask
 from engine.cohort.assembly.linking import Assembly
 from engine.cohort.questions import Question, UnansweredError, adding, setting
 from engine.errors import InputError
@@ -71,7 +71,7 @@ def follow_up_question(column: Column, time: pd.Series) -> Question:
     )
 
 
-def unit_questions(outcome: Outcome, column: Column, time: NDArray[np.float64]) -> list[Question]:
+def unit_questions(outcome: Outcome, column: Column, time: Floats) -> list[Question]:
     """Asks for the unit of a follow-up in numbers, and stops if the one assumed cannot be right."""
     stated, longest = stated_unit(column), np.nanmax(time, initial=0)
     if column.type != "number":
@@ -141,7 +141,7 @@ def status_questions(outcome: Outcome, status: pd.Series, event: str) -> list[Qu
     return questions if outcome.censored else []
 
 
-def outlasts(time: NDArray[np.float64], marked: NDArray[np.bool_]) -> bool:
+def outlasts(time: Floats, marked: Mask) -> bool:
     """Whether the marked rows crowd among the longest followed, as the censored do and events do not."""
     longest = time >= np.nanquantile(time, 0.8)
     share = marked[~np.isnan(time)].mean()

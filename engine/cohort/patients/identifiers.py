@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from engine.arrays import Codes, Floats
 from engine.cohort.assembly.linking import Assembly, patient_codes
 from engine.cohort.patients.repeats import find_repeats, is_code, key_codes
 from engine.cohort.questions import Question, setting
@@ -36,7 +36,7 @@ _DOUBLED_SHARE = 0.1
 class Identities:
     """Each row's patient, by the `identifiers` and by agreeing in the `key` columns."""
 
-    codes: NDArray[np.intp]
+    codes: Codes
     identifiers: list[str]
     key: list[str]
     question: Question | None
@@ -115,16 +115,16 @@ def _could_name_patients(spelt: str, column: pd.Series) -> bool:
     )
 
 
-def patients_of(frame: pd.DataFrame, columns: list[str]) -> NDArray[np.intp]:
+def patients_of(frame: pd.DataFrame, columns: list[str]) -> Codes:
     """A code for each row, from 0 in order of first appearance. Rows linked in any way share one."""
     return _connected(len(frame), [patient_codes(frame[name])[0] for name in columns if name in frame])
 
 
-def with_twins(patients: NDArray[np.intp], X: NDArray[np.float64]) -> NDArray[np.intp]:
+def with_twins(patients: Codes, X: Floats) -> Codes:
     return _connected(len(patients), [patients, _twins(X)])
 
 
-def _connected(n_rows: int, links: list[NDArray[np.intp]]) -> NDArray[np.intp]:
+def _connected(n_rows: int, links: list[Codes]) -> Codes:
     """Each link is a code for each row, or -1; a row is joined to the first row with its code."""
     edges = [np.empty((2, 0), np.intp)]
     for link in links:
@@ -136,7 +136,7 @@ def _connected(n_rows: int, links: list[NDArray[np.intp]]) -> NDArray[np.intp]:
     return pd.factorize(connected_components(graph, directed=False)[1])[0]
 
 
-def _twins(X: NDArray[np.float64]) -> NDArray[np.intp]:
+def _twins(X: Floats) -> Codes:
     """A shared code for rows too alike to be two people, as when an export repeats under new numbers."""
     codes = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X, copy=False), index=False))[0]
     repeated = np.flatnonzero(np.bincount(codes)[codes] > 1)

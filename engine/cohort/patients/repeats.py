@@ -11,10 +11,10 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 from scipy.spatial import KDTree
 
+from engine.arrays import Codes, Floats, Mask
 from engine.cohort.measurements import recognise
 from engine.text import words
 
@@ -28,8 +28,6 @@ _LEAST_KAPPA = 0.8
 _UNLIKELY = 1e-6
 # Without a fixed outcome, the fixed columns must tell this much about a row, and a key must cover few rows.
 _LEAST_BITS, _MOST_ROWS_A_KEY = 3.0, 15
-
-Codes = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class _Table:
             and 2 * counts.sum() >= len(self.frame)
         )
 
-    def _agreement(self, first: Codes, second: Codes) -> tuple[NDArray[np.float64], Codes]:
+    def _agreement(self, first: Codes, second: Codes) -> tuple[Floats, Codes]:
         """For each column, the share of these pairs of rows that agree, and how many have both values."""
         gaps = np.abs(self.places[first] - self.places[second])
         pairs = np.count_nonzero(~np.isnan(gaps), axis=0)
@@ -140,11 +138,11 @@ class _Table:
             others = tuple(self.names[at] for at in evidence if self.names[at] not in columns)
             yield (code, round(agree[fixed].mean(), 2), len(first), bits), Repeats(columns, others)
 
-    def _exact(self, at: int, same: NDArray[np.bool_]) -> bool:
+    def _exact(self, at: int, same: Mask) -> bool:
         return bool(same[:, at].mean() >= _LEAST_KAPPA and self.codes[:, at].min() >= 0)
 
 
-def _fixed(agree: NDArray[np.float64], pairs: Codes, chance: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _fixed(agree: Floats, pairs: Codes, chance: Floats) -> Mask:
     """The columns whose agreement is nearly perfect by Cohen's kappa, and far beyond luck."""
     luck = special.bdtrc(np.round(agree * pairs) - 1, pairs, chance.clip(0.02, 1))
     return (pairs >= _LEAST_PAIRS) & (agree - chance >= _LEAST_KAPPA * (1 - chance)) & (luck < _UNLIKELY)

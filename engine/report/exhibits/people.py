@@ -5,15 +5,15 @@ from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Codes, Mask
 from engine.cohort.holdout import described_part
 from engine.cohort.metadata import Cohort, CohortMetadata, Stage
 from engine.figures.flow import flow_diagram
 from engine.report.evidence import Evidence, Exhibit, Rows
 from engine.report.exhibits.time_to_event import p_value
 from engine.report.small_cells import HIDDEN, has_small_step, hidden
-from engine.review.table_one import Line, table_one
+from engine.review.table_one import Line, table_one_lines
 from engine.review.tallies import Tallies
 
 TABLE_ONE_NOTE = (
@@ -27,7 +27,7 @@ def flow(evidence: Evidence) -> Exhibit:
     """It ends with the rows that Table 1 describes."""
     stages, notes = evidence.metadata.flow, []
     if evidence.metadata.unknown:
-        known = described_part(evidence.cohort, evidence.cohort.weights > 0)
+        known = described_part(evidence.cohort, evidence.cohort.known)
         step = "With a known outcome at the horizon"
         stages += (Stage(step=step, rows=known.rows, patients=known.patients, events=known.events),)
         notes.append("Patients who stayed in follow-up are weighted to stand for those who left it early.")
@@ -60,7 +60,9 @@ def characteristics(evidence: Evidence, everything: bool = False) -> Exhibit:
     ]
     shown = set(ranked if everything else ranked[:_MOST_VARIABLES])
     lines = []
-    for at, own in groupby(table_one(Tallies(cohort), np.ones(len(cohort.y), bool)), attrgetter("variable")):
+    for at, own in groupby(
+        table_one_lines(Tallies(cohort), np.ones(len(cohort.y), bool)), attrgetter("variable")
+    ):
         if at in shown:
             lines += _discreet(list(own), cohort, evidence.smallest)
     rows = table_one_rows(lines, metadata, [evidence.count(count) for count in metadata.counts])
@@ -85,10 +87,10 @@ def characteristics(evidence: Evidence, everything: bool = False) -> Exhibit:
 def _discreet(lines: list[Line], cohort: Cohort, smallest: int) -> list[Line]:
     """One variable's lines, without its small cells or anything that they could be worked out from."""
     first, values = lines[0], cohort.X[:, lines[0].variable]
-    recorded, n_classes = ~np.isnan(values) & (cohort.weights > 0), len(cohort.metadata.classes)
+    recorded, n_classes = ~np.isnan(values) & cohort.known, len(cohort.metadata.classes)
 
-    def patients(rows: NDArray[np.bool_]) -> NDArray[np.intp]:
-        """In each class. One patient's many rows are no crowd to hide in."""
+    def patients(rows: Mask) -> Codes:
+        """The patients in each class. Small cells are counted in patients, not rows."""
         return np.bincount(
             np.unique((cohort.groups * n_classes + cohort.y)[rows & recorded]) % n_classes,
             minlength=n_classes,
