@@ -30,7 +30,7 @@ headline, detail = size.verdict
 rows = exploring.filtered_rows(study, cohort)
 if not rows.all():
     st.caption(f"Showing {rows.sum():,} of {len(rows):,} rows in every view. The models still use them all.")
-if (rows & (cohort.weights > 0)).any():
+if (rows & cohort.known).any():
     view = exploring.View(study, recipe, cohort, rows)
     tabs({title: partial(show, view) for title, show in VIEWS.items()}, "review-tab")
 screens.next_step("selection", "Select variables and validate models")
