@@ -5,10 +5,7 @@ import streamlit as st
 from engine.figures import overview as overviews
 from engine.report.exhibits import performance, robustness
 from engine.report.exhibits.time_to_event import survival
-from engine.store.jobs import (
-    OverviewJob,
-    control_job,
-)
+from engine.store.jobs import OverviewJob, control_job
 from pages.result_panels.confirming import confirm_variables
 from pages.state import loaded, screens
 from pages.widgets import running

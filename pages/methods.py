@@ -11,10 +11,7 @@ from engine.papers import PAPERS
 from engine.papers.findings import Paper
 from engine.report.exhibits.performance import models_table
 from engine.report.exhibits.robustness import as_published_rows, optimism_gap
-from engine.store.jobs import (
-    ExperimentsJob,
-    PublishedJob,
-)
+from engine.store.jobs import ExperimentsJob, PublishedJob
 from pages.result_panels.mixing import PAPER_SETTINGS, mix_and_match
 from pages.state import loaded
 from pages.widgets import running

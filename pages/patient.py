@@ -8,9 +8,7 @@ import streamlit as st
 from engine.bedside.answer import NOT_A_DEVICE
 from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
 from engine.explain.predictor import Predictor
-from engine.store.jobs import (
-    RefitsJob,
-)
+from engine.store.jobs import RefitsJob
 from engine.studies.run import Run
 from engine.studies.versions import frozen_versions
 from pages.patient_panels import freezing

@@ -7,10 +7,7 @@ import streamlit as st
 from engine.report.documents.handover import handover
 from engine.report.documents.pack import make_pack
 from engine.report.evidence import Evidence
-from engine.store.jobs import (
-    OverviewJob,
-    control_job,
-)
+from engine.store.jobs import OverviewJob, control_job
 from pages.result_panels.confirming import confirm_variables
 from pages.state import loaded
 from pages.widgets import running

@@ -15,14 +15,7 @@ from engine.explain.overview import overview
 from engine.optimizers.progress import Step, watching
 from engine.recipe.base import Spec
 from engine.store.files import replacing
-from engine.store.jobs import (
-    Job,
-    PaperJob,
-    PublishedJob,
-    RefitsJob,
-    ValidationJob,
-    job_keyed,
-)
+from engine.store.jobs import Job, PaperJob, PublishedJob, RefitsJob, ValidationJob, job_keyed
 from engine.store.run import StoredRun
 from engine.store.stored_cohort import write_table
 from engine.validation.tasks import Task, fit_task

@@ -26,13 +26,7 @@ from engine.recipe import Recipe
 from engine.recipe.base import Spec
 from engine.store import stored_cohort
 from engine.store.files import private_folder, read_json, reading, write_json
-from engine.store.jobs import (
-    Job,
-    OverviewJob,
-    PaperJob,
-    ValidationJob,
-    job_keyed,
-)
+from engine.store.jobs import Job, OverviewJob, PaperJob, ValidationJob, job_keyed
 from engine.store.plan import all_methods, check_methods, plan
 from engine.tables import level_key
 from engine.validation.splits import make_splits

@@ -11,10 +11,7 @@ from engine.errors import InputError
 from engine.execution.scheduler import expected_seconds
 from engine.execution.workers import queued, why_stopped
 from engine.recipe import Recipe
-from engine.store.jobs import (
-    Job,
-    job_keyed,
-)
+from engine.store.jobs import Job, job_keyed
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.text import counted, listed
