@@ -76,7 +76,7 @@ class Clinician:
         self.page = page
         page.context.add_cookies([{"name": "graftwise", "value": TOKEN, "url": "http://127.0.0.1"}])
         self.requests = []
-        page.with_features("request", lambda request: self.requests.append(request.url))
+        page.on("request", lambda request: self.requests.append(request.url))
         page.set_default_timeout(PATIENCE_MS)
 
     def settle(self):

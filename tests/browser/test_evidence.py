@@ -77,7 +77,7 @@ def test_a_score_a_filter_and_later_patients_reach_every_tab_and_the_offline_pac
     saved = tmp_path / "pack.html"
     saved.write_bytes(clinician.download("Download the pack").read_bytes())
     pack, requests = clinician.page.context.new_page(), []
-    pack.with_features("request", lambda request: requests.append(request.url))
+    pack.on("request", lambda request: requests.append(request.url))
     pack.goto(saved.as_uri())
     pack.locator(".chart .main-svg").last.wait_for()
     assert pack.locator(".chart:has(.main-svg)").count() == pack.locator(".chart").count() >= 7

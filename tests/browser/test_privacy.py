@@ -79,8 +79,8 @@ def test_nothing_leaves_and_markup_stays_text_through_a_whole_session(
     )
     page.reload()
     said, sockets = [], []
-    page.with_features("console", lambda message: said.append(message.text))
-    page.with_features("websocket", lambda socket: sockets.append(socket.url))
+    page.on("console", lambda message: said.append(message.text))
+    page.on("websocket", lambda socket: sockets.append(socket.url))
     clinician.start_study(MARKUP, file)
     (study,) = library.studies()
     settings = {
