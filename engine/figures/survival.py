@@ -1,8 +1,11 @@
 """Kaplan-Meier curves."""
 
+from typing import Any
+
 import plotly.graph_objects as go
 
 from engine.figures.style import BLUE, ORANGE, VERMILION, axis, band, figure
+from engine.review.time_scale import TimeScale
 from engine.validation.survival import MARKED, RISK_GROUPS, SurvivalCurves
 
 _STYLES = dict(zip(RISK_GROUPS, ((BLUE, "solid"), (ORANGE, "dash"), (VERMILION, "solid")), strict=True))
@@ -20,3 +23,8 @@ def kaplan_meier(curves: SurvivalCurves, unit: str) -> go.Figure:
         ]
     across = axis(unit.capitalize(), tickvals=curves.times[MARKED].round(1))
     return figure(traces, xaxis=across, yaxis=axis("Free of the event", tickformat=".0%"))
+
+
+def time_axis(scale: TimeScale) -> dict[str, Any]:
+    """An axis for times in the follow-up's own unit, labelled in the scale's."""
+    return axis(scale.unit.capitalize(), tickvals=scale.ticks.tolist(), ticktext=scale.labels)
