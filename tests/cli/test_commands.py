@@ -93,7 +93,7 @@ def test_from_a_file_to_a_pack_a_risk_and_a_recheck(graftwise, refusal, patients
 
     assert graftwise("freeze", out, "First")["method"] == "logistic"
     assert graftwise("predict", out, new, "--model", "First")["predictions"][0]["risk"] == answers[0]["risk"]
-    later = export(patients(700, seed=1), "later.csv")
+    later = export(pd.concat([frame.drop(columns="Outcome copy"), patients(700, seed=1)[300:]]), "later.csv")
     checked = graftwise("recheck", out, later, "--model", "First", "--recalibrate", "Second")
     assert (checked["rows"], checked["already_seen"]) == (400, 300)
     assert "Every patient" in refusal("recheck", out, later, "--model", "Second")

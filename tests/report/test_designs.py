@@ -11,6 +11,7 @@ from engine.recipe import Recipe
 from engine.report.documents.pack import make_pack
 from engine.studies.evidence import evidence_of
 from engine.studies.start import prepare_study
+from tests.conftest import finish
 
 DIED = {"column": "Result", "event": "Died"}
 GRADES = {"column": "Grade", "event": "3", "ordered": True}
@@ -43,9 +44,7 @@ def test_the_pack_says_what_was_done_and_has_no_undefined_figure(
         "methods": ["logistic"],
         "validation": {"repeats": 1},
     }
-    run = prepare_study(Recipe(**{"outcome": DIED} | fixed | settings), tmp_path, tmp_path / "study")
-    run.start(1)
-    run.wait()
+    run = finish(prepare_study(Recipe(**{"outcome": DIED} | fixed | settings), tmp_path, tmp_path / "study"))
     body = make_pack(evidence_of(run)).html.decode().partition("<body>")[2].partition("<script>")[0]
     text = " ".join(unescape(re.sub(r"<[^>]*>", "", body)).split())
     assert [words for words in expected if words not in text] == []
