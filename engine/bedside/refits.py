@@ -11,6 +11,7 @@ from engine.catalogue.context import FitContext
 from engine.catalogue.methods import Method
 from engine.cohort.metadata import Cohort
 from engine.explain.predictor import Predictor
+from engine.models.base import variable_use
 from engine.models.training import fit_on
 from engine.recipe import Analysis
 from engine.validation.tasks import training_of
@@ -24,7 +25,7 @@ def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analys
 
     Unlike the ordinary bootstrap, it loses no rare class. The variables stay those of the form.
     """
-    chosen = getattr(getattr(predictor.model, "estimator_", None), "chosen_", predictor.inputs)
+    chosen = variable_use(predictor.model).chosen
     fixed = replace(method, selector=None, only=tuple(np.intersect1d(chosen, predictor.inputs).tolist()))
     training, rng = training_of(cohort).take(cohort.known), np.random.default_rng([analysis.seed, 2])
     models = []

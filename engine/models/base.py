@@ -37,6 +37,17 @@ def variable_use(model: object) -> VariableUse:
     return model.variable_use() if isinstance(model, FittedModel) else VariableUse(*np.empty((3, 0), np.intp))
 
 
+@runtime_checkable
+class CurveModel(Protocol):
+    """A fitted model that gives the whole curve, up to `last_time_`, and not only the risk at the horizon."""
+
+    @property
+    def last_time_(self) -> float: ...
+
+    def predict_cumulative_incidence(self, X: ArrayLike, times: ArrayLike) -> Floats:
+        """[row, time, cause], with the event first and then each competing event."""
+
+
 def inputs_of(part: object, otherwise: Any) -> Any:
     """The columns that a fitted estimator reads, if it lists them in `inputs_`. A library's own does not."""
     return getattr(part, "inputs_", otherwise)

@@ -90,6 +90,15 @@ class ClinicalPipeline(Classifier):
         self.random_state = random_state
 
     def _fit(self, training: Training) -> None:
+        self._choose(training)
+        training = balanced(self._encode(training), self.balancing, self.random_state)
+        self.classifier_ = fit_on(clone(self.classifier), training)
+        self._find_inputs()
+        unsteered = self.selector is None and self.balancing == "none"
+        self.held_out_proba_ = held_out_of(self.classifier_) if unsteered else None
+
+    def _choose(self, training: Training) -> None:
+        """Fit the imputer and the selector."""
         self.imputer_ = self.selector_ = None
         if self.imputer is not None:
             self.imputer_ = fit_on(clone(self.imputer), training)
@@ -106,28 +115,28 @@ class ClinicalPipeline(Classifier):
             chosen = self.selector_.get_support() & allowed
             usable = chosen if chosen.any() else columns == usable.argmax()
         self.chosen_ = np.flatnonzero(usable)
+
+    def _encode(self, training: Training) -> Training:
+        """Fit the encoder, and give the rows as the classifier sees them."""
         training = training.with_features(self._chosen(training.X))
         categorical = np.flatnonzero(np.isin(self.chosen_, self.categorical)).tolist()
         self.encoder_ = fit_on(Encoder(categorical, self.scaling, self.flag_gaps), training)
-        training = training.with_features(self.encoder_.transform(training.X))
-        training = balanced(training, self.balancing, self.random_state)
-        self.classifier_ = fit_on(clone(self.classifier), training)
+        return training.with_features(self.encoder_.transform(training.X))
 
+    def _find_inputs(self) -> None:
         # A classifier may read only some of its columns, and an imputer may read others.
         used = self.chosen_[np.unique(self.encoder_.variable_[inputs_of(self.classifier_, slice(None))])]
         self.inputs_ = np.union1d(used, inputs_of(self.imputer_, used)).astype(np.intp)
-        unsteered = self.selector is None and self.balancing == "none"
-        self.held_out_proba_ = held_out_of(self.classifier_) if unsteered else None
 
     def variable_use(self) -> VariableUse:
         return VariableUse(self.inputs_, self.chosen_, self.chosen_[self.encoder_.flagged_])
 
     def encoded(self, X: Floats) -> Floats:
         """The columns that the classifier sees."""
-        X = X if self.imputer_ is None else self.imputer_.transform(X)
         return self.encoder_.transform(self._chosen(X))
 
     def _chosen(self, X: Floats) -> Floats:
+        X = X if self.imputer_ is None else self.imputer_.transform(X)
         return X if len(self.chosen_) == X.shape[1] else X.take(self.chosen_, axis=1)
 
     def _probabilities(self, X: Floats) -> Floats:

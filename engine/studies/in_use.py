@@ -105,7 +105,7 @@ def freeze(run: Run, method: str, name: str) -> Version:
         label=result.method.label,
         question=metadata.question,
         rows=len(learnt.y),
-        events=int((learnt.y[learnt.weights > 0] == metadata.event).sum()),
+        events=int((learnt.y[learnt.known] == metadata.event).sum()),
         auroc=_auroc(result, evidence),
         evidence=f"{evidence.design} {calibration(result.held_out, metadata.event).in_words}",
         threshold=evidence.threshold,

@@ -12,6 +12,7 @@ from engine.catalogue.context import FitContext
 from engine.catalogue.methods import method_named
 from engine.cohort.holdout import NEVER_HELD_OUT, SET_ASIDE
 from engine.cohort.metadata import Cohort
+from engine.models.base import variable_use
 from engine.models.training import Training, fit_on
 from engine.recipe import Analysis, Recipe
 
@@ -82,5 +83,5 @@ def fit_task(task: Task, cohort: Cohort, splits: Codes, analysis: Recipe) -> Fit
     probabilities = np.zeros((np.count_nonzero(held), len(cohort.metadata.classes)))
     if held.any():
         probabilities[:, model.classes_] = model.predict_proba(cohort.X[held])
-    inputs = [int(at) for at in getattr(model, "inputs_", [])]
+    inputs = variable_use(model).inputs.tolist()
     return Fitted(model, inputs, np.flatnonzero(held), probabilities, time.perf_counter() - start)
