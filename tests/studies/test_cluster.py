@@ -73,7 +73,9 @@ def dask(tmp_path, monkeypatch):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     monkeypatch.setenv("GRAFTWISE_CLUSTER", address := f"tcp://127.0.0.1:{port}")
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "browser" / "offline"))
+    # This checkout's engine, and not whichever is installed.
+    tests = Path(__file__).parents[1]
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, [tests / "browser" / "offline", tests.parent])))
     monkeypatch.setenv("OUTBOUND_LOG", str(tmp_path / "outbound.txt"))
 
     def started(role, *options):

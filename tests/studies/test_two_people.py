@@ -24,7 +24,10 @@ edits = st.one_of(
 )
 EXPORTS = [
     b"Age,Urea,Result\n"
-    + b"".join(b"%d,%d,%s\n" % (30 + at, at * 7 % 11, b"Lived" if at % 3 else b"Died") for at in range(rows))
+    + b"".join(
+        b"%d,%d,%s\n" % (30 + at * 13 % 17, at * 7 % 11, b"Lived" if at % 3 else b"Died")
+        for at in range(rows)
+    )
     for rows in (30, 33, 36)
 ]
 
