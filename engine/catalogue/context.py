@@ -19,9 +19,12 @@ _SEVERITY_SCORE = re.compile(r"\b(meld|ukeld|peld|saps|apache|sofa)(?![a-z])")
 
 @dataclass(frozen=True)
 class FitContext:
+    """What a method is built for. `final` marks the fit on every patient, whose search is the one on show."""
+
     cohort: CohortMetadata
     analysis: Analysis
     seed: int
+    final: bool = False
 
     def budget(self, quick: Any, full: Any) -> Any:
         return quick if self.analysis.preset == "quick" else full
