@@ -92,10 +92,16 @@ class ClinicalPipeline(Classifier):
     def _fit(self, training: Training) -> None:
         self._choose(training)
         training = balanced(self._encode(training), self.balancing, self.random_state)
-        self.classifier_ = fit_on(clone(self.classifier), training)
+        self.classifier_ = self._fitted_classifier(training)
         self._find_inputs()
         unsteered = self.selector is None and self.balancing == "none"
         self.held_out_proba_ = held_out_of(self.classifier_) if unsteered else None
+
+    def _fitted_selector(self, training: Training) -> Any:
+        return fit_on(clone(self.selector), training)
+
+    def _fitted_classifier(self, training: Training) -> Any:
+        return fit_on(clone(self.classifier), training)
 
     def _choose(self, training: Training) -> None:
         """Fit the imputer and the selector."""
@@ -107,8 +113,8 @@ class ClinicalPipeline(Classifier):
         usable = np.isin(columns, columns if self.usable is None else self.usable)
         if self.selector is not None:
             # Blanked and not dropped, so that the selector's column numbers stay the cohort's.
-            self.selector_ = fit_on(
-                clone(self.selector), training.with_features(np.where(usable, training.X, np.nan))
+            self.selector_ = self._fitted_selector(
+                training.with_features(np.where(usable, training.X, np.nan))
             )
             allowed = usable | np.isin(columns, self.selector.get_params().get("forced", ()))
             # When nothing usable varies, a selector cannot tell those columns from the blanked ones.
