@@ -14,6 +14,7 @@ from engine.cohort.metadata import FEW_PATIENTS, Variable
 from engine.cohort.new_data.coding import coded
 from engine.cohort.new_data.later import Export
 from engine.explain.predictor import Predictor, weights_for_mean
+from engine.models.base import VariableUse, variable_use
 from engine.models.calibration import fit_curve, log_scores, rescaled, softening_for
 from engine.statistics import standardised_difference
 from engine.tables import as_categories
@@ -37,6 +38,9 @@ class Recalibrated:
     def predict_proba(self, X: Floats) -> Floats:
         curve, own = self.curve, self.model.predict_proba(X)
         return rescaled(own, curve.slope, np.array(curve.offsets), curve.softening, curve.floor)
+
+    def variable_use(self) -> VariableUse:
+        return variable_use(self.model)
 
 
 def recalibrated(predictor: Predictor, curve: Recalibration) -> Predictor:

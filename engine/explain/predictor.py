@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import softmax
 
+from engine.arrays import Codes, Floats, Mask
 from engine.cohort.metadata import Cohort, CohortMetadata, Variable
-from engine.models.training import Codes, Floats
+from engine.models.base import variable_use
 
 BACKGROUND_ROWS = 48
 _SAMPLED_ROWS = 2_000
@@ -48,10 +48,9 @@ class Predictor:
         return self.model.predict_proba(X)
 
     @cached_property
-    def informative_missingness(self) -> NDArray[np.bool_]:
+    def informative_missingness(self) -> Mask:
         """The inputs whose being blank is itself a predictor."""
-        pipeline = getattr(getattr(self.model, "model", self.model), "estimator_", None)
-        return np.isin(self.inputs, pipeline.chosen_[pipeline.encoder_.flagged_] if pipeline else ())
+        return np.isin(self.inputs, variable_use(self.model).informative_missingness)
 
     def coverage(self, rows: Floats) -> Floats:
         """The share of each row's inputs that was measured, weighted by their influence."""

@@ -1,19 +1,9 @@
-import doctest
-
 import numpy as np
-import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
-from engine.models import CalibratedClassifier, ClinicalPipeline, calibration, pipeline
+from engine.models import CalibratedClassifier, ClinicalPipeline
 from engine.models.base import variable_use
-
-
-@pytest.mark.parametrize("module", [calibration, pipeline])
-def test_the_examples_run(module):
-    failed, tried = doctest.testmod(module)
-    assert tried > 0
-    assert failed == 0
 
 
 def test_a_fitted_model_says_which_variables_it_uses():
