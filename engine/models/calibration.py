@@ -6,9 +6,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 
+from engine.additive.form import NO_SOFTENING
 from engine.arrays import Codes, Floats
+from engine.models.additive import AdditiveClassifier
 from engine.models.base import Classifier, VariableUse, held_out_of, inputs_of, variable_use
+from engine.models.logistic import TunedLogisticClassifier
+from engine.models.pipeline import ClinicalPipeline
 from engine.models.training import Seed, Training, fit_on
 from engine.optimizers.progress import watching
 
@@ -20,6 +25,7 @@ _LEAST_SLOPE = 0.01
 # A weak pull towards slope 0, which keeps a handful of separable rows from giving certain risks.
 _SLOPE_SD = 2.0
 _MOST_SOFTENING, _SOFTENING_SHARE = 0.002, 0.02
+_LOGISTIC = (LogisticRegression, TunedLogisticClassifier, AdditiveClassifier)
 
 
 class CalibratedClassifier(Classifier):
@@ -50,7 +56,8 @@ class CalibratedClassifier(Classifier):
     offsets_ : ndarray of shape (n_classes,)
         What is then added for each class.
     softening_ : float
-        What is added to each probability before taking its log.
+        What is added to each probability before taking its log. A logistic pipeline gets next to nothing,
+        so that it stays a logistic equation.
     floor_ : float
         The least risk given. A fit sets none, which would inflate a rare event's risks; a stored model
         keeps the one that it was fitted with.
@@ -83,6 +90,10 @@ class CalibratedClassifier(Classifier):
             rows, held_out = self._cross_fit(training)
         self.softening_, self.floor_ = softening_for(held_out), 0.0
         scores = log_scores(held_out, self.softening_)
+        if isinstance(self.estimator_, ClinicalPipeline) and isinstance(
+            self.estimator_.classifier_, _LOGISTIC
+        ):
+            scores, self.softening_ = exact_log_scores(held_out), NO_SOFTENING
         self.slope_, self.offsets_ = fit_curve(scores, training.take(rows), training.prior)
 
     def variable_use(self) -> VariableUse:
@@ -120,6 +131,14 @@ def softening_for(probabilities: Floats) -> float:
 
 def log_scores(probabilities: Floats, softening: float) -> Floats:
     return np.log(probabilities + softening)
+
+
+def exact_log_scores(probabilities: Floats) -> Floats:
+    """For a curve with no softening, which folds into a logistic model's coefficients.
+
+    Clipped, so that one patient's wild value does not flatten the curve for all.
+    """
+    return np.log(probabilities.clip(softening_for(probabilities) / 10))
 
 
 def fit_curve(scores: Floats, held_out: Training, prior: Floats) -> tuple[float, Floats]:

@@ -1,0 +1,1 @@
+"""Models that can be written down: the additive form, its scorer, and the file in which it travels."""
