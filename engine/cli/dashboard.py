@@ -1,10 +1,12 @@
 """The bare command and `open`, which launch the dashboard."""
 
+import sys
 from argparse import Namespace
 from pathlib import Path
 
 import engine
 from engine.cli.options import Commands
+from engine.cli.shortcut import make_shortcut
 from engine.studies.library import copy_in
 
 
@@ -17,6 +19,8 @@ def register(commands: Commands) -> None:
 def launch(args: Namespace) -> int:
     from streamlit.web.cli import main as streamlit
 
+    if args.shortcut:
+        print(f"From now on, start Graftwise with {make_shortcut(sys.executable, sys.platform)}")
     if args.study:
         copy_in(args.study)
     root = Path(engine.__file__).parent.parent

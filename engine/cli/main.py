@@ -18,6 +18,7 @@ from engine.recipe.study import plainly
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser("graftwise", description="With no command, opens the dashboard.")
     root.add_argument("--port", type=int, help="the dashboard's port")
+    root.add_argument("--shortcut", action="store_true", help="also put a shortcut on the desktop")
     root.set_defaults(command="open", study=None)
     commands = root.add_subparsers(dest="command")
     for group in (dashboard, reading, running, sharing, bedside):
