@@ -115,9 +115,7 @@ def observed_over_expected(held_out: HeldOut, code: int) -> Interval:
     if observed.value == 0:
         return Interval(0.0, 0.0, np.inf)
     # Overlapping training sets make this ratio steadier, if anything, so it is not widened for them.
-    influence = (observed.influence / observed.value - expected.influence / expected.value) / np.sqrt(
-        held_out.variance_inflation
-    )
+    influence = observed.influence / observed.value - expected.influence / expected.value
     return Interval(
         *np.exp(
             Estimate(np.log(observed.value / expected.value), influence, held_out.rarest).interval()

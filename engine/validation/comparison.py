@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class ValidationResult:
     fold_variables: list[list[str]]
     seconds: float
     recorded: Mask | None = None
+    # For a model with a curve: its held-out risks by each time, as [repeat, row].
+    curves: dict[float, Floats] = field(default_factory=dict)
 
     def among(self, rows: Mask | None) -> "ValidationResult":
         if rows is None:
@@ -85,7 +87,7 @@ class SelectedModel:
     def beats_rate(self, baseline: ValidationResult) -> bool:
         """Whether its risks are clearly more accurate than giving every patient the cohort's rate."""
         gain = baseline.loss - self.result.loss
-        chance = 1.96 * _plain_error(gain, self.result)
+        chance = 1.96 * gain.plain_error
         return bool(gain.value > max(chance, NEGLIGIBLE_GAIN * baseline.loss.value))
 
     def lead_over(self, other: ValidationResult) -> Interval:
@@ -109,7 +111,7 @@ def recommend(results: list[ValidationResult]) -> SelectedModel | None:
     candidates = [result for result in results if result.method.name != BASELINE]
     if not candidates or candidates[0].held_out.rarest < FEW_PATIENTS:
         return None
-    errors = np.array([[_plain_error(a.loss - b.loss, a) for a in candidates] for b in candidates])
+    errors = np.array([[(a.loss - b.loss).plain_error for a in candidates] for b in candidates])
     complexity = np.array([result.method.complexity for result in candidates])
 
     def rule(losses: Floats, _: Floats) -> Codes:
@@ -125,15 +127,10 @@ def shortest_form(forms: list[ValidationResult], full: SelectedModel) -> Selecte
     """The shortest whose AUROC is within one standard error, or 0.01, of the recommended model's."""
     shorter = [form for form in forms if len(form.variables) < len(full.result.variables)]
     candidates = [*sorted(shorter, key=lambda form: len(form.variables)), full.result]
-    errors = [_plain_error(form.discrimination - full.result.discrimination, form) for form in candidates]
+    errors = [(form.discrimination - full.result.discrimination).plain_error for form in candidates]
     margins = np.maximum(errors, NEGLIGIBLE_AUROC)
     picked = _pick(candidates, lambda _, aurocs: (aurocs >= aurocs[:, -1:] - margins).argmax(axis=1))
     return None if picked.result is full.result else picked
-
-
-def _plain_error(difference: Estimate, result: ValidationResult) -> float:
-    """Not widened for overlapping folds: a wide margin for simplicity would give up real gains."""
-    return difference.error / np.sqrt(result.held_out.variance_inflation)
 
 
 def _pick(candidates: list[ValidationResult], rule: Rule) -> SelectedModel:
@@ -148,9 +145,7 @@ def _pick(candidates: list[ValidationResult], rule: Rule) -> SelectedModel:
     left_out = (counts == 0) / np.maximum((counts == 0).mean(axis=1, keepdims=True), 1e-12)
 
     def under(weights: Floats, figures: list[Estimate]) -> Floats:
-        influence = np.array([figure.influence.mean(axis=0) for figure in figures]).T / np.sqrt(
-            held_out.variance_inflation
-        )
+        influence = np.array([figure.influence.mean(axis=0) for figure in figures]).T
         return np.array([figure.value for figure in figures]) + (weights - 1) @ influence
 
     everyone = np.ones((1, counts.shape[1]))

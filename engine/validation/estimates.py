@@ -16,6 +16,14 @@ from engine.arrays import Codes, Floats, Mask
 from engine.cohort.outcomes.observed import HasOutcomes, Outcomes
 from engine.statistics import placements, wilson_interval
 
+# A run records this, and keeps the intervals and the recommendation that it was first shown with. At 0, every
+# figure has Nadeau and Bengio's factor, and the rule's margin is one standard error.
+STATISTICS_REVISION = 0
+
+# Under random folds the variance doubles where a figure is at its null value, since all that the models then
+# learnt is noise from the other folds. Far from it, the least factor remains: see docs/validation.md.
+_LEAST_INFLATION, _INFLATION_AT_NULL, _HALFWAY_ERRORS = 1.4, 2.0, 2.0
+
 
 @dataclass(frozen=True)
 class HeldOut(HasOutcomes):
@@ -29,6 +37,7 @@ class HeldOut(HasOutcomes):
     outcomes: Outcomes
     groups: Codes
     even_folds: bool = True
+    revision: int = STATISTICS_REVISION
 
     def at_least(self, code: int) -> "HeldOut":
         """For ordered classes: this one or beyond, against the rest."""
@@ -53,7 +62,7 @@ class HeldOut(HasOutcomes):
 
     @property
     def variance_inflation(self) -> float:
-        """How much the variance grows because each fold's patients trained the other folds' models.
+        """The most that the variance grows because each fold's patients trained the other folds' models.
 
         This is Nadeau and Bengio's factor, 1 + K x test / train; a single hold-out needs none.
         """
@@ -90,22 +99,40 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """`influence` is [repeat, patient], already widened for overlapping training sets."""
+    """A figure, with each patient's `influence` on it as [repeat, patient].
+
+    Overlapping training sets multiply its variance by `inflation`. If it has a `null` value, such as an AUROC
+    of 0.5, the factor instead falls with its distance from that.
+    """
 
     value: float
     influence: Floats
     patients: int
+    inflation: float = 1.0
+    null: float | None = None
+
+    @property
+    def plain_error(self) -> float:
+        """The standard error, were the models fixed."""
+        return float(np.sqrt((self.influence**2).sum(axis=1).mean()))
 
     @property
     def error(self) -> float:
-        return float(np.sqrt((self.influence**2).sum(axis=1).mean()))
+        plain, inflation = self.plain_error, self.inflation
+        if self.null is not None and plain > 0:
+            nearness = 1 / (1 + ((self.value - self.null) / (_HALFWAY_ERRORS * plain)) ** 2)
+            inflation = _LEAST_INFLATION + (_INFLATION_AT_NULL - _LEAST_INFLATION) * nearness
+        return plain * float(np.sqrt(inflation))
 
     @property
     def _reach(self) -> float:
         return float(stdtrit(max(self.patients - 1, 1), 0.975))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.influence - other.influence, self.patients)
+        null = None if self.null is None else 0.0
+        return replace(
+            self, value=self.value - other.value, influence=self.influence - other.influence, null=null
+        )
 
     def interval(self) -> Interval:
         """95%, symmetric."""
@@ -121,9 +148,12 @@ class Estimate:
         return Interval(value, *wilson_interval(value, size, self._reach).tolist())
 
 
-def _estimate(held_out: HeldOut, value: float, by_row: Floats) -> Estimate:
+def _estimate(held_out: HeldOut, value: float, by_row: Floats, null: float | None = None) -> Estimate:
     by_patient = np.array([np.bincount(held_out.groups, repeat) for repeat in by_row])
-    return Estimate(float(value), by_patient * np.sqrt(held_out.variance_inflation), held_out.rarest)
+    inflation = held_out.variance_inflation
+    # The falling factor was simulated for random folds only.
+    falls = inflation > 1 and held_out.even_folds and held_out.revision > 0
+    return Estimate(float(value), by_patient, held_out.rarest, inflation, null if falls else None)
 
 
 def mean_of(held_out: HeldOut, values: ArrayLike) -> Estimate:
@@ -146,7 +176,7 @@ def auroc(held_out: HeldOut) -> Estimate:
     n_classes = held_out.probabilities.shape[2]
     each = [class_auroc(held_out, code) for code in ([1] if n_classes == 2 else range(n_classes))]
     influence = np.mean([estimate.influence for estimate in each], axis=0)
-    return Estimate(float(np.mean([estimate.value for estimate in each])), influence, held_out.rarest)
+    return replace(each[0], value=float(np.mean([estimate.value for estimate in each])), influence=influence)
 
 
 def class_auroc(held_out: HeldOut, code: int) -> Estimate:
@@ -162,7 +192,7 @@ def class_auroc(held_out: HeldOut, code: int) -> Estimate:
     # Cases and others each hold a share of 1 in all.
     shares *= 2 / shares.sum(axis=1, keepdims=True)
     value = (shares * placed).sum(axis=1).mean() / 2
-    return _estimate(held_out, round(value, 12), shares * (placed - value))
+    return _estimate(held_out, round(value, 12), shares * (placed - value), null=0.5)
 
 
 def scorable_folds(held_out: HeldOut, code: int) -> list[tuple[int, Codes]]:
