@@ -1,4 +1,4 @@
-"""The six public cohorts of the benchmarks. They are no part of the project: see `docs/performance.md`."""
+"""The public cohorts of the benchmarks. They are no part of the project: see `docs/performance.md`."""
 
 import os
 from collections.abc import Iterator
@@ -6,31 +6,55 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
+from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.timing import Unavailable
+from engine.arrays import Codes
 from engine.cohort.assembly.steps import assemble
 from engine.cohort.build import build_cohort
 from engine.cohort.metadata import Cohort
 from engine.recipe import Recipe, Source
 from engine.tables import read_table
 
-OUTCOME = "Event"
+OUTCOME, TIME = "Event", "Time"
 
 
 @dataclass(frozen=True)
 class Table:
-    """A cohort's predictors and `OUTCOME`, 0 or 1, as every tool is given them."""
+    """A cohort's predictors and `OUTCOME`, 0 or 1, as every tool is given them.
+
+    With a `horizon`, the outcome is the status at `TIME`. `own_folds` are those that came with the cohort.
+    """
 
     name: str
     frame: pd.DataFrame
+    horizon: float | None = None
+    own_folds: Codes | None = None
+
+    @property
+    def predictors(self) -> pd.DataFrame:
+        return self.frame.drop(columns=[OUTCOME, TIME] if self.horizon else OUTCOME)
+
+    @property
+    def folds(self) -> Codes:
+        """The fold that scores each row, as in the peers' figures."""
+        if self.own_folds is not None:
+            return self.own_folds
+        folds = np.empty(len(self.frame), np.intp)
+        splits = StratifiedKFold(5, shuffle=True, random_state=0).split(folds, self.frame[OUTCOME])
+        for fold, (_, held) in enumerate(splits):
+            folds[held] = fold
+        return folds
 
     def recipe(self, folder: Path) -> Recipe:
         """Writes the table there. Its columns are vouched for, so that the leak guard asks about none."""
         path = folder / f"{self.name}.csv"
         self.frame.to_csv(path, index=False)
-        known = tuple(self.frame.columns.drop(OUTCOME))
-        return Recipe(source=Source(path=str(path)), outcome={"column": OUTCOME, "event": "1"}, known=known)
+        follow_up = {"time": TIME, "horizon": self.horizon} if self.horizon else {}
+        outcome = {"column": OUTCOME, "event": "1"} | follow_up
+        return Recipe(source=Source(path=str(path)), outcome=outcome, known=tuple(self.predictors))
 
     def cohort(self) -> Cohort:
         with TemporaryDirectory() as folder:
@@ -44,8 +68,16 @@ def data_folder() -> Path:
     return Path(folder)
 
 
+def follow_up_tables() -> Iterator[Table]:
+    """Fifteen cohorts with censoring, each at its median event time."""
+    for path in sorted((data_folder() / "follow-up").glob("*.csv")):
+        frame = pd.read_csv(path).rename(columns={"event": OUTCOME, "time": TIME})
+        folds, horizon = frame.pop("fold").to_numpy(), frame.loc[frame[OUTCOME] == 1, TIME].median()
+        yield Table(path.stem, frame, horizon, folds)
+
+
 def tables() -> Iterator[Table]:
-    """Without identifiers, other models' scores, or anything known only afterwards."""
+    """Six cohorts, without identifiers, other models' scores, or anything known only afterwards."""
 
     def read(name: str) -> pd.DataFrame:
         return pd.read_csv(data_folder() / f"{name}.csv")

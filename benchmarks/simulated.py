@@ -54,3 +54,29 @@ def write_csv(frame: pd.DataFrame, path: Path) -> Path:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     arrow_csv.write_csv(table, path, arrow_csv.WriteOptions(quoting_style="none"))
     return path
+
+
+def admissions(n_rows: int, seed: int = 0) -> pd.DataFrame:
+    """44 variables, as in a hospital's billing export: counts, three diagnosis codes, and many categories."""
+    rng = np.random.default_rng(seed)
+    columns: dict[str, object] = {}
+    signal = rng.logistic(size=n_rows)
+    for at, effect in enumerate(np.linspace(0.4, 0, 8)):
+        columns[f"Count {at}"] = counts = rng.negative_binomial(2, 1 / (1.3 + at), n_rows)
+        signal += effect * np.sqrt(counts / (0.3 + at))
+    # Each category's name, levels, how fast their shares fall off, and the spread of their effects.
+    categories = [
+        *((f"Diagnosis {at}", 700, 1.0, 0.3 / (at + 1)) for at in range(3)),
+        *(
+            (f"Service {at}", levels, 1.3, 0.2)
+            for at, levels in enumerate((70, 26, 17, 17, 10, 8, 6, 4, 4, 3))
+        ),
+        *((f"Drug {at}", 4 - at % 3, 2.0 + at / 4, 0.1) for at in range(23)),
+    ]
+    for name, levels, skew, spread in categories:
+        shares = np.arange(1.0, levels + 1) ** -skew
+        codes = rng.choice(levels, n_rows, p=shares / shares.sum())
+        columns[name] = pd.Categorical.from_codes(codes, [f"{name[0]}{code:03}" for code in range(levels)])
+        signal += spread * rng.normal(size=levels)[codes]
+    signal += 0.6 * (columns["Service 1"] == "S001") * (columns["Count 0"] == 0)
+    return pd.DataFrame({**columns, OUTCOME: (signal > np.quantile(signal, 0.88)).astype(int)})

@@ -1,6 +1,7 @@
 """The plain average of a penalised logistic model, a forest and boosted trees."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from sklearn.base import clone
@@ -13,6 +14,8 @@ from engine.models.logistic import TunedLogisticClassifier
 from engine.models.training import Seed, Training, fit_on
 
 _FOLDS = 3
+# Past this many rows each tree is less noisy, so fewer trees and longer steps are as accurate.
+_ROWS_FOR_EVERY_TREE, _MOST_THINNING = 5_000, 3
 
 
 @dataclass(eq=False, repr=False)
@@ -24,9 +27,11 @@ class BlendClassifier(Classifier):
     Parameters
     ----------
     n_estimators
-        Boosting rounds. The forest has three fifths as many trees.
+        Boosting rounds. A cohort of over 5,000 rows gets fewer, down to a third, and so does its forest.
     random_state
         Seeds every random choice.
+    n_forest_trees
+        By default three fifths of `n_estimators`. More make the risks depend less on the seed.
 
     Attributes
     ----------
@@ -47,13 +52,15 @@ class BlendClassifier(Classifier):
 
     n_estimators: int = 250
     random_state: Seed = None
+    n_forest_trees: int | None = None
 
     def _fit(self, training: Training) -> None:
+        thinning = float(np.clip(len(training) / _ROWS_FOR_EVERY_TREE, 1, _MOST_THINNING))
+        n_trees = ceil((self.n_forest_trees or self.n_estimators * 3 / 5) / thinning)
+        rate = BoostedClassifier.learning_rate * thinning**1.5
         linear = fit_on(TunedLogisticClassifier(self.random_state), training)
-        forest = fit_on(
-            ForestClassifier(max(1, self.n_estimators * 3 // 5), None, self.random_state), training
-        )
-        boosted = BoostedClassifier(self.n_estimators, self.random_state)
+        forest = fit_on(ForestClassifier(n_trees, None, self.random_state), training)
+        boosted = BoostedClassifier(ceil(self.n_estimators / thinning), self.random_state, rate)
         self.members_ = [linear, forest, fit_on(clone(boosted), training)]
         self.held_out_proba_ = None
         if forest.held_out_proba_ is not None:

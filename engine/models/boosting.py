@@ -9,12 +9,12 @@ from scipy.special import softmax
 
 from engine.arrays import Floats
 from engine.errors import InputError
+from engine.models.sparsity import SparseColumns, sparse_columns
 from engine.models.training import Seed, Training, generator
 from engine.models.trees import TreeClassifier, single
 
 SETTINGS = {
     "max_depth": 3,
-    "learning_rate": 0.03,
     "subsample": 0.7,
     "colsample_bytree": 0.5,
     "max_bin": 64,
@@ -32,6 +32,8 @@ class BoostedClassifier(TreeClassifier):
         Boosting rounds.
     random_state
         Seeds every random choice.
+    learning_rate
+        The share of each tree's step that is taken.
 
     Attributes
     ----------
@@ -52,9 +54,11 @@ class BoostedClassifier(TreeClassifier):
 
     n_estimators: int = 250
     random_state: Seed = None
+    learning_rate: float = 0.03
 
     def _fit(self, training: Training) -> None:
-        booster = self.booster(training)
+        sparse = sparse_columns(training.X)
+        booster = self.booster(training, sparse)
         model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
         sizes = [len(tree["left_children"]) for tree in model["trees"]]
 
@@ -63,20 +67,24 @@ class BoostedClassifier(TreeClassifier):
 
         # In a leaf, this field holds the leaf's value. A row that equals a condition goes right.
         conditions = joined("split_conditions").astype(np.float32)
+        column, left, right = map(joined, ("split_indices", "left_children", "right_children"))
+        threshold, first = np.nextafter(conditions, -np.inf), training.X[:1]
+        if sparse:
+            # XGBoost took a column's usual value for a gap, and sent it the node's default way.
+            usual, rare = sparse.usual[column], sparse.rare[column]
+            threshold = np.where(np.isnan(usual), threshold, (usual + rare) / 2)
+            swapped = np.where(joined("default_left"), usual > rare, usual < rare)
+            left, right = np.where(swapped, [right, left], [left, right])
         outputs = np.eye(max(model["tree_info"]) + 1)[np.repeat(model["tree_info"], sizes)]
-        self._keep(
-            sizes,
-            values=outputs * conditions[:, None],
-            column=joined("split_indices"),
-            threshold=np.nextafter(conditions, -np.inf),
-            left=joined("left_children"),
-            right=joined("right_children"),
-        )
+        values = outputs * conditions[:, None]
+        self._keep(sizes, values=values, column=column, threshold=threshold, left=left, right=right)
         # How the starting margin is stored has changed between versions, so it is measured.
-        first = training.X[:1]
-        self.intercepts_ = booster.inplace_predict(single(first), predict_type="margin") - self._sums(first)
+        margin = booster.inplace_predict(
+            sparse.matrix[:1] if sparse else single(first), predict_type="margin"
+        )
+        self.intercepts_ = margin - self._sums(first)
 
-    def booster(self, training: Training) -> Any:
+    def booster(self, training: Training, sparse: SparseColumns | None = None) -> Any:
         # A second to import, so only when it is asked for.
         try:
             import xgboost
@@ -87,11 +95,13 @@ class BoostedClassifier(TreeClassifier):
         goal: dict[str, Any] = {"objective": "binary:logistic"}
         if n_classes > 2:
             goal = {"objective": "multi:softprob", "num_class": n_classes}
+        X = sparse.matrix if sparse else single(training.X)
         rows = xgboost.QuantileDMatrix(
-            single(training.X), training.y, weight=training.weights, max_bin=SETTINGS["max_bin"], nthread=1
+            X, training.y, weight=training.weights, max_bin=SETTINGS["max_bin"], nthread=1
         )
         seed = int(generator(self.random_state).integers(2**31))
-        return xgboost.train(SETTINGS | goal | {"seed": seed}, rows, self.n_estimators, verbose_eval=False)
+        settings = SETTINGS | goal | {"seed": seed, "learning_rate": self.learning_rate}
+        return xgboost.train(settings, rows, self.n_estimators, verbose_eval=False)
 
     def _probabilities(self, X: Floats) -> Floats:
         margins = self._sums(X) + self.intercepts_
