@@ -38,6 +38,12 @@ class RunResults(StoredRun):
         """Each finished method's validation. It needs no fitted object."""
         return [self.result(method) for method in self.finished_methods()]
 
+    def has_result(self, method: Method) -> bool:
+        """Whether all its fits are stored, even if it is no longer among the run's methods."""
+        return all(
+            "variables" in (self.task_record(task) or {}) for task in tasks_of(method.name, self.splits)
+        )
+
     def result(self, method: Method) -> ValidationResult:
         cohort = shuffled(self.cohort, self.splits, self.recipe.seed) if method.shuffled else self.cohort
         final, *folds = tasks = tasks_of(method.name, self.splits)

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from engine.catalogue.methods import DEFAULTS, SHORT_FORMS, Method, method_named, methods_of
+from engine.catalogue.methods import DEFAULTS, SHORT_FORMS, YARDSTICKS, Method, method_named, methods_of
 from engine.cohort.metadata import Cohort, CohortMetadata
 from engine.errors import DamagedFileError
 from engine.explain.overview import Overview
@@ -29,6 +29,7 @@ from engine.store.files import private_folder, read_json, reading, write_json
 from engine.store.jobs import Job, OverviewJob, PaperJob, ValidationJob, job_keyed
 from engine.store.plan import all_methods, check_methods, plan
 from engine.tables import level_key
+from engine.validation.estimates import STATISTICS_REVISION
 from engine.validation.splits import make_splits
 from engine.validation.tasks import Task
 
@@ -93,6 +94,7 @@ class StoredRun:
             manifest: dict[str, Any] = {
                 "created": now,
                 "versions": _versions(),
+                "statistics": STATISTICS_REVISION,
                 "extras": [],
                 "revisions": {},
             }
@@ -179,6 +181,16 @@ class StoredRun:
             added = plan(recipe, self.metadata, self.splits, extras)
             manifest = self.manifest | {"extras": [job.key for job in extras]}
             _write_manifest(self.folder, manifest, recipe, [*kept, *added])
+            self.reload()
+
+    def use_methods(self, names: list[str]) -> None:
+        """Compare these methods in place of the recipe's. Finished work is kept for all of them."""
+        with FileLock(self.folder / "start.lock"):
+            self.reload()
+            recipe = self.recipe.changed(methods=[name for name in names if name not in YARDSTICKS])
+            _write_manifest(
+                self.folder, self.manifest, recipe, plan(recipe, self.metadata, self.splits, self.extras)
+            )
             self.reload()
 
     def path(self, task: Task, suffix: str) -> Path:
