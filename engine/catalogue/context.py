@@ -13,6 +13,7 @@ from engine.text import words
 
 # Rows times variables in one quick fit. It keeps a worker on a national registry under 1.5 GB.
 QUICK_CELLS = 10_000_000
+_ROWS_FOR_CHEAP_TREES = 2_000
 
 _SEVERITY_SCORE = re.compile(r"\b(meld|ukeld|peld|saps|apache|sofa)(?![a-z])")
 
@@ -28,6 +29,10 @@ class FitContext:
 
     def budget(self, quick: Any, full: Any) -> Any:
         return quick if self.analysis.preset == "quick" else full
+
+    def trees(self, usual: int) -> int:
+        """A forest's size. The final model gives patients their risks, so it gets enough to hide its seed."""
+        return 4 * usual if self.final and self.cohort.rows < _ROWS_FOR_CHEAP_TREES else usual
 
     @property
     def max_cells(self) -> int | None:

@@ -128,6 +128,7 @@ _ENTRIES = (
     Method(CLINICAL_SCORE, "Clinical score, recalibrated", "score"),
     _single("logistic", default=True),
     _single("penalised-logistic", default=True),
+    _single("additive", default=True),
     _single("random-forest", default=True),
     _single("blend", default=True),
     Method("aco-knn", "Ant colony + kNN", "knn", "aco", default=True),

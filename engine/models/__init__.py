@@ -1,5 +1,6 @@
 """The methods, as scikit-learn estimators, and their catalogue."""
 
+from engine.models.additive import AdditiveClassifier
 from engine.models.blend import BlendClassifier
 from engine.models.boosting import BoostedClassifier
 from engine.models.calibration import CalibratedClassifier
@@ -21,6 +22,7 @@ from engine.models.selection.forward import ForwardSelector
 from engine.models.selection.genetic import GeneticSelector, RandomSelector
 
 __all__ = [
+    "AdditiveClassifier",
     "AntColonySelector",
     "BayesForestClassifier",
     "BlendClassifier",

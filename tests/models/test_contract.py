@@ -6,6 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from engine import models
 
 SMALL = [
+    models.AdditiveClassifier(random_state=0),
     models.AntColonySelector(2, 3, 2, 0),
     models.CalibratedClassifier(models.ClinicalPipeline(LogisticRegression()), random_state=0),
     models.ClinicalPipeline(LogisticRegression()),
