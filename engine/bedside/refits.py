@@ -14,7 +14,7 @@ from engine.explain.predictor import Predictor
 from engine.models.base import variable_use
 from engine.models.training import fit_on
 from engine.recipe import Analysis
-from engine.validation.tasks import training_of
+from engine.validation.tasks import training_for
 
 N_REFITS = 12
 _STAND_INS = 12
@@ -27,7 +27,7 @@ def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analys
     """
     chosen = variable_use(predictor.model).chosen
     fixed = replace(method, selector=None, only=tuple(np.intersect1d(chosen, predictor.inputs).tolist()))
-    training, rng = training_of(cohort).take(cohort.known), np.random.default_rng([analysis.seed, 2])
+    training, rng = training_for(method, cohort), np.random.default_rng([analysis.seed, 2])
     models = []
     for _ in range(N_REFITS):
         weights = training.weights * rng.exponential(size=training.groups.max() + 1)[training.groups]

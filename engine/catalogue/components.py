@@ -16,6 +16,8 @@ from engine.models.balancing import Balancing
 from engine.models.encoding import Scaling
 from engine.models.imputers import MELD_BANDS, Statistic
 from engine.models.published import discriminant, lssvr
+from engine.models.survival.cox import CoxHazards
+from engine.models.survival.forest import SurvivalForest
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Component:
     selects: bool = False
     own_held_out: bool = False
     revision: int = 0
+    # Whether it learns from follow-up times, and gives the whole curve.
+    curve: bool = False
 
 
 def _wrapper(selector: type, context: FitContext, fixed_size: bool = False) -> Any:
@@ -202,6 +206,28 @@ CLASSIFIERS = {
         complexity=4,
         own_held_out=True,
         revision=1,
+    ),
+    "cox": Component(
+        "Cox regression",
+        lambda context: CoxHazards(**context.follow_up(), random_state=context.seed),
+        lambda n, p: 0.03 + 0.02 * n + 0.1 * n * p,
+        scaling="robust",
+        flag_gaps=True,
+        complexity=1,
+        own_held_out=True,
+        curve=True,
+    ),
+    "survival-trees": Component(
+        "Survival trees",
+        lambda context: SurvivalForest(
+            **context.follow_up(), n_estimators=context.budget(150, 500), random_state=context.seed
+        ),
+        lambda n, p: 0.05 + 0.1 * n * p**0.5,
+        full=3.3,
+        scaling="robust",
+        complexity=4,
+        own_held_out=True,
+        curve=True,
     ),
     "knn": Component(
         "kNN",

@@ -7,7 +7,7 @@ from typing import Any
 from engine.cohort.measurements import recognise
 from engine.cohort.metadata import CohortMetadata
 from engine.errors import InputError
-from engine.recipe import Analysis
+from engine.recipe import Analysis, Recipe
 from engine.tables.lookup import find
 from engine.text import words
 
@@ -37,6 +37,13 @@ class FitContext:
     @property
     def max_cells(self) -> int | None:
         return self.budget(QUICK_CELLS, None)
+
+    def follow_up(self) -> dict[str, Any]:
+        """The horizon and the number of causes, for a model with a curve."""
+        outcome = self.analysis.outcome if isinstance(self.analysis, Recipe) else None
+        if outcome is None or outcome.horizon_time is None:
+            raise InputError("Cox regression and survival trees need an outcome with a follow-up time.")
+        return {"horizon": outcome.horizon_time, "n_causes": 1 + len(outcome.competing)}
 
     def positions(self, names: tuple[str, ...]) -> list[int]:
         known = self.cohort.names

@@ -14,12 +14,18 @@ from engine.errors import InputError
 from engine.models.balancing import Balancing
 from engine.models.calibration import INNER_FOLDS, CalibratedClassifier
 from engine.models.pipeline import ClinicalPipeline
+from engine.models.survival.pipeline import SurvivalPipeline
 from engine.recipe import Analysis, Recipe
 
 BASELINE = "baseline"
 CLINICAL_SCORE = "clinical-score"
 YARDSTICKS = (BASELINE, CLINICAL_SCORE)
-SHORT_FORMS = {f"short-{size}": size for size in FORM_SIZES}
+# By the method that they come with. Where both run, the forms are the first's, so that they have a curve too.
+_FORMS_OF = {
+    "cox": {f"cox-short-{size}": size for size in FORM_SIZES},
+    "penalised-logistic": {f"short-{size}": size for size in FORM_SIZES},
+}
+SHORT_FORMS = _FORMS_OF["penalised-logistic"] | _FORMS_OF["cox"]
 
 _KINDS: dict[str, Any] = {
     "imputer": IMPUTERS,
@@ -71,6 +77,10 @@ class Method:
         return any(part.selects for part in self.parts)
 
     @property
+    def has_curve(self) -> bool:
+        return CLASSIFIERS[self.classifier].curve
+
+    @property
     def complexity(self) -> int:
         """How hard it is to explain to a committee; only the order matters."""
         return CLASSIFIERS[self.classifier].complexity
@@ -83,7 +93,7 @@ class Method:
     def pipeline(self, context: FitContext) -> ClinicalPipeline:
         classifier = CLASSIFIERS[self.classifier]
         usable = [context.score()] if self.name == CLINICAL_SCORE else self.only or context.cohort.predictors
-        return ClinicalPipeline(
+        return (SurvivalPipeline if self.has_curve else ClinicalPipeline)(
             classifier.build(context),
             imputer=IMPUTERS[self.imputer].build(context) if self.imputer else None,
             selector=SELECTORS[self.selector].build(context) if self.selector else None,
@@ -99,8 +109,8 @@ class Method:
         """The validated estimator, ready to be fitted on a training fold."""
         if self.name == BASELINE:
             return CLASSIFIERS[BASELINE].build(context)
-        if self.name == CLINICAL_SCORE:
-            # A logistic curve through one column is its own recalibration.
+        if self.name == CLINICAL_SCORE or self.has_curve:
+            # A logistic curve through one column is its own recalibration, and hazards calibrate themselves.
             return self.pipeline(context)
         return CalibratedClassifier(self.pipeline(context), context.seed, context.max_cells)
 
@@ -138,15 +148,23 @@ _ENTRIES = (
     _single("genetic-programming", default=True),
     *(
         Method(name, f"Short form, {size} variables", "form", f"top-{size}")
-        for name, size in SHORT_FORMS.items()
+        for name, size in _FORMS_OF["penalised-logistic"].items()
     ),
     Method("ga-knn", "Genetic algorithm + kNN", "knn", "ga"),
     Method("random-knn", "Random subsets + kNN", "knn", "random-subsets"),
 )
 CATALOGUE = {method.name: method for method in _ENTRIES}
-CATALOGUE |= {name: _single(name) for name in CLASSIFIERS if name not in (*CATALOGUE, "score", "form")}
+# The methods that need a follow-up time. With one, the two full models run by default.
+CURVE_METHODS = {name: _single(name, default=True) for name, part in CLASSIFIERS.items() if part.curve}
+CURVE_METHODS |= {
+    name: Method(name, f"Cox short form, {size} variables", "cox", f"top-{size}")
+    for name, size in _FORMS_OF["cox"].items()
+}
+CATALOGUE |= {
+    name: _single(name) for name in CLASSIFIERS if name not in (*CATALOGUE, *CURVE_METHODS, "score", "form")
+}
 DEFAULTS = tuple(name for name, method in CATALOGUE.items() if method.default)
-MIXABLE = [name for name in CLASSIFIERS if name not in (BASELINE, "score", "form")]
+MIXABLE = [name for name in CLASSIFIERS if name not in (BASELINE, *CURVE_METHODS, "score", "form")]
 
 
 def confined(name: str, variables: Iterable[int]) -> str:
@@ -155,8 +173,8 @@ def confined(name: str, variables: Iterable[int]) -> str:
 
 
 def method_named(name: str) -> Method:
-    if name in CATALOGUE:
-        return CATALOGUE[name]
+    if listed := CATALOGUE.get(name) or CURVE_METHODS.get(name):
+        return listed
     if name.endswith(_SHUFFLED):
         method = method_named(name.removesuffix(_SHUFFLED))
         return replace(
@@ -167,13 +185,17 @@ def method_named(name: str) -> Method:
         kind = next((kind for kind, parts in _KINDS.items() if part in parts), None)
         if mask := _ONLY.fullmatch(part):
             chosen["only"] = tuple(at for at, bit in enumerate(f"{int(mask[1], 16):b}"[::-1]) if bit == "1")
-        elif kind is None or (kind == "classifier" and part not in MIXABLE):
-            raise InputError(f'There is no method "{part}". The methods are {", ".join(CATALOGUE)}.')
+        elif kind is None or (kind == "classifier" and part not in (*MIXABLE, *CURVE_METHODS)):
+            raise InputError(
+                f'There is no method "{part}". The methods are {", ".join(CATALOGUE | CURVE_METHODS)}.'
+            )
         elif chosen.setdefault(kind, part) != part:
             raise InputError(f'"{name}" has more than one {kind}.')
     if "classifier" not in chosen:
         raise InputError(f'"{name}" needs a classifier, as in "{name}+logistic".')
     method = Method(name, "", **chosen)
+    if method.has_curve and method.balancing != "none":
+        raise InputError(f'"{name}" models time to the event, which has no classes to balance.')
     labels = [part.label for part in method.parts] + [BALANCING[method.balancing]] * (
         method.balancing != "none"
     )
@@ -181,10 +203,20 @@ def method_named(name: str) -> Method:
     return replace(method, label=" + ".join(labels) + subset)
 
 
+def default_methods(recipe: Recipe) -> tuple[str, ...]:
+    timed = recipe.outcome is not None and recipe.outcome.time is not None
+    return (*DEFAULTS, *(name for name, method in CURVE_METHODS.items() if timed and method.default))
+
+
+def short_forms_of(names: list[str]) -> dict[str, int]:
+    """The short forms that come with these methods, and each one's number of variables."""
+    return next((forms for name, forms in _FORMS_OF.items() if name in names), {})
+
+
 def methods_of(recipe: Recipe) -> list[Method]:
     """The methods to run; the baseline, and the clinical score if there is one, are always among them."""
     yardsticks = YARDSTICKS if recipe.clinical_score else [BASELINE]
-    names = recipe.methods or DEFAULTS
+    names = recipe.methods or default_methods(recipe)
     methods = [method_named(name) for name in dict.fromkeys([*yardsticks, *names])]
     if any(method.shuffled for method in methods):
         raise InputError("A shuffled-outcome control is no model to compare. Ask for it as a control.")

@@ -17,7 +17,7 @@ from engine.recipe.base import Spec
 from engine.store.files import replacing
 from engine.store.jobs import Job, PaperJob, PublishedJob, RefitsJob, ValidationJob, job_keyed
 from engine.store.run import StoredRun
-from engine.store.stored_cohort import write_table
+from engine.store.stored_cohort import BY_TIME, write_table
 from engine.validation.tasks import Task, fit_task
 
 _SUPERSEDED = "Graftwise has updated this method since the run began. Start a new run from Data."
@@ -75,6 +75,7 @@ def _fit(run: StoredRun, task: Task) -> dict[str, Any]:
     else:
         rows = fitted.held_out
         held_out = pd.DataFrame({"position": rows, "row": cohort.row[rows], "weight": cohort.weights[rows]})
+        held_out = held_out.assign(**{f"{BY_TIME}{time}": risks for time, risks in fitted.curves.items()})
         write_table(
             run.path(task, "parquet"), held_out.join(pd.DataFrame(fitted.probabilities).add_prefix("class_"))
         )

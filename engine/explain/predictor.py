@@ -59,7 +59,7 @@ class Predictor:
 
 def make_predictor(model: Any, inputs: list[int], cohort: Cohort, seed: int) -> Predictor:
     rng = np.random.default_rng(seed)
-    rows = rng.permutation(np.flatnonzero(cohort.weights > 0))[:_SAMPLED_ROWS]
+    rows = rng.permutation(np.flatnonzero(cohort.known))[:_SAMPLED_ROWS]
     X, event = cohort.X[rows], cohort.metadata.event
 
     # Evenly spaced by risk, so that the background's mean risk is close to the cohort's.

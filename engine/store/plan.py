@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engine.catalogue.context import FitContext
-from engine.catalogue.methods import SHORT_FORMS, Method, method_named, methods_of
+from engine.catalogue.methods import Method, method_named, methods_of, short_forms_of
 from engine.cohort.metadata import CohortMetadata
 from engine.models.training import Codes
 from engine.papers import PAPERS
@@ -13,14 +13,10 @@ from engine.validation.tasks import Task, tasks_of
 
 
 def all_methods(recipe: Recipe, cohort: CohortMetadata, extras: Sequence[Job]) -> list[Method]:
-    """The recipe's methods, the short forms that come with the penalised logistic model, and what the extras need."""
+    """The recipe's methods, the short forms that come with them, and what the extras need."""
     names = [method.name for method in methods_of(recipe)]
-    if "penalised-logistic" in names:
-        names += [
-            name
-            for name, size in SHORT_FORMS.items()
-            if len(recipe.selection.force) <= size < len(cohort.predictors)
-        ]
+    forms = short_forms_of(names).items()
+    names += [name for name, size in forms if len(recipe.selection.force) <= size < len(cohort.predictors)]
     for job in extras:
         names.append(job.method)
         if isinstance(job, PaperJob):

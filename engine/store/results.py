@@ -1,13 +1,17 @@
 """Reading a run's finished tasks as validation results. Nothing is fitted."""
 
+from collections import defaultdict
+
 import numpy as np
 
+from engine.arrays import Floats
 from engine.catalogue.context import FitContext
 from engine.catalogue.methods import CLINICAL_SCORE, Method
 from engine.papers import PAPERS, OptimismGap, gap
 from engine.papers.findings import Paper
 from engine.store.jobs import ExperimentsJob, PublishedJob
 from engine.store.run import StoredRun
+from engine.store.stored_cohort import BY_TIME
 from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import HeldOut
 from engine.validation.tasks import shuffled, tasks_of
@@ -48,15 +52,26 @@ class RunResults(StoredRun):
         cohort = shuffled(self.cohort, self.splits, self.recipe.seed) if method.shuffled else self.cohort
         final, *folds = tasks = tasks_of(method.name, self.splits)
         probabilities = np.full((*self.splits.shape, len(cohort.metadata.classes)), np.nan)
+        curves: dict[float, Floats] = defaultdict(lambda: np.full(self.splits.shape, np.nan))
         for task in folds:
             stored = self.probabilities(task)
             probabilities[task.repeat, stored["position"]] = stored.filter(like="class_").to_numpy()
+            for name, risks in stored.filter(like=BY_TIME).items():
+                curves[float(str(name).removeprefix(BY_TIME))][task.repeat, stored["position"]] = risks
         records = {task: self.task_record(task) or {} for task in tasks}
         return ValidationResult(
             method,
-            HeldOut(probabilities, self.splits, cohort.outcomes, cohort.groups, self.recipe.split is None),
+            HeldOut(
+                probabilities,
+                self.splits,
+                cohort.outcomes,
+                cohort.groups,
+                self.recipe.split is None,
+                revision=self.manifest.get("statistics", 0),
+            ),
             records[final]["variables"],
             [records[task]["variables"] for task in folds],
             sum(record["seconds"] for record in records.values()),
             cohort.scored_rows if method.name == CLINICAL_SCORE else None,
+            curves=dict(curves),
         )

@@ -15,7 +15,14 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from engine.catalogue.methods import DEFAULTS, SHORT_FORMS, YARDSTICKS, Method, method_named, methods_of
+from engine.catalogue.methods import (
+    SHORT_FORMS,
+    YARDSTICKS,
+    Method,
+    default_methods,
+    method_named,
+    methods_of,
+)
 from engine.cohort.metadata import Cohort, CohortMetadata
 from engine.errors import DamagedFileError
 from engine.explain.overview import Overview
@@ -102,7 +109,7 @@ class StoredRun:
                 manifest = read_json(folder / "run.json")
             stored_cohort.write_cohort(folder, cohort, splits)
             # By name, so that a later release's defaults do not leave this run unfinished.
-            recipe = recipe.changed(methods=recipe.methods or DEFAULTS)
+            recipe = recipe.changed(methods=recipe.methods or default_methods(recipe))
             tasks = plan(recipe, cohort.metadata, splits, [*map(job_keyed, manifest["extras"])])
             _write_manifest(folder, manifest | {"prepared": now}, recipe, tasks)
 

@@ -13,6 +13,9 @@ from engine.cohort.outcomes.observed import EVENT, Outcomes
 from engine.recipe import Outcome
 from engine.store.files import read_json, reading, replacing, write_json
 
+# Begins the name of a column of held-out risks by a time, which follows it.
+BY_TIME = "risk_by_"
+
 
 def write_table(path: Path, frame: pd.DataFrame) -> None:
     with replacing(path) as scratch:

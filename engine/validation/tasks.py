@@ -2,19 +2,20 @@
 
 import hashlib
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from engine.arrays import Codes, Floats, Mask
 from engine.catalogue.context import FitContext
-from engine.catalogue.methods import method_named
+from engine.catalogue.methods import Method, method_named
 from engine.cohort.holdout import NEVER_HELD_OUT, SET_ASIDE
 from engine.cohort.metadata import Cohort
 from engine.models.base import variable_use
 from engine.models.training import Training, fit_on
 from engine.recipe import Analysis, Recipe
+from engine.validation.over_time import assessed_times
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Fitted:
     held_out: Codes
     probabilities: Floats
     seconds: float
+    # For a model with a curve: the held-out rows' risks by each time.
+    curves: dict[float, Floats] = field(default_factory=dict)
 
 
 def tasks_of(method: str, splits: Codes) -> list[Task]:
@@ -54,6 +57,15 @@ def tasks_of(method: str, splits: Codes) -> list[Task]:
 
 def training_of(cohort: Cohort) -> Training:
     return Training(cohort.X, cohort.y, cohort.weights, cohort.groups)
+
+
+def training_for(method: Method, cohort: Cohort, rows: Mask | bool = True) -> Training:
+    """A model with a curve learns from all these rows' follow-up, and any other from the known outcomes."""
+    if not method.has_curve:
+        return training_of(cohort).take(rows & cohort.known)
+    everyone = np.ones(len(cohort.y))
+    training = Training(cohort.X, np.column_stack(cohort.outcomes.follow_up), everyone, cohort.groups)
+    return training.take(rows & (everyone > 0))
 
 
 def shuffled(cohort: Cohort, splits: Codes, seed: int) -> Cohort:
@@ -78,10 +90,16 @@ def fit_task(task: Task, cohort: Cohort, splits: Codes, analysis: Recipe) -> Fit
     method = method_named(task.method)
     cohort = shuffled(cohort, splits, analysis.seed) if method.shuffled else cohort
     held = np.zeros(len(cohort.y), bool) if task.fold is None else splits[task.repeat] == task.fold
-    model = method.build(FitContext(cohort.metadata, analysis, task.seed(analysis)))
-    fit_on(model, training_of(cohort).take(trains(task, splits, analysis) & cohort.known))
+    model = method.build(FitContext(cohort.metadata, analysis, task.seed(analysis), final=task.fold is None))
+    fit_on(model, training_for(method, cohort, trains(task, splits, analysis)))
     probabilities = np.zeros((np.count_nonzero(held), len(cohort.metadata.classes)))
     if held.any():
         probabilities[:, model.classes_] = model.predict_proba(cohort.X[held])
+    curves = {}
+    if held.any() and method.has_curve and analysis.outcome:
+        times = assessed_times(cohort, analysis.outcome)
+        curves = dict(
+            zip(times, model.predict_cumulative_incidence(cohort.X[held], times)[..., 0].T, strict=True)
+        )
     inputs = variable_use(model).inputs.tolist()
-    return Fitted(model, inputs, np.flatnonzero(held), probabilities, time.perf_counter() - start)
+    return Fitted(model, inputs, np.flatnonzero(held), probabilities, time.perf_counter() - start, curves)

@@ -9,7 +9,7 @@ import pandas as pd
 from engine.arrays import Codes, Floats, Mask
 from engine.cohort.assembly.linking import Assembly, elapsed, require_column
 from engine.cohort.outcomes.follow_up import outlasts, status_questions, unit_questions
-from engine.cohort.outcomes.observed import CENSORED, EVENT, HasOutcomes, Outcomes
+from engine.cohort.outcomes.observed import CENSORED, EVENT, HasOutcomes, Outcomes, outcomes_by
 from engine.cohort.questions import Question
 from engine.errors import InputError
 from engine.recipe import Outcome
@@ -155,8 +155,8 @@ def _by_horizon(
         )
     column = assembly.columns[find(outcome.time or "", assembly.columns, "the follow-up time")]
     questions = (*status_questions(outcome, status[eligible], event), *unit_questions(outcome, column, time))
-    codes = np.where(status.isna() | np.isnan(time), -1, happened & (time <= horizon)).astype(np.intp)
-    outcomes = Outcomes(codes, np.where((cause == CENSORED) & (time < horizon), 0.0, 1.0), time, cause)
+    outcomes = outcomes_by(time, cause, horizon)
+    outcomes.y[status.isna() | np.isnan(time)] = -1
     label = f"{label} within {amount(outcome.horizon or 0, outcome.horizon_unit or outcome.unit)}"
     return OutcomeCoding(outcomes, ("No event", "Event"), 1, event, label, questions)
 

@@ -28,6 +28,13 @@ class Outcomes:
         """The rows whose class at the horizon is known."""
         return self.weights > 0
 
+    @property
+    def follow_up(self) -> tuple[Floats, Codes]:
+        """`time` and `cause`, for code that needs them."""
+        if self.time is None or self.cause is None:
+            raise ValueError("The outcome has no follow-up time.")
+        return self.time, self.cause
+
     def take(self, rows: Mask | Codes) -> "Outcomes":
         """Some of the rows, with the weights that they have here."""
         return Outcomes(*(None if each is None else each[rows] for each in vars(self).values()))  # type: ignore[arg-type]
@@ -49,6 +56,12 @@ class Outcomes:
             rows = parts == part
             weights[rows] = ipcw(self.time[rows], ~self.known[rows])
         return replace(self, weights=weights)
+
+
+def outcomes_by(time: Floats, cause: Codes, horizon: float) -> Outcomes:
+    """Whether the event came by the horizon. The weights are 1, or 0 if unknown, until it is `reweighted`."""
+    unknown = (cause == CENSORED) & (time < horizon)
+    return Outcomes(((cause == EVENT) & (time <= horizon)).astype(np.intp), 1.0 - unknown, time, cause)
 
 
 class HasOutcomes:

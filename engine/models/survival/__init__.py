@@ -1,0 +1,1 @@
+"""Models of time to an event, with competing risks: each gives a whole curve."""
