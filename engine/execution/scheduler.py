@@ -51,7 +51,7 @@ class ScheduledRun(StoredRun):
     """A stored run that can be started, watched and cancelled."""
 
     def start(self, count: int | None = None) -> None:
-        """Start or resume in worker processes, one to a core unless told, and return at once.
+        """Start or resume in worker processes, one to a core unless told (0 starts none), and return at once.
 
         Tasks whose results are damaged or missing are done again.
         """
@@ -64,7 +64,7 @@ class ScheduledRun(StoredRun):
                     self.path(task, "json").unlink()
             self._records.clear()
             if pending := self.pending():
-                workers.start_workers(self.folder, min(count or n_workers(), len(pending)))
+                workers.start_workers(self.folder, min(n_workers() if count is None else count, len(pending)))
 
     def cancel(self, reason: str = "It was cancelled.") -> None:
         workers.stop_workers(self.folder, reason)

@@ -84,11 +84,29 @@ def add_version(
             id=secrets.token_hex(6), name=_free_name(study, version.name), frozen=datetime.now(UTC)
         )
         scratch = _hidden(private_folder(study.folder / "versions") / version.id)
-        shutil.copytree(source, scratch, ignore=shutil.ignore_patterns(*NOT_COPIED, "recheck.json"))
+        shutil.copytree(
+            source,
+            scratch,
+            ignore=shutil.ignore_patterns(
+                *NOT_COPIED, "recheck.json", "*.jsonl", *_others_refits(source, version)
+            ),
+        )
         finish(scratch)
         write_json(scratch / _FILE, version.model_dump(mode="json"))
         move(scratch, folder_of(study, version))
     return version
+
+
+def _others_refits(source: Path, version: Version) -> list[str]:
+    """The largest files of a run, which the frozen model has no use for."""
+    from engine.store.jobs import RefitsJob
+
+    own = RefitsJob(version.method).task.key
+    return [
+        path.name
+        for path in source.glob(f"tasks/*{RefitsJob.suffix}.*.skops")
+        if not path.name.startswith(own)
+    ]
 
 
 def update_version(study: Study, version: Version, **changes: Any) -> Version:
