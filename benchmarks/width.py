@@ -16,13 +16,8 @@ from benchmarks.timing import duration, median_seconds
 from engine.catalogue.methods import CATALOGUE
 from engine.cohort.assembly.steps import assemble
 from engine.cohort.build import build_cohort
-from engine.cohort.metadata import Cohort
 from engine.recipe import Recipe, Source
 from engine.report.documents.pack import make_pack
-from engine.review.implausible import implausible_values
-from engine.review.patterns import correlations, missing_by, outcome_groups
-from engine.review.table_one import table_one_lines
-from engine.review.tallies import Tallies
 from engine.studies.evidence import evidence_of
 from engine.tables import read_table
 from engine.validation.tasks import Task, fit_task
@@ -35,14 +30,6 @@ _MANY = 48_000
 
 def _timed(job: str, work: Callable[[], object], repeats: int = 1) -> str:
     return f"{duration(median_seconds(work, repeats)):>9}  {job}"
-
-
-def _review(cohort: Cohort) -> None:
-    rows = np.ones(len(cohort.y), bool)
-    table_one_lines(Tallies(cohort), rows)
-    missing_by(cohort, rows, outcome_groups(cohort))
-    correlations(cohort, rows)
-    implausible_values(cohort)
 
 
 def _command(*arguments: object) -> None:
@@ -61,7 +48,6 @@ def _preparing(folder: Path, n_rows: int, n_variables: int) -> Iterator[str]:
         yield _timed(f"Read {path.suffix}, {size}", partial(read_table, Source(path=str(path))))
     assembly = assemble(recipe, read_table)
     yield _timed(f"Build the cohort, {size}", partial(build_cohort, recipe, assembly))
-    yield _timed(f"Review, {size}", partial(_review, build_cohort(recipe, assembly)))
     yield _timed(f"graftwise inspect, {size}", partial(_command, "inspect", folder / "patients.csv"))
 
 

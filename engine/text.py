@@ -33,3 +33,7 @@ def name_rows(rows: Sequence[int], shown: int = 5) -> str:
 
 def quoted(text: str, longest: int = 40) -> str:
     return f'"{text}"' if len(text) <= longest else f'"{text[:longest]}…"'
+
+
+def p_value(p: float | None) -> str:
+    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"

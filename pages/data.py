@@ -19,7 +19,7 @@ from pages.editors.questions_panel import questions_panel
 from pages.editors.scores_editor import scores_editor
 from pages.editors.settings_editor import settings_editor
 from pages.editors.windows_panel import windows_panel
-from pages.state import loaded
+from pages.state import loaded, screens
 from pages.widgets.exhibits import tabs
 from pages.widgets.heading import heading, question
 from pages.widgets.running import run_button
@@ -62,6 +62,8 @@ if assembly:
         attempt(choose_outcome, study, recipe, assembly)
         if recipe.outcome and recipe.outcome.event:
             cohort = attempt(loaded.cohort, study, recipe)
+        else:
+            screens.next_step("review", "Or explore the data first")
         if cohort:
             metadata = cohort.metadata
             if recipe.split and recipe.split.source:
@@ -80,7 +82,7 @@ if assembly:
                 st.metric("Columns left out", len(metadata.excluded))
             guard_summary(metadata)
             attempt(run_button, study, recipe, cohort)
-            if not riley_sample_size(metadata).enough:
+            if not riley_sample_size(metadata, recipe.r_squared).enough:
                 st.caption(
                     "There are few patients for this many variables. Review says how many they support."
                 )
@@ -101,7 +103,7 @@ if assembly:
     sections |= {
         "Outcome": partial(refine_outcome, study, recipe, assembly),
         "Variables": partial(guard_panel, study, recipe, assembly, described),
-        "Settings": partial(settings_editor, study, recipe, assembly, described),
+        "Settings": partial(settings_editor, study, recipe, assembly),
     }
 tabs({title: partial(attempt, section) for title, section in sections.items()}, "data-tab")
 if study.about.credit:

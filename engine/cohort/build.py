@@ -1,11 +1,15 @@
 """From assembled tables to a cohort: eligibility, outcome, patients and variables."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from engine.arrays import Codes, Mask
 from engine.cohort import filters
 from engine.cohort.assembly.cleaning import without_outcome_words
+from engine.cohort.assembly.corrections import lapsed_warnings
 from engine.cohort.assembly.linking import Assembly, Findings, require_column
+from engine.cohort.assembly.new_variables import doubts_from_outcome
 from engine.cohort.leakage.guard import Observed, screen
 from engine.cohort.metadata import FEW_PATIENTS, Cohort, CohortMetadata, Exclusion, Stage, as_matrix
 from engine.cohort.outcomes.classes import OutcomeCoding, code_outcomes, unrecorded
@@ -14,7 +18,7 @@ from engine.cohort.variables import variable_of
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, Outcome
 from engine.recipe.cohort import DAYS_IN
-from engine.tables import Column
+from engine.tables import Column, level_key
 from engine.tables.lookup import find
 from engine.tables.picking import is_among
 from engine.text import amount, counted, listed
@@ -24,34 +28,27 @@ MIN_PATIENTS_A_CLASS = 4
 
 
 def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
-    outcome = recipe.outcome
-    if outcome is None:
-        raise InputError("Name the outcome to predict.")
+    outcome = _named(recipe)
     target = find(outcome.column, assembly.columns, "the outcome")
-    assembly = without_outcome_words(assembly, target)
-    steps = _eligibility(recipe, assembly)
-    coding = code_outcomes(assembly, outcome, steps[-1][1])
-    cautions = unrecorded(assembly, outcome, coding.outcomes, steps[-1][1])
-    steps.append(("Outcome recorded", steps[-1][1] & (coding.y >= 0)))
-    landmark = max((labs.end * DAYS_IN[labs.unit] for labs in recipe.labs), default=0)
-    if coding.time is not None and landmark > 0:
-        if landmark >= (outcome.horizon_time or 0) * DAYS_IN[outcome.unit]:
-            raise InputError("The lab window reaches the outcome's horizon. End the window earlier.")
-        # Whoever left before the last lab could not have had a prediction made then.
-        followed = coding.time * DAYS_IN[outcome.unit] > landmark
-        steps.append(("Still followed when the lab window ends", steps[-1][1] & followed))
-
+    assembly, coding, steps = coded_steps(recipe, assembly)
+    eligible = steps[len(recipe.filters)][1]
+    cautions = unrecorded(assembly, outcome, coding.outcomes, eligible) + lapsed_warnings(assembly)
     kept = steps[-1][1]
     _check_follow_up(coding, kept, outcome)
     frame, outcomes = assembly.frame[kept], coding.outcomes.take(kept).reweighted()
     y, known, time = outcomes.y, outcomes.known, outcomes.time
-    roles = _roles(assembly, outcome)
+    roles = roles_of(assembly, outcome)
     who = identities(recipe, assembly, target, list(roles))
     if code := code_column(who, assembly):
         roles[code] = "It identifies the patient."
     _check_classes(coding, y[known], who.codes[kept][known], outcome)
 
     observed = Observed(frame, y, coding.event, known, who.codes[kept], time)
+    recipe = recipe.changed(exclude=[*recipe.exclude, *_not_chosen(recipe, assembly, roles)])
+    doubts = assembly.doubts | doubts_from_outcome(assembly, target)
+    if outcome.time:
+        doubts |= doubts_from_outcome(assembly, find(outcome.time, assembly.columns, "the follow-up time"))
+    assembly = replace(assembly, doubts=doubts)
     screening = screen(assembly, recipe, outcome, observed, roles)
     excluded, findings = screening.excluded, assembly.findings or Findings()
     left_out = {found.column for found in excluded} | {target}
@@ -86,7 +83,7 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     notes = list(assembly.notes)
     if outcome.ordered and len(coding.classes) > 2:
         notes.append(f"The classes run in this order: {listed(coding.classes, 12)}. Group them to change it.")
-    if coding.time is None and landmark > 0:
+    if coding.time is None and _landmark(recipe) > 0:
         notes.append(
             "The lab window ends after time zero, so the cohort should hold only patients whose outcome was "
             "still open when it ended."
@@ -115,7 +112,7 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         parts=[
             variable_of(assembly.columns[name], frame[name], assembly)
             for name in dict.fromkeys(part for parts in assembly.parts.values() for part in parts)
-            if name not in variables
+            if name not in variables and assembly.columns[name].type != "date"
         ],
         excluded=excluded,
         overridden=screening.overridden,
@@ -149,12 +146,56 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     return Cohort(metadata, X, outcomes, groups, frame.index.to_numpy(), context)
 
 
-def _roles(assembly: Assembly, outcome: Outcome) -> dict[str, str]:
+def coded_steps(
+    recipe: CohortRecipe, assembly: Assembly
+) -> tuple[Assembly, OutcomeCoding, list[tuple[str, Mask]]]:
+    """The outcome, and the rows that are left after each step, of which the last are the cohort's."""
+    outcome = _named(recipe)
+    target = find(outcome.column, assembly.columns, "the outcome")
+    assembly = without_outcome_words(assembly, target)
+    steps = eligibility(recipe, assembly)
+    coding = code_outcomes(assembly, outcome, steps[-1][1])
+    steps.append(("Outcome recorded", steps[-1][1] & (coding.y >= 0)))
+    landmark = _landmark(recipe)
+    if coding.time is not None and landmark > 0:
+        if landmark >= (outcome.horizon_time or 0) * DAYS_IN[outcome.unit]:
+            raise InputError("The lab window reaches the outcome's horizon. End the window earlier.")
+        # Whoever left before the last lab could not have had a prediction made then.
+        followed = coding.time * DAYS_IN[outcome.unit] > landmark
+        steps.append(("Still followed when the lab window ends", steps[-1][1] & followed))
+    return assembly, coding, steps
+
+
+def _named(recipe: CohortRecipe) -> Outcome:
+    if recipe.outcome is None:
+        raise InputError("Name the outcome to predict.")
+    return recipe.outcome
+
+
+def _landmark(recipe: CohortRecipe) -> float:
+    """The days from time zero to the end of the last lab window."""
+    return max((labs.end * DAYS_IN[labs.unit] for labs in recipe.labs), default=0)
+
+
+def _not_chosen(recipe: CohortRecipe, assembly: Assembly, roles: dict[str, str]) -> list[str]:
+    """The variables that `only` leaves out."""
+    only, split = set(map(level_key, recipe.only)), {column.part_of for column in assembly.columns.values()}
+    return [
+        name
+        for name, column in assembly.columns.items()
+        if only
+        and column.type in ("number", "category")
+        and name not in {*roles, *split}
+        and level_key(name) not in only
+    ]
+
+
+def roles_of(assembly: Assembly, outcome: Outcome | None) -> dict[str, str]:
     """Why each column that has another job is no variable."""
     named = {
         "It identifies the patient.": (assembly.patient, "the patient"),
         "It is time zero.": (assembly.time_zero, "time zero"),
-        "It is the follow-up time.": (outcome.time, "the follow-up time"),
+        "It is the follow-up time.": (outcome and outcome.time, "the follow-up time"),
     }
     return {find(name, assembly.columns, role): reason for reason, (name, role) in named.items() if name}
 
@@ -164,7 +205,7 @@ def _matters(name: str, assembly: Assembly, unused: set[str]) -> bool:
     return name not in unused or any(name in parts for parts in assembly.parts.values())
 
 
-def _eligibility(recipe: CohortRecipe, assembly: Assembly) -> list[tuple[str, Mask]]:
+def eligibility(recipe: CohortRecipe, assembly: Assembly) -> list[tuple[str, Mask]]:
     first = assembly.dropped[-1][1] if assembly.dropped else "In the file"
     steps = [(first, np.ones(len(assembly.frame), bool))]
     for rule in recipe.filters:
@@ -183,6 +224,9 @@ def _doubtful_settings(
         for name in recipe.plausible
         if name not in assembly.ruled
     ]
+    keys = set(map(level_key, assembly.columns))
+    if absent := [name for name in recipe.only if level_key(name) not in keys]:
+        warnings.append(f"Among the only variables to use, there is no column {listed(absent)}.")
     later = [found.column for found in excluded if found.kind == "leak"]
     if recipe.outcome and recipe.outcome.time:
         later += [find(recipe.outcome.time, assembly.columns, "the follow-up time"), target]

@@ -6,56 +6,19 @@ import plotly.graph_objects as go
 
 from engine.figures.style import (
     BLUE,
-    GREEN,
-    PURPLE,
-    SERIES,
     VERMILION,
     axis,
+    clipped,
     figure,
     plain,
     rows_axis,
     share_grid,
 )
-from engine.review.tallies import Rows, Tallies
 
-_BINS = 24
-_MOST_LEVELS = 15
 _MOST_ROWS = 25
 
 
-def distribution(tallies: Tallies, at: int, rows: Rows) -> go.Figure:
-    """The share of each outcome's rows at each value, so that a rare outcome is as visible as a common one."""
-    cohort = tallies.cohort.metadata
-    variable = cohort.variables[at]
-    values, counts, _ = tallies.of(at, rows & (tallies.cohort.weights > 0))
-    present = counts.any(axis=0)
-    values, counts = values[present], counts[:, present]
-    totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    if variable.kind == "category" or len(values) <= _MOST_LEVELS:
-        shown = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:_MOST_LEVELS])
-        x, shares = [plain(variable.spell(value), 16) for value in values[shown]], counts[:, shown] / totals
-        across = axis(plain(variable.title), type="category")
-    else:
-        low, high = np.quantile(values, [0.005, 0.995], weights=counts.sum(axis=0), method="inverted_cdf")
-        edges = np.histogram_bin_edges([low, high], _BINS)
-        shares = (
-            np.array([np.histogram(values.clip(low, high), edges, weights=each)[0] for each in counts])
-            / totals
-        )
-        x, across = ((edges[1:] + edges[:-1]) / 2).tolist(), axis(plain(variable.title))
-    others = iter([BLUE, GREEN, PURPLE, *SERIES[4:]] * 3)
-    traces = [
-        go.Bar(
-            x=x, y=share, name=plain(name), marker_color=VERMILION if code == cohort.event else next(others)
-        )
-        for code, (name, share) in enumerate(zip(cohort.class_labels, shares, strict=True))
-    ]
-    return figure(
-        traces, xaxis=across, yaxis=axis("Share of that outcome's rows", tickformat=".0%"), bargap=0.12
-    )
-
-
-def missingness(shares: pd.DataFrame, labels: list[str]) -> go.Figure:
+def missingness(shares: pd.DataFrame, labels: dict[str, str]) -> go.Figure:
     """`shares` is [variable, group]; the variables whose gaps differ most between groups come first."""
     shares = shares[shares.any(axis=1)]
     interest = shares.max(axis=1) - shares.min(axis=1) + 0.01 * shares.mean(axis=1)
@@ -63,11 +26,11 @@ def missingness(shares: pd.DataFrame, labels: list[str]) -> go.Figure:
     return share_grid(shown.to_numpy(), [labels[at] for at in shown.index], list(shown.columns))
 
 
-def correlation_map(matrix: pd.DataFrame, labels: list[str]) -> go.Figure:
+def correlation_map(matrix: pd.DataFrame, labels: dict[str, str]) -> go.Figure:
     """The variables with the strongest correlations, in the file's order."""
     strongest = (matrix.abs() - np.eye(len(matrix))).max().fillna(0)
-    shown = strongest.nlargest(_MOST_ROWS).index.sort_values()
-    names, small = [plain(labels[at][:26]) for at in shown], {"size": 13}
+    shown = matrix.index[matrix.index.isin(strongest.nlargest(_MOST_ROWS).index)]
+    names, small = [plain(clipped(labels[at], 26)) for at in shown], {"size": 13}
     scale = [[0, BLUE], [0.5, "#F4F6F7"], [1, VERMILION]]
     cells = go.Heatmap(
         z=matrix.loc[shown, shown],

@@ -1,14 +1,17 @@
 """The part of a recipe that says who is in the cohort and what is predicted."""
 
-from typing import Any, Literal, Self
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from engine.errors import InputError
 from engine.recipe.base import Spec
+from engine.recipe.edits import Correction, NewVariable
+from engine.recipe.edits import TimeUnit as TimeUnit
 from engine.recipe.sources import Filter, Source
 
 Summary = Literal["last", "mean", "minimum", "maximum", "trend", "day"]
-TimeUnit = Literal["hours", "days", "months", "years"]
 
 DAYS_IN: dict[TimeUnit, float] = {"hours": 1 / 24, "days": 1.0, "months": 365.25 / 12, "years": 365.25}
 
@@ -145,13 +148,34 @@ class DerivedScore(Spec):
     column: str
     inputs: dict[str, ScoreInput]
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(given.column for given in self.inputs.values())
+
+
+Derived = DerivedScore | NewVariable
+
 
 class CohortRecipe(Spec):
     """`known` overrides the leak guard for columns that are known at the moment of prediction.
 
     `plausible` blanks the values of a column or lab test that fall outside a range. Rows that agree
-    in the columns `same_patient` are one patient's; if it is unset, such columns are looked for.
+    in the columns `same_patient` are one patient's; if it is unset, such columns are looked for. If `only`
+    names any columns, no others are modelled.
     """
+
+    # All that `assemble` reads.
+    ASSEMBLY: ClassVar[tuple[str, ...]] = (
+        "source",
+        "patient",
+        "time_zero",
+        "joins",
+        "labs",
+        "plausible",
+        "corrections",
+        "scores",
+        "new_variables",
+    )
 
     source: Source | None = None
     patient: str | None = None
@@ -160,10 +184,13 @@ class CohortRecipe(Spec):
     joins: tuple[Join, ...] = ()
     labs: tuple[Labs, ...] = ()
     plausible: dict[str, Range] = {}
+    corrections: tuple[Correction, ...] = ()
     scores: tuple[DerivedScore, ...] = ()
+    new_variables: tuple[NewVariable, ...] = ()
     filters: tuple[Filter, ...] = ()
     outcome: Outcome | None = None
     exclude: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     clinical_score: str | None = None
 
@@ -172,6 +199,23 @@ class CohortRecipe(Spec):
         if len({table.name for table in self.linked}) < len(self.linked):
             raise ValueError("two tables have the same name")
         return self
+
+    @property
+    def derived(self) -> list[Derived]:
+        """The scores and new variables, each after those that it is computed from."""
+        every: list[Derived] = [*self.scores, *self.new_variables]
+        needs = {
+            at: [
+                other
+                for other, part in enumerate(every)
+                if other != at and part.column.casefold() in map(str.casefold, each.parts)
+            ]
+            for at, each in enumerate(every)
+        }
+        try:
+            return [every[at] for at in TopologicalSorter(needs).static_order()]
+        except CycleError as error:
+            raise InputError(f'"{every[error.args[1][0]].column}" is computed from itself.') from None
 
     @property
     def linked(self) -> tuple[LinkedTable, ...]:

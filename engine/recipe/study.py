@@ -11,10 +11,36 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from engine.errors import InputError
 from engine.recipe.base import Spec
 from engine.recipe.cohort import CohortRecipe
+from engine.recipe.markers import MarkerQuestion
 from engine.recipe.sources import Source
+from engine.recipe.views import Pin
 
 Preset = Literal["quick", "full"]
 Direction = Literal["high", "low", "both"]
+
+# By pydantic's type of error.
+_REASONS = {
+    "extra_forbidden": "there is no such setting",
+    "missing": "this is needed",
+    "too_short": "choose at least {min_length}",
+    "too_long": "give at most {max_length}",
+    "string_too_short": "this cannot be empty",
+    "string_too_long": "keep it to {max_length} characters",
+    "greater_than": "it must be more than {gt}",
+    "greater_than_equal": "it must be at least {ge}",
+    "less_than": "it must be less than {lt}",
+    "less_than_equal": "it must be at most {le}",
+    "literal_error": "it must be {expected}",
+    "union_tag_invalid": "its kind must be one of {expected_tags}",
+    "union_tag_not_found": "its kind is needed",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "it must be a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing"), "it must be a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "it must be true or false"),
+    **dict.fromkeys(("tuple_type", "list_type"), "it must be a list"),
+    **dict.fromkeys(("dict_type", "model_type", "model_attributes_type"), "it must be a table of settings"),
+    "finite_number": "it must be a finite number",
+    "string_type": "it must be text",
+}
 
 
 class Validation(Spec):
@@ -54,6 +80,14 @@ class Selection(Spec):
     fixed_size: bool = False
     force: tuple[str, ...] = ()
 
+    def check(self) -> None:
+        """Not a validator, since a study stored with such limits must still open."""
+        if len(self.force) > self.max_variables:
+            raise InputError(
+                f"{len(self.force)} variables are always included, but a subset may hold at most "
+                f"{self.max_variables}. Raise the most variables in a subset, or include fewer."
+            )
+
 
 class Analysis(Spec):
     """How a cohort is modelled. No `methods` means the catalogue's defaults.
@@ -73,15 +107,29 @@ class Analysis(Spec):
 
 
 class Recipe(Analysis, CohortRecipe):
-    """`windows` lists lab windows, each a start and an end, to compare by validated AUROC."""
+    """`windows` lists lab windows, each a start and an end, to compare by validated AUROC.
+
+    `r_squared` is the Cox-Snell value that Riley's sample size assumes.
+    """
 
     # These only change how results are shown.
-    PRESENTATION: ClassVar[set[str]] = {"name", "threshold", "subgroups", "donor"}
+    PRESENTATION: ClassVar[set[str]] = {
+        "name",
+        "threshold",
+        "subgroups",
+        "donor",
+        "pins",
+        "added_value",
+        "r_squared",
+    }
 
     name: str = "Untitled study"
     threshold: float | None = Field(None, gt=0, lt=1)
     subgroups: tuple[str, ...] = ()
     donor: tuple[str, ...] | None = None
+    added_value: MarkerQuestion = MarkerQuestion()
+    pins: tuple[Pin, ...] = ()
+    r_squared: float | None = Field(None, gt=0, lt=1)
     split: Split | None = None
     windows: tuple[tuple[float, float], ...] = ()
 
@@ -124,7 +172,12 @@ def plainly(error: InputError | ValidationError) -> str:
         return str(error)
     faults = []
     for fault in error.errors():
-        reason = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
         where = ".".join(map(str, fault["loc"]))
-        faults.append(f"{where}{': ' if where else ''}{reason.removeprefix('Value error, ')}.")
-    return " ".join(faults)
+        template = _REASONS.get(fault["type"])
+        reason = (
+            template.format(**fault.get("ctx", {}))
+            if template
+            else fault["msg"].removeprefix("Value error, ")
+        )
+        faults.append(f"{where}: {reason}." if where else f"{reason[0].upper()}{reason[1:]}.")
+    return " ".join(dict.fromkeys(faults))

@@ -7,67 +7,61 @@ import pandas as pd
 
 from engine.arrays import Mask
 from engine.cohort.leakage.by_name import DATE, NOT_TIME_ZERO
-from engine.cohort.metadata import Cohort
+from engine.cohort.outcomes.classes import OutcomeCoding
+from engine.recipe.views import STUDY_OUTCOME
+from engine.review.reviewed import Reviewed
+from engine.review.reviewed import periods as periods
+from engine.review.tallies import Grouping
 from engine.statistics import wilson_interval
 from engine.text import words
 
 NEAR_DUPLICATE = 0.9
 _SAMPLED_ROWS = 5_000
 _LEAST_OVERLAP = 20
-_PERIODS = 8
 _CALENDAR = re.compile(
     rf"{DATE.pattern}|^year\b(?! of birth)|\b(tx|transplant|admission|surgery|calendar) year$"
 )
 
 
-def missing_by(cohort: Cohort, rows: Mask, groups: pd.Categorical) -> pd.DataFrame:
-    """[variable, group]: the share of rows with no value."""
-    blank = np.isnan(cohort.X)
-    members = {name: rows & (groups.codes == code) for code, name in enumerate(groups.categories)}
-    return pd.DataFrame({name: blank[each].mean(axis=0) for name, each in members.items() if each.any()})
+def missing_by(data: Reviewed, grouping: Grouping) -> pd.DataFrame:
+    """[column, group]: the share of rows with no value."""
+    names = [name for name in data.groupable if name != STUDY_OUTCOME]
+    places, sizes = grouping.codes + 1, grouping.sizes
+    blanks = [
+        np.bincount(places[data.assembly.frame[name].isna().to_numpy()], minlength=len(sizes) + 1)[1:]
+        for name in names
+    ]
+    return pd.DataFrame(np.reshape(blanks, (-1, len(sizes))) / np.maximum(sizes, 1), names, grouping.names)
 
 
-def outcome_groups(cohort: Cohort) -> pd.Categorical:
-    return pd.Categorical.from_codes(np.where(cohort.known, cohort.y, -1), cohort.metadata.classes)
-
-
-def calendars(cohort: Cohort) -> dict[str, pd.Series]:
-    """The columns that can place a row in time, the most complete first."""
-    numbers = {
-        name: pd.Series(cohort.X[:, at])
-        for at, name in enumerate(cohort.metadata.names)
-        if _CALENDAR.search(words(name))
-    }
-    aside = {
-        str(name): column
-        for name, column in cohort.context.items()
-        if column.dtype.kind == "M" or (column.dtype.kind == "f" and _CALENDAR.search(words(str(name))))
-    }
-    found = [(name, column) for name, column in (aside | numbers).items() if column.nunique() > 1]
-    return dict(
-        sorted(found, key=lambda item: (bool(NOT_TIME_ZERO.search(words(item[0]))), item[1].isna().sum()))
+def calendars(data: Reviewed) -> list[str]:
+    """The columns that can place a row in time: time zero, and then the most complete."""
+    frame = data.assembly.frame
+    names = [
+        name
+        for name in data.groupable
+        if (data.kind(name) == "date" or (data.kind(name) == "number" and _CALENDAR.search(words(name))))
+        and frame[name][data.rows].nunique() > 1
+    ]
+    return sorted(
+        names,
+        key=lambda name: (
+            name != data.recipe.time_zero,
+            bool(NOT_TIME_ZERO.search(words(name))),
+            -frame[name].count(),
+        ),
     )
 
 
-def periods(calendar: pd.Series) -> pd.Categorical:
-    """Years, or quarters for a short span; day numbers fall into parts of equal size."""
-    if calendar.dtype.kind == "M":
-        short = calendar.max() - calendar.min() < pd.Timedelta(days=3 * 365)
-        return pd.Categorical(calendar.dt.to_period("Q" if short else "Y")).rename_categories(str)
-    if calendar.dropna().between(1900, 2200).all():
-        return pd.Categorical(np.floor(calendar)).rename_categories("{:.0f}".format)
-    parts = pd.qcut(calendar, _PERIODS, duplicates="drop").array
-    return parts.rename_categories(lambda part: f"to {part.right:.6g}")
-
-
-def event_rate_by(cohort: Cohort, rows: Mask, groups: pd.Categorical) -> pd.DataFrame:
+def event_rate_by(coding: OutcomeCoding, rows: Mask, groups: pd.Categorical) -> pd.DataFrame:
     """Each group's rows, events, and weighted rate with Wilson's 95% interval.
 
     Follow-up is shorter in recent years, so each group gets censoring weights of its own. A group in which
     nobody was followed to the horizon has no rate.
     """
-    outcomes = cohort.outcomes.reweighted(np.where(rows, groups.codes, -1))
-    event, weights = outcomes.y == cohort.metadata.event, outcomes.weights
+    rows = rows & (coding.y >= 0)
+    outcomes = coding.outcomes.reweighted(np.where(rows, groups.codes, -1))
+    event, weights = outcomes.y == coding.event, outcomes.weights
     table = pd.DataFrame(
         {"rows": 1, "events": event, "weight": weights, "squares": weights**2, "hit": weights * event}
     )
@@ -78,14 +72,19 @@ def event_rate_by(cohort: Cohort, rows: Mask, groups: pd.Categorical) -> pd.Data
     return sums[["rows", "events"]].assign(rate=rate, low=low, high=high)
 
 
-def correlations(cohort: Cohort, rows: Mask) -> pd.DataFrame:
+def correlations(data: Reviewed) -> pd.DataFrame:
     """Correlations of ranks between numbers and two-level categories, where both are recorded.
 
     Ranks are taken once for each variable, and on at most 5,000 rows, which keeps hundreds quick.
     """
-    ordered = [at for at, variable in enumerate(cohort.metadata.variables) if len(variable.levels) <= 2]
-    sampled = np.random.default_rng(0).permutation(np.flatnonzero(rows))[:_SAMPLED_ROWS]
-    ranks = pd.DataFrame(cohort.X[sampled][:, ordered]).rank(pct=True).to_numpy()
+    frame = data.assembly.frame
+    ordered = [
+        name for name in data.variables if data.kind(name) == "number" or len(frame[name].cat.categories) <= 2
+    ]
+    sampled = np.random.default_rng(0).permutation(np.flatnonzero(data.rows))[:_SAMPLED_ROWS]
+    ranks = (
+        pd.DataFrame({name: data.numbers(name)[sampled] for name in ordered}).rank(pct=True).to_numpy(float)
+    )
     known, ranks = (~np.isnan(ranks)).astype(float), np.nan_to_num(ranks)
     n, sums = known.T @ known, ranks.T @ known
     spread = n * ((ranks**2).T @ known) - sums**2
@@ -96,11 +95,10 @@ def correlations(cohort: Cohort, rows: Mask) -> pd.DataFrame:
     return pd.DataFrame(matrix.clip(-1, 1), ordered, ordered)
 
 
-def strongest_pairs(matrix: pd.DataFrame, at_least: float) -> list[tuple[int, int, float]]:
+def strongest_pairs(matrix: pd.DataFrame, at_least: float) -> list[tuple[str, str, float]]:
     values = matrix.to_numpy()
     first, second = np.nonzero(np.triu(np.abs(np.nan_to_num(values)) >= at_least, 1))
     pairs = [
-        (int(matrix.index[a]), int(matrix.index[b]), float(values[a, b]))
-        for a, b in zip(first, second, strict=True)
+        (matrix.index[a], matrix.index[b], float(values[a, b])) for a, b in zip(first, second, strict=True)
     ]
     return sorted(pairs, key=lambda pair: -abs(pair[2]))

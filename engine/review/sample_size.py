@@ -37,6 +37,8 @@ class SampleSize:
     parameters: int
     needed: int
     supported: int
+    r_squared: float
+    largest: float
 
     @property
     def enough(self) -> bool:
@@ -58,14 +60,20 @@ class SampleSize:
         )
 
 
-def riley_sample_size(cohort: CohortMetadata) -> SampleSize:
-    """With more than two classes, the rarest is judged against the rest."""
+def riley_sample_size(cohort: CohortMetadata, r_squared: float | None = None) -> SampleSize:
+    """With more than two classes, the rarest is judged against the rest.
+
+    An `r_squared` beyond what this event rate allows is taken at the largest that the criteria can use.
+    """
     rate = cohort.event_rate if len(cohort.classes) == 2 else min(cohort.counts) / sum(cohort.counts)
-    r_squared = _ASSUMED_SHARE * largest_r_squared(rate)
+    largest = largest_r_squared(rate)
+    r_squared = min(r_squared or _ASSUMED_SHARE * largest, largest)
     parameters = sum(max(1, len(cohort.variables[at].levels) - 1) for at in cohort.predictors)
     patients = min(cohort.patients, sum(cohort.counts))
     supported = int(patients / _patients_a_parameter(r_squared, rate))
-    return SampleSize(patients, parameters, patients_needed(r_squared, parameters, rate), supported)
+    return SampleSize(
+        patients, parameters, patients_needed(r_squared, parameters, rate), supported, r_squared, largest
+    )
 
 
 sample_size = riley_sample_size

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from engine.recipe import Recipe, Source
+from engine.recipe import Correction, Recipe, Source
 from engine.recipe.base import Spec
 from engine.recipe.cohort import LinkedTable
+from engine.recipe.views import Pin
 
 # A setting that is not here goes by its own name.
 _TITLES = {
@@ -17,6 +18,9 @@ _TITLES = {
     "plausible": "plausible ranges",
     "scores": "computed scores",
     "exclude": "columns left out",
+    "only": "the only variables to use",
+    "pins": "views pinned to the pack",
+    "r_squared": "assumed R-squared",
     "known": "columns known in time",
     "methods": "models",
     "preset": "search effort",
@@ -28,7 +32,7 @@ _TITLES = {
     "time": "time column",
     "label": "wording",
     "missing": "missing codes",
-    "force": "forced variables",
+    "force": "variables always included",
     "max_variables": "most variables",
 }
 _MOST_NAMED = 3
@@ -113,6 +117,10 @@ def _column(setting: Spec) -> str | None:
 def _spelt(value: Any) -> str:
     if source := (value if isinstance(value, Source) else getattr(value, "source", None)):
         return f'"{file_name(source)}"'
+    if isinstance(value, Pin):
+        return value.summary
+    if isinstance(value, Correction):
+        return f'"{value.column}" from {value.was or "blank"} to {value.value or "blank"} ({value.reason})'
     if isinstance(value, Spec):
         given = value.model_dump(exclude_defaults=True)
         return _spelt(_column(value) or given or "automatic")

@@ -46,19 +46,24 @@ def filters_editor(
             chart(flow_diagram(cohort.flow), "Patients and events after each step")
 
 
-def ask_for_filter(assembly: Assembly, name: str, key: str) -> Filter:
+def ask_for_filter(assembly: Assembly, name: str, key: str, **options: Any) -> Filter:
+    """The `options` go to each widget."""
     kind, column = assembly.columns[name].type, assembly.frame[name]
+    if column.isna().all():
+        return Filter(column=name)
     if kind == "category":
-        return Filter(column=name, values=st.multiselect("Values to keep", column.cat.categories, key=key))
+        return Filter(
+            column=name, values=st.multiselect("Values to keep", column.cat.categories, key=key, **options)
+        )
     ends: list[Any]
     with st.container(horizontal=True):
         if kind == "date":
             span = {"min_value": column.min(), "max_value": column.max(), "format": "YYYY-MM-DD"}
-            ends = [st.date_input(end, None, key=f"{key}:{end}", **span) for end in ("From", "To")]
+            ends = [st.date_input(end, None, key=f"{key}:{end}", **span, **options) for end in ("From", "To")]
         else:
-            hints = {"From": f"{column.min():g}", "To": f"{column.max():g}"}
+            hints = {"From": f"{column.min():.10g}", "To": f"{column.max():.10g}"}
             ends = [
-                st.number_input(end, value=None, format="%g", placeholder=hint, key=f"{key}:{end}")
+                st.number_input(end, value=None, format="%g", placeholder=hint, key=f"{key}:{end}", **options)
                 for end, hint in hints.items()
             ]
     return Filter(column=name, low=ends[0], high=ends[1])

@@ -8,6 +8,7 @@ from engine.cohort.metadata import CohortMetadata, Exclusion
 from engine.recipe import Recipe
 from engine.studies.study import Study
 from engine.text import counted, listed
+from pages.editors.settings_editor import limiting
 from pages.widgets.bound import bound, setting
 from pages.widgets.text import literal
 
@@ -29,6 +30,7 @@ def guard_summary(cohort: CohortMetadata) -> None:
 
 
 def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: CohortMetadata | None) -> None:
+    _choices(study, recipe, assembly, cohort)
     if cohort:
         _in_the_models(recipe, cohort)
     judged = (*cohort.excluded, *cohort.overridden) if cohort else ()
@@ -44,35 +46,70 @@ def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Cohort
         with st.container(height=420 if len(suspects) > 12 else "content", border=False):
             for found in suspects:
                 _override(study, recipe, found)
-    names = [name for name in assembly.columns if not recipe.outcome or name != recipe.outcome.column]
-    excluded = [name for name in recipe.exclude if name in names]
-    with st.container(horizontal=True):
-        hint = "Anything that would not be known, or that you do not want asked, at the bedside."
-        bound(
-            st.multiselect,
-            "Also leave out",
-            study,
-            excluded,
-            setting("exclude"),
-            names,
-            help=hint,
-            placeholder="Nothing",
-        )
-        hint = "Rows with the same value stay in one fold. By default, repeated patients are found from the values."
-        bound(
-            st.selectbox,
-            "Patient identifier",
-            study,
-            recipe.patient,
-            setting("patient"),
-            names,
-            index=None,
-            placeholder="Automatic",
-            help=hint,
-        )
+    bound(
+        st.selectbox,
+        "Patient identifier",
+        study,
+        recipe.patient,
+        setting("patient"),
+        _not_the_outcome(recipe, assembly),
+        index=None,
+        placeholder="Automatic",
+        help="Rows with the same value stay in one fold. By default, repeated patients are found from the values.",
+        width=360,
+    )
     if others := [found for found in (cohort.excluded if cohort else ()) if found not in suspects]:
         left_out = pd.DataFrame({"Also left out": found.column, "Why": found.reason} for found in others)
         st.dataframe(left_out, hide_index=True, alt="The other columns left out of the models, and why")
+
+
+def _not_the_outcome(recipe: Recipe, assembly: Assembly) -> list[str]:
+    return [name for name in assembly.columns if not recipe.outcome or name != recipe.outcome.column]
+
+
+def _choices(study: Study, recipe: Recipe, assembly: Assembly, cohort: CohortMetadata | None) -> None:
+    def save_only(recipe: Recipe, names: list[str]) -> Recipe:
+        """Those that are always included stay in."""
+        only = list(dict.fromkeys([*names, *recipe.selection.force])) if names else []
+        return recipe.changed(only=only, exclude=[name for name in recipe.exclude if name not in only])
+
+    def save_left_out(recipe: Recipe, names: list[str]) -> Recipe:
+        force = [name for name in recipe.selection.force if name not in names]
+        return recipe.changed(exclude=names, selection=recipe.selection.changed(force=force))
+
+    names = _not_the_outcome(recipe, assembly)
+    usable = [name for name in names if assembly.columns[name].type in ("number", "category")]
+    modelled = [cohort.names[at] for at in cohort.predictors] if cohort else []
+    choices = {
+        "Use only these variables": (recipe.only, save_only, usable, "All"),
+        "Always include": (recipe.selection.force, limiting("force"), modelled, "None"),
+        "Also leave out": (
+            [name for name in recipe.exclude if name in names],
+            save_left_out,
+            names,
+            "Nothing",
+        ),
+    }
+    hints = (
+        "No model sees any other. One that may be known only afterwards still needs its tick below.",
+        "Every search for a smaller set of variables must keep these.",
+        "Anything that would not be known, or that you do not want asked, at the bedside.",
+    )
+    for place, (label, (chosen, save, options, blank)), hint in zip(
+        st.columns(3), choices.items(), hints, strict=True
+    ):
+        with place:
+            bound(
+                st.multiselect,
+                label,
+                study,
+                list(chosen),
+                save,
+                options,
+                help=hint,
+                placeholder=blank,
+                wrap=True,
+            )
 
 
 def _in_the_models(recipe: Recipe, cohort: CohortMetadata) -> None:

@@ -12,24 +12,14 @@ from engine.scores import SCORES, Input, Score
 from engine.studies.study import Study
 from engine.tables import as_categories, level_key
 from engine.text import words
+from pages.editors.variable_editor import computed_columns
 from pages.widgets.text import literal
 
 _MOST_LEVELS = 30
 
 
 def scores_editor(study: Study, recipe: Recipe, assembly: Assembly | None) -> None:
-    for derived in recipe.scores:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            notes = [
-                note
-                for note in (assembly.notes if assembly else ())
-                if note.startswith(f"{derived.column}: ")
-            ]
-            st.markdown(literal(notes[-1] if notes else derived.column), width="stretch")
-            edit = (lambda recipe, derived=derived: _without(recipe, derived),)
-            st.button(
-                "Remove", key=f"score:{derived.column}", type="tertiary", on_click=study.edit, args=edit
-            )
+    computed_columns(study, (*recipe.scores, *recipe.new_variables), assembly)
     if assembly is None:
         return
     key = f"{study.id}:score:{len(recipe.scores)}"
@@ -43,6 +33,7 @@ def scores_editor(study: Study, recipe: Recipe, assembly: Assembly | None) -> No
         width=360,
     )
     if name is None:
+        st.caption("For a ratio, bands or the time between two dates, use New variable under Review.")
         return
     score = SCORES[name]
     st.caption(literal(f"{score.citation}. {score.clamps}"))
@@ -69,14 +60,6 @@ def _add(study: Study, assembly: Assembly, score: Score, inputs: dict[str, Score
         )
     )
     st.rerun()
-
-
-def _without(recipe: Recipe, derived: DerivedScore) -> Recipe:
-    return recipe.changed(
-        scores=[each for each in recipe.scores if each != derived],
-        exclude=[name for name in recipe.exclude if name != derived.column],
-        clinical_score=None if recipe.clinical_score == derived.column else recipe.clinical_score,
-    )
 
 
 def _ask(assembly: Assembly, item: Input, key: str) -> ScoreInput | None:

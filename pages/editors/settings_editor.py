@@ -1,12 +1,13 @@
 """The expert's settings: methods, budget, folds and seed."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from engine.catalogue.methods import CATALOGUE, YARDSTICKS, method_named, methods_of
 from engine.cohort.assembly.linking import Assembly
-from engine.cohort.metadata import CohortMetadata
 from engine.recipe import Recipe
 from engine.studies.study import Study
 from pages.editors.split_editor import split_editor
@@ -16,7 +17,19 @@ _SIMPLEST = "penalised-logistic"
 _PRESETS = {"quick": "Quick: fits a meeting", "full": "Full: the papers' budgets"}
 
 
-def settings_editor(study: Study, recipe: Recipe, assembly: Assembly, cohort: CohortMetadata | None) -> None:
+def limiting(field: str) -> Callable[[Recipe, Any], Recipe]:
+    """A `save` for a limit on the variable search, which refuses limits that contradict each other."""
+
+    def save(recipe: Recipe, value: Any) -> Recipe:
+        selection = recipe.selection.changed(**{field: value})
+        if len(selection.force) >= len(recipe.selection.force):
+            selection.check()
+        return recipe.changed(selection=selection)
+
+    return save
+
+
+def settings_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
     split_editor(study, recipe, assembly)
     chosen = [method.name for method in methods_of(recipe) if method.name not in YARDSTICKS]
     offered = list(dict.fromkeys([*(name for name in CATALOGUE if name not in YARDSTICKS), *chosen]))
@@ -70,21 +83,10 @@ def settings_editor(study: Study, recipe: Recipe, assembly: Assembly, cohort: Co
         )
     selection = recipe.selection
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        save = setting("selection", "max_variables")
+        save = limiting("max_variables")
         bound(
             st.number_input, "Most variables in a subset", study, selection.max_variables, save, 1, width=230
         )
         bound(
             st.checkbox, "Exactly that many", study, selection.fixed_size, setting("selection", "fixed_size")
         )
-    names = list(dict.fromkeys([*(cohort.names if cohort else []), *selection.force]))
-    save = setting("selection", "force")
-    bound(
-        st.multiselect,
-        "Variables that every subset must hold",
-        study,
-        list(selection.force),
-        save,
-        names,
-        placeholder="None",
-    )

@@ -8,6 +8,7 @@ import streamlit as st
 from engine.recipe import Recipe
 from engine.studies.study import Study
 from pages.state import editing
+from pages.widgets import notices
 
 _BLANK = "\N{EM DASH} Leave blank"
 
@@ -33,8 +34,17 @@ def bound(
     key = f"{study.id}:{scope}:{label}"
     st.session_state[key] = value
 
+    # With a default, Streamlit would give an emptied box its minimum.
+    needed = (
+        getattr(widget, "__name__", "") == "number_input" and "value" not in options and value is not None
+    )
+    if needed:
+        options["value"] = None
+
     def store() -> None:
         new = st.session_state[key]
+        if new is None and needed:
+            notices.post("Not changed", f"{label} cannot be empty, so it is still {value:g}.")
         edit(study, lambda recipe: save(recipe, None if new == _BLANK else new))
 
     if getattr(widget, "__name__", "") in ("selectbox", "multiselect"):

@@ -1,15 +1,54 @@
 """Showing a figure."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from pages.widgets.saving import footer
+
 _CONFIG = {"displayModeBar": False, "showSendToCloud": False}
 
 
-def chart(figure: go.Figure, alt: str, key: str | None = None) -> None:
-    st.plotly_chart(figure, config=_CONFIG, alt=alt, key=key)
+def chart(
+    figure: go.Figure,
+    alt: str,
+    key: str | None = None,
+    note: str = "",
+    on_point: Callable[[int], None] | None = None,
+) -> None:
+    """`on_point` is called with the `customdata` of a point that is clicked."""
+    if on_point:
+        _clickable(figure, alt, on_point)
+    else:
+        st.plotly_chart(figure, config=_CONFIG, alt=alt, key=key)
+    kinds = {"svg": "As SVG, for print", "png": "As PNG, for slides"}
+    footer(
+        note, {label: (f"chart.{kind}", partial(_image, figure, alt, kind)) for kind, label in kinds.items()}
+    )
+
+
+def _image(figure: go.Figure, title: str, kind: Any, synthetic: bool) -> bytes:
+    # Matplotlib is slow to import, and only a saved chart needs it.
+    from engine.figures.printing import image
+
+    return image(figure, kind, f"Synthetic data. {title}" if synthetic else title)
+
+
+def _clickable(figure: go.Figure, alt: str, on_point: Callable[[int], None]) -> None:
+    # A new key after each click lets go of the point, so that it can be clicked again.
+    clicks = st.session_state.setdefault("chart-clicks", 0)
+    key = f"clickable:{clicks}"
+
+    def clicked() -> None:
+        st.session_state["chart-clicks"] = clicks + 1
+        for point in st.session_state[key]["selection"]["points"][:1]:
+            if isinstance(place := point.get("customdata"), int):
+                on_point(place)
+
+    st.plotly_chart(figure, config=_CONFIG, alt=alt, key=key, on_select=clicked, selection_mode="points")
 
 
 def live_chart(draw: Callable[[int], go.Figure], frame: int, alt: str, scope: str) -> None:
@@ -25,6 +64,6 @@ def live_chart(draw: Callable[[int], go.Figure], frame: int, alt: str, scope: st
     st.session_state[f"live:{scope}"] = frames, newest
     with st.container(key="live"):
         for turn, shown in enumerate(frames):
-            chart(draw(shown), alt, f"live-{turn}")
+            st.plotly_chart(draw(shown), config=_CONFIG, alt=alt, key=f"live-{turn}")
     drawn = f".st-key-live:has(.st-key-live-{newest} .cartesianlayer .subplot)"
     st.html(f"<style>{drawn} .st-key-live-{1 - newest} {{ visibility: hidden; }}</style>")

@@ -12,31 +12,49 @@ from pages.widgets.tables import table
 from pages.widgets.text import literal
 
 
-def show(*exhibits: Exhibit, titled: bool = True) -> None:
-    """Neighbours that each fit half the page share a row."""
+def show(
+    *exhibits: Exhibit,
+    titled: bool = True,
+    beside: Callable[[], None] | None = None,
+    on_point: Callable[[int], None] | None = None,
+    whole: Callable[[], Exhibit] | None = None,
+) -> None:
+    """Neighbours that each fit half the page share a row.
+
+    The rest concern the first exhibit: what stands `beside` its title, what a click on a chart's point does,
+    and the `whole` table of which it is one page.
+    """
     waiting = list(exhibits)
     while waiting:
         pair = len(waiting) > 1 and waiting[0].fits_half and waiting[1].fits_half
         for place in st.columns(2, gap="large") if pair else [st.container()]:
             with place:
-                _show(waiting.pop(0), titled)
+                exhibit = waiting.pop(0)
+                if titled:
+                    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                        st.markdown(f"**{literal(exhibit.title)}**", width="stretch")
+                        if beside:
+                            beside()
+                _show(exhibit, on_point, whole)
+                beside = on_point = whole = None
 
 
-def _show(exhibit: Exhibit, titled: bool) -> None:
-    if titled:
-        st.markdown(f"**{literal(exhibit.title)}**")
+def _show(
+    exhibit: Exhibit, on_point: Callable[[int], None] | None, whole: Callable[[], Exhibit] | None
+) -> None:
     if exhibit.figure:
-        chart(exhibit.figure, exhibit.title)
+        chart(exhibit.figure, exhibit.title, note=exhibit.note, on_point=on_point)
     elif exhibit.rows:
-        table(exhibit.rows, exhibit.title, exhibit.lead)
-    elif exhibit.formula:
+        table(exhibit.rows, exhibit.title, exhibit.lead, exhibit.note, whole)
+    else:
         if exhibit.latex:
             st.latex(exhibit.latex)
-        st.code(exhibit.formula, language=None, wrap_lines=True)
-    elif exhibit.file:
-        download("Download the file", exhibit.file[1], exhibit.file[0])
-    if exhibit.note:
-        st.caption(literal(exhibit.note))
+        if exhibit.formula:
+            st.code(exhibit.formula, language=None, wrap_lines=True)
+        if exhibit.file:
+            download("Download the file", exhibit.file[1], exhibit.file[0])
+        if exhibit.note:
+            st.caption(literal(exhibit.note))
 
 
 def show_verdict(evidence: Evidence) -> None:

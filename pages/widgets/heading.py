@@ -9,9 +9,10 @@ from pages.state import editing, screens, session
 from pages.widgets.text import literal
 
 
-def heading(title: str, purpose: str) -> Study:
+def heading(title: str, purpose: str | None = None) -> Study:
     st.title(title, anchor=False)
-    st.caption(purpose)
+    if purpose:
+        st.caption(purpose)
     study = session.current_study()
     if study is None:
         first("No study is open.", "studies", "Start or open a study")

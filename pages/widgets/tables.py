@@ -1,32 +1,54 @@
-"""Small tables of results, as text that is legible on a projector."""
+"""Small tables of results, as text that is legible on a projector, and never cut short."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from engine.exhibit import Exhibit
+from engine.report.documents.workbook import workbook
+from pages.widgets.saving import footer
 from pages.widgets.text import literal
 
 
-def table(rows: Iterable[Mapping[str, Any]], alt: str, bold: int | None = None) -> None:
-    """Cells and headers are shown literally, and numbers to three significant figures."""
-    rows = list(rows)
+def table(
+    rows: Iterable[Mapping[str, Any]],
+    alt: str,
+    bold: int | None = None,
+    note: str = "",
+    whole: Callable[[], Exhibit] | None = None,
+) -> None:
+    """Cells and headers are shown literally, and numbers to three significant figures.
+
+    Where the rows are one page of a table, `whole` gives the table to save.
+    """
+    lines = [dict(row) for row in rows]
     # Shares line up when they all have three decimals.
     shares = {
         name
-        for name in rows[0]
-        if all(isinstance(row[name], float) and not abs(row[name]) > 1 for row in rows)
+        for name in lines[0]
+        if all(isinstance(row[name], float) and not abs(row[name]) > 1 for row in lines)
     }
-    shown = [{literal(name): _cell(value, name in shares) for name, value in row.items()} for row in rows]
+    shown = [{literal(name): _cell(value, name in shares) for name, value in row.items()} for row in lines]
     if bold is not None:
         shown[bold] = {name: f"**{cell}**" for name, cell in shown[bold].items()}
     height = 460 if len(shown) > 16 else "content"
     st.table(pd.DataFrame(shown), border="horizontal", hide_index=True, alt=alt, height=height)  # type: ignore[arg-type]
+    table_footer(whole or (lambda: Exhibit(alt, note, lines)), note)
+
+
+def table_footer(saved: Callable[[], Exhibit], note: str = "") -> None:
+    footer(note, {"As an Excel workbook": ("table.xlsx", lambda synthetic: workbook([saved()], synthetic))})
+
+
+def grid_width(texts: Iterable[str], most: int = 420) -> int:
+    """Pixels for a grid's column to hold its longest text. A grid cuts silently, so that 415 could read as 41."""
+    return min(most, 28 + 9 * max(map(len, texts), default=0))
 
 
 def _cell(value: Any, share: bool) -> str:
     if isinstance(value, float):
-        spec = ",.0f" if abs(value) >= 1000 else ".3f" if share and not 0 < abs(value) < 0.001 else ".3g"
+        spec = ",.0f" if abs(value) >= 999.5 else ".3f" if share and not 0 < abs(value) < 0.001 else ".3g"
         return "" if pd.isna(value) else format(value, spec)
-    return f"{value:,}" if isinstance(value, int) else literal(str(value))
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else literal(str(value))

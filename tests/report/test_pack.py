@@ -79,13 +79,14 @@ def test_no_patients_own_values_are_in_its_text_charts_or_workbook(ward, evidenc
 
 
 def test_table_one_hides_a_small_cell_and_the_one_that_would_give_it_away(printed, body):
-    causes = {row[0]: row[1:5] for row in printed["Table 1"] if row[0].startswith("Cause")}
+    causes = {row[0]: row[1:6] for row in printed["Table 1"] if row[0].startswith("Cause")}
     assert causes["Cause: Metabolic"][1] == causes["Cause: Immune"][1] == "hidden"
     # Among survivors the rare cause is not listed at all, and the next smallest is hidden with it.
     assert "Kuru" not in body
     assert causes["Cause: Metabolic"][0] == "hidden"
     assert re.fullmatch(r"\d+ \(\d+%\)", causes["Cause: Viral"][1])
-    assert {cell for row in causes.values() for cell in row[2:]} == {""}
+    assert {cell for row in causes.values() for cell in row[3:]} == {""}
+    assert causes["Cause: Immune"][2] == "hidden"
     groups = {row[0]: row[1:3] for row in printed["By Cause"]}
     assert groups["Metabolic"] == groups["Immune"] == ["hidden", "hidden"]
     assert groups["Viral"][1].isdigit()

@@ -9,7 +9,7 @@ from engine.arrays import Codes, Floats
 from engine.cohort.metadata import Blanked, Exclusion
 from engine.cohort.questions import Question, UnansweredError, setting
 from engine.errors import InputError
-from engine.recipe import ColumnSpec
+from engine.recipe import ColumnSpec, Correction
 from engine.recipe.cohort import LinkedTable, Range
 from engine.tables import Column, Table, level_key
 from engine.tables.lookup import find
@@ -30,10 +30,11 @@ class Findings:
 class Assembly:
     """The main table as other tables are added to it. The index holds the main file's row numbers.
 
-    Behind each added column, `origin` names the table, `tests` the lab test, and `parts` a score's columns.
+    Behind each added column, `origin` names the table, `tests` the lab test, and `parts` what it is computed from.
     `dropped` keeps the rows as they stood before each step that changed their number, for the flow.
     `ruled` holds the names of the plausible ranges that found something to apply to. There are no `findings`
-    where the values are taken as given.
+    where the values are taken as given. `as_read` is the main table before any step. `corrected` gives the rows
+    of each correction that was made, and `lapsed` those that found no cell.
     """
 
     frame: pd.DataFrame
@@ -48,7 +49,9 @@ class Assembly:
     notes: list[str] = field(default_factory=list)
     ruled: set[str] = field(default_factory=set)
     readings: dict[str, dict[str, ColumnSpec]] = field(default_factory=dict)
-
+    as_read: pd.DataFrame = field(default_factory=pd.DataFrame)
+    corrected: dict[Correction, list[int]] = field(default_factory=dict)
+    lapsed: list[Correction] = field(default_factory=list)
     findings: Findings | None = None
 
     def note_implausible(self, name: str, count: int) -> None:

@@ -11,13 +11,14 @@ from engine.cohort.assembly.linking import Assembly
 from engine.cohort.assembly.steps import Reader, assemble
 from engine.errors import InputError
 from engine.recipe import Recipe
+from engine.recipe.views import STUDY_OUTCOME
 from engine.tables import level_key
 
 Location = tuple[str | int, ...]
 # Which columns a name must be among: those of the file at a location, or one of these.
 Scope = Location | str
 _ASSEMBLED, _MEASURED, _VARIABLES = "assembled", "measured", "variables"
-_BEFORE_LABS = "before labs"
+_BEFORE_LABS, _REVIEWED = "before labs", "reviewed"
 _MAIN_FILE: Location = ("source",)
 _OWN_FILE = "own file"
 
@@ -50,16 +51,34 @@ _SETTINGS = (
     _Setting("labs.*.source.columns.@", "a corrected column", _OWN_FILE, blocking=False),
     _Setting("plausible.@", "a column with a plausible range", _MEASURED, blocking=False),
     _Setting("scores.*|inputs.*.column", "a part of a score"),
+    _Setting("new_variables.*|parts.*", "a part of a new variable"),
+    _Setting("corrections.*|column", "a column with a corrected cell", blocking=False),
+    _Setting("corrections.*|by.*", "a column that finds a corrected row", _MAIN_FILE, blocking=False),
     _Setting("filters.*|column", "a filter"),
     _Setting("outcome|column", "the outcome"),
     _Setting("outcome|time", "the follow-up time"),
     _Setting("exclude.*", "a column to leave out"),
+    _Setting("only.*", "one of the only variables to use", blocking=False),
     _Setting("known.*", "a column known in time"),
     _Setting("clinical_score", "the clinical score"),
     _Setting("split.column", "the column that picks the test patients"),
     _Setting("selection.force.*", "a variable that every subset must hold", _VARIABLES, blocking=False),
     _Setting("directions.@", "a variable with a worse direction", _VARIABLES, blocking=False),
     _Setting("subset.*", "a variable of the chosen subset", _VARIABLES, blocking=False),
+    *(
+        _Setting(f"pins.*|{path}", "in a view pinned to the pack", _REVIEWED, blocking=False)
+        for path in (
+            "scope.where.*.column",
+            "view.variable",
+            "view.by",
+            "view.variables.*",
+            "view.order",
+            "view.outcome.column",
+            "view.outcome.time",
+            "view.references.@",
+            "view.per.@",
+        )
+    ),
 )
 
 
@@ -142,14 +161,16 @@ def _columns(recipe: Recipe, read: Reader, assembled: Callable[[Recipe], Assembl
     joined = [scope for scope in files if scope[0] != "labs"]
     if all(scope in columns for scope in joined):
         columns[_BEFORE_LABS] = list(dict.fromkeys(name for scope in joined for name in columns[scope]))
-    # The second try leaves out the scores, which may be what names an absent column.
-    for steps in (recipe, recipe.changed(scores=[])):
+    # The second try leaves out the computed columns, which may be what names an absent column.
+    for steps in (recipe, recipe.changed(scores=[], new_variables=[])):
         with suppress(InputError):
             assembly = assembled(steps)
-            names = list(dict.fromkeys([*assembly.columns, *(score.column for score in recipe.scores)]))
+            names = list(dict.fromkeys([*assembly.columns, *(each.column for each in recipe.derived)]))
             measured = list(dict.fromkeys([*names, *assembly.tests.values(), *assembly.ruled]))
             return (
-                columns | dict.fromkeys((_BEFORE_LABS, _ASSEMBLED, _VARIABLES), names) | {_MEASURED: measured}
+                columns
+                | dict.fromkeys((_BEFORE_LABS, _ASSEMBLED, _VARIABLES), names)
+                | {_MEASURED: measured, _REVIEWED: [*names, STUDY_OUTCOME]}
             )
     return columns
 
@@ -172,7 +193,11 @@ def mended(recipe: Recipe, absent: Absent, instead: str | None) -> Recipe:
             holder.setdefault(instead, holder.pop(last))
         else:
             holder[last] = instead
-    for *outer, last in {each.location[:-1] for each in uses if each.setting.path.endswith("*")}:
+    for *outer, last in {
+        each.location[:-1]
+        for each in uses
+        if each.setting.path.endswith("*") and not each.setting.path.endswith(("parts.*", "by.*"))
+    }:
         holder = reduce(getitem, outer, document)
         holder[last] = list(dict.fromkeys(holder[last]))
     return Recipe.model_validate(document)
@@ -194,4 +219,6 @@ def _names(node: Any, steps: list[str], location: Location) -> Iterator[tuple[Lo
     else:
         keys = [steps[0]] if steps[0] != "*" else node if isinstance(node, dict) else range(len(node))
         for key in keys:
-            yield from _names(node[key], steps[1:], (*location, key))
+            # Views of different kinds have different fields.
+            inner = node.get(key) if isinstance(node, dict) else node[key]
+            yield from _names(inner, steps[1:], (*location, key))

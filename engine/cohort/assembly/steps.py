@@ -1,15 +1,19 @@
-"""The steps that apply to past and new patients alike: corrections, joins, lab windows and scores."""
+"""The steps that apply to past and new patients alike: corrections, joins, lab windows and computed columns."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from engine.cohort.assembly.cleaning import impossible, without_codes
+from engine.cohort.assembly.corrections import apply_corrections
 from engine.cohort.assembly.derived import add_score
 from engine.cohort.assembly.joins import join
 from engine.cohort.assembly.labs import add_labs
 from engine.cohort.assembly.linking import MAIN, Assembly, Findings, outside, rules_on
+from engine.cohort.assembly.new_variables import add_variable
 from engine.cohort.questions import Path
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, ColumnSpec, DerivedScore, Range, Source
+from engine.recipe.cohort import Derived
 from engine.tables import Column, Table
 from engine.tables.lookup import find
 from engine.text import counted
@@ -23,7 +27,7 @@ def start(recipe: CohortRecipe, main: Table) -> Assembly:
     if patient is None and recipe.linked and identifiers:
         wanted = [link.patient for link in recipe.linked]
         patient = next((name for name in identifiers if name in wanted), identifiers[0])
-    return Assembly(main.frame, dict(main.columns), patient, recipe.time_zero)
+    return Assembly(main.frame, dict(main.columns), patient, recipe.time_zero, as_read=main.frame)
 
 
 def assemble(recipe: CohortRecipe, read: Reader, as_given: bool = False) -> Assembly:
@@ -32,15 +36,18 @@ def assemble(recipe: CohortRecipe, read: Reader, as_given: bool = False) -> Asse
         raise InputError("The study has no data yet.")
     findings, sources = None if as_given else Findings(), {}
 
-    def cleaned(name: str, source: Source, place: Path) -> Table:
-        table = read(source)
+    def cleaned(name: str, source: Source, place: Path, table: Table | None = None) -> Table:
+        table = table or read(source)
         if findings:
             table, codes = without_codes(table, place, findings)
             source = _with_missing(source, codes)
         sources[name] = source
         return table
 
-    assembly = start(recipe, main := cleaned(MAIN, recipe.source, ("source",)))
+    assembly = start(recipe, main := read(recipe.source))
+    # First, so that a corrected value is judged, and links other tables, as if the file held it.
+    apply_corrections(assembly, (fix for fix in recipe.corrections if fix.column in main.columns))
+    assembly.frame = cleaned(MAIN, recipe.source, ("source",), replace(main, frame=assembly.frame)).frame
     assembly.notes += [note.sentence for note in main.receipt if note.kind == "picked"]
     assembly.findings = findings
     for at, joined in enumerate(recipe.joins):
@@ -53,7 +60,8 @@ def assemble(recipe: CohortRecipe, read: Reader, as_given: bool = False) -> Asse
         assembly.readings[labs.name] = _readings(table.columns, sources[labs.name])
         add_labs(assembly, table, labs, recipe.plausible, ("labs", at))
     blank_implausible(assembly, recipe.plausible, assembly.columns)
-    add_scores(assembly, recipe.scores, recipe.plausible)
+    apply_corrections(assembly, (fix for fix in recipe.corrections if fix.column not in main.columns))
+    add_derived(assembly, recipe.derived, recipe.plausible)
     # With the added columns too, since a new patient's file may hold them ready made.
     assembly.readings[MAIN] = _readings(assembly.columns, sources[MAIN])
     for name, origin in assembly.origin.items():
@@ -88,10 +96,16 @@ def _readings(columns: dict[str, Column], source: Source) -> dict[str, ColumnSpe
     return specs
 
 
-def add_scores(assembly: Assembly, scores: Iterable[DerivedScore], plausible: dict[str, Range]) -> None:
-    for score in scores:
-        add_score(assembly, score)
-        blank_implausible(assembly, plausible, [score.column])
+def add_derived(assembly: Assembly, derived: Iterable[Derived], plausible: dict[str, Range]) -> None:
+    for each in derived:
+        if isinstance(each, DerivedScore):
+            add_score(assembly, each)
+        else:
+            add_variable(assembly, each)
+        blank_implausible(assembly, plausible, [each.column])
+
+
+add_scores = add_derived
 
 
 def blank_implausible(assembly: Assembly, plausible: dict[str, Range], names: Iterable[str]) -> None:

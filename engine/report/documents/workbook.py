@@ -4,6 +4,7 @@ import csv
 import io
 import re
 
+import numpy as np
 from xlsxwriter import Workbook
 
 from engine.errors import InputError
@@ -11,7 +12,7 @@ from engine.exhibit import Exhibit
 
 MAX_ROWS = 1_000_000
 # Excel keeps 15 digits, so a longer number is an identifier, and stays text.
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})\.\d{1,6}|[1-9]\d{0,14}|0")
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})\.\d{1,17}|-?[1-9]\d{0,14}|0")
 
 
 def workbook(tables: list[Exhibit], synthetic: bool) -> bytes:
@@ -26,7 +27,7 @@ def workbook(tables: list[Exhibit], synthetic: bool) -> bytes:
             sheet.write_string(0, 0, ("Synthetic data. " if synthetic else "") + table.title, bold)
             sheet.write_string(1, 0, table.note)
             for at, name in enumerate(rows[0]):
-                cells = [str(row[name]) for row in rows]
+                cells = [_text(row[name]) for row in rows]
                 sheet.set_column(at, at, min(60, 2 + max(map(len, [name, *cells]))))
                 sheet.write_string(3, at, name, bold)
                 for line, cell in enumerate(cells, 4):
@@ -36,6 +37,16 @@ def workbook(tables: list[Exhibit], synthetic: bool) -> bytes:
                     elif cell:
                         sheet.write_string(line, at, cell)
     return content.getvalue()
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return (
+            np.format_float_positional(cell, 6, fractional=abs(cell) >= 1, trim="-")
+            if np.isfinite(cell)
+            else ""
+        )
+    return "" if cell is None else str(cell)
 
 
 def csv_file(table: Exhibit, synthetic: bool) -> bytes:

@@ -1,0 +1,42 @@
+"""The views that were pinned on the Review screen, drawn again under the pack's small-cell rules."""
+
+from engine.errors import InputError
+from engine.exhibit import Exhibit
+from engine.recipe.views import Pin, TableOneView, VariablesView
+from engine.report.evidence import Evidence
+from engine.report.exhibits.describing import table_one_exhibit
+from engine.report.exhibits.variables import variable_exhibits
+from engine.review.reviewed import Reviewed
+
+
+def pinned_exhibits(data: Reviewed, evidence: Evidence) -> list[Exhibit]:
+    """`data` is the run's. A view that cannot be drawn says so, without its reason, which may quote a value."""
+    exhibits = []
+    for number, pin in enumerate(evidence.recipe.pins, 1):
+        try:
+            exhibits += pin_exhibits(data, pin, evidence.smallest, evidence)
+        except InputError:
+            why = "It describes too few patients to publish, or uses a column that this run did not have."
+            exhibits.append(Exhibit(f"Pinned view {number}", rows=[{"Not shown": why}]))
+    return exhibits
+
+
+def pin_exhibits(data: Reviewed, pin: Pin, smallest: int, evidence: Evidence | None = None) -> list[Exhibit]:
+    data = publishable(data.within(pin.scope), smallest)
+    match pin.view:
+        case VariablesView():
+            return variable_exhibits(data, pin.view, smallest)
+        case TableOneView():
+            return [table_one_exhibit(data, pin.view, smallest)]
+    raise InputError("This view cannot go into the pack.")
+
+
+def publishable(data: Reviewed, smallest: int) -> Reviewed:
+    """Refuses a view of very few patients, or of all but very few, whom the whole cohort's figures would give away."""
+    inside, outside = data.count_patients(data.rows), data.count_patients(data.eligible & ~data.rows)
+    if inside < 2 * smallest or 0 < outside < smallest:
+        raise InputError(
+            f"A view in the pack must show at least {2 * smallest} patients, and leave out none or at least "
+            f"{smallest}, so that nobody can be recognised. Change the filter."
+        )
+    return data
