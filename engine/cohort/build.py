@@ -12,6 +12,7 @@ from engine.cohort.assembly.linking import Assembly, Findings, require_column
 from engine.cohort.assembly.new_variables import doubts_from_outcome
 from engine.cohort.leakage.guard import Observed, screen
 from engine.cohort.metadata import FEW_PATIENTS, Cohort, CohortMetadata, Exclusion, Stage, as_matrix
+from engine.cohort.new_data.risks import as_risks
 from engine.cohort.outcomes.classes import OutcomeCoding, code_outcomes, unrecorded
 from engine.cohort.patients.identifiers import code_column, identities, patients_of, with_twins
 from engine.cohort.variables import variable_of
@@ -38,6 +39,9 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
     frame, outcomes = assembly.frame[kept], coding.outcomes.take(kept).reweighted()
     y, known, time = outcomes.y, outcomes.known, outcomes.time
     roles = roles_of(assembly, outcome)
+    if recipe.risk:
+        as_risks(risks := require_column(recipe.risk, assembly, "the published risks")[kept])
+        roles[str(risks.name)] = "It holds a published model's risks."
     who = identities(recipe, assembly, target, list(roles))
     if code := code_column(who, assembly):
         roles[code] = "It identifies the patient."

@@ -161,7 +161,8 @@ class CohortRecipe(Spec):
 
     `plausible` blanks the values of a column or lab test that fall outside a range. Rows that agree
     in the columns `same_patient` are one patient's; if it is unset, such columns are looked for. If `only`
-    names any columns, no others are modelled.
+    names any columns, no others are modelled. `risk` names a column of somebody else's predicted risks,
+    which are validated and which no model sees.
     """
 
     # All that `assemble` reads.
@@ -193,6 +194,7 @@ class CohortRecipe(Spec):
     only: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     clinical_score: str | None = None
+    risk: str | None = None
 
     @model_validator(mode="after")
     def _tables_have_their_own_names(self) -> Self:

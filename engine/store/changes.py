@@ -18,6 +18,7 @@ _TITLES = {
     "plausible": "plausible ranges",
     "scores": "computed scores",
     "exclude": "columns left out",
+    "risk": "published risks",
     "only": "the only variables to use",
     "pins": "views pinned to the pack",
     "r_squared": "assumed R-squared",

@@ -98,6 +98,22 @@ def refine_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
     )
     if not outcome.time:
         choose_horizon(study, outcome, assembly)
+    bound(
+        st.selectbox,
+        "Column of a published model's risks",
+        study,
+        recipe.risk,
+        setting("risk"),
+        [
+            name
+            for name, column in assembly.columns.items()
+            if column.type == "number" and name != outcome.column
+        ],
+        index=None,
+        placeholder="None",
+        help="Validated as it stands, under Compare models. No model of yours sees it.",
+        width=360,
+    )
     _statuses(study, outcome, assembly)
     _groups(study, outcome, assembly)
 

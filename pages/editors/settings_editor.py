@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.catalogue.methods import CATALOGUE, YARDSTICKS, method_named, methods_of
+from engine.catalogue.methods import CATALOGUE, CURVE_METHODS, YARDSTICKS, method_named, methods_of
 from engine.cohort.assembly.linking import Assembly
 from engine.recipe import Recipe
 from engine.studies.study import Study
@@ -32,7 +32,8 @@ def limiting(field: str) -> Callable[[Recipe, Any], Recipe]:
 def settings_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
     split_editor(study, recipe, assembly)
     chosen = [method.name for method in methods_of(recipe) if method.name not in YARDSTICKS]
-    offered = list(dict.fromkeys([*(name for name in CATALOGUE if name not in YARDSTICKS), *chosen]))
+    every = [*CATALOGUE, *(CURVE_METHODS if recipe.outcome and recipe.outcome.time else ())]
+    offered = list(dict.fromkeys([*(name for name in every if name not in YARDSTICKS), *chosen]))
     bound(
         st.multiselect,
         "Models",

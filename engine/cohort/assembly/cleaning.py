@@ -67,7 +67,8 @@ def without_outcome_words(assembly: Assembly, outcome: str) -> Assembly:
         questions.append(_code_question(text, source, [outcome], word, blank=True))
         if others := [name for name in asked.columns if name != outcome]:
             questions.append(_word_question(source, others, word))
-    values = assembly.frame[outcome].cat.remove_categories(list(column.proposed_missing))
+    levels = assembly.frame[outcome].cat
+    values = levels.remove_categories(levels.categories.intersection(column.proposed_missing))
     findings = replace(assembly.findings, questions=questions)
     return replace(assembly, frame=assembly.frame.assign(**{outcome: values}), findings=findings)
 

@@ -61,6 +61,7 @@ _SETTINGS = (
     _Setting("only.*", "one of the only variables to use", blocking=False),
     _Setting("known.*", "a column known in time"),
     _Setting("clinical_score", "the clinical score"),
+    _Setting("risk", "the published risks"),
     _Setting("split.column", "the column that picks the test patients"),
     _Setting("selection.force.*", "a variable that every subset must hold", _VARIABLES, blocking=False),
     _Setting("directions.@", "a variable with a worse direction", _VARIABLES, blocking=False),

@@ -1,5 +1,8 @@
 """The views that were pinned on the Review screen, drawn again under the pack's small-cell rules."""
 
+from dataclasses import replace
+from functools import cache
+
 from engine.errors import InputError
 from engine.exhibit import Exhibit
 from engine.recipe.views import Pin, TableOneView, VariablesView
@@ -9,14 +12,16 @@ from engine.report.exhibits.variables import variable_exhibits
 from engine.review.reviewed import Reviewed
 
 
-def pinned_exhibits(data: Reviewed, evidence: Evidence) -> list[Exhibit]:
-    """`data` is the run's. A view that cannot be drawn says so, without its reason, which may quote a value."""
-    exhibits = []
+def pinned_exhibits(evidence: Evidence) -> list[Exhibit]:
+    """A view that cannot be drawn says so, without its reason, which may quote a value."""
+    if not evidence.recipe.pins or evidence.reviewed is None:
+        return []
+    exhibits, read = [], cache(evidence.reviewed)
     for number, pin in enumerate(evidence.recipe.pins, 1):
         try:
-            exhibits += pin_exhibits(data, pin, evidence.smallest, evidence)
+            exhibits += pin_exhibits(read(), pin, evidence.smallest, evidence)
         except InputError:
-            why = "It describes too few patients to publish, or uses a column that this run did not have."
+            why = "It describes too few patients to publish, or needs a column or a file that this run does not have."
             exhibits.append(Exhibit(f"Pinned view {number}", rows=[{"Not shown": why}]))
     return exhibits
 
@@ -27,7 +32,8 @@ def pin_exhibits(data: Reviewed, pin: Pin, smallest: int, evidence: Evidence | N
         case VariablesView():
             return variable_exhibits(data, pin.view, smallest)
         case TableOneView():
-            return [table_one_exhibit(data, pin.view, smallest)]
+            table = table_one_exhibit(data, pin.view, smallest)
+            return [table if pin.view.by else replace(table, title="Table 1, as pinned")]
     raise InputError("This view cannot go into the pack.")
 
 
