@@ -39,6 +39,7 @@ def plan(recipe: Recipe, cohort: CohortMetadata, splits: Codes, extras: Sequence
 
 def check_methods(recipe: Recipe, cohort: CohortMetadata) -> None:
     """Building each method checks the recipe's names against the cohort, before any worker starts."""
+    recipe.selection.check()
     context = FitContext(cohort, recipe, recipe.seed)
     context.positions((*recipe.directions, *recipe.selection.force))
     for method in methods_of(recipe):

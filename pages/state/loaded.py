@@ -38,7 +38,6 @@ _KEYS: dict[Any, Any] = {
     CohortRecipe: CohortRecipe.model_dump_json,
     Recipe: Recipe.model_dump_json,
 }
-_ASSEMBLY_STEPS = ("source", "patient", "time_zero", "joins", "labs", "plausible", "scores")
 
 
 @st.cache_resource(max_entries=8, hash_funcs=_KEYS, show_spinner="Reading the file")
@@ -52,7 +51,7 @@ def _assembly(study: Study, steps: CohortRecipe) -> Assembly:
 
 
 def assembly(study: Study, recipe: CohortRecipe) -> Assembly:
-    return _assembly(study, CohortRecipe(**{step: getattr(recipe, step) for step in _ASSEMBLY_STEPS}))
+    return _assembly(study, CohortRecipe(**{step: getattr(recipe, step) for step in CohortRecipe.ASSEMBLY}))
 
 
 @st.cache_resource(max_entries=4, hash_funcs=_KEYS, show_spinner="Building the cohort")
