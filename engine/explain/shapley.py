@@ -1,16 +1,21 @@
 """SHAP values of the displayed risk, one for each clinical variable."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Codes, Floats
+from engine.explain.paths import NoShortcutError, Paths, probabilities_along
 from engine.explain.predictor import Predictor
 
 # Every coalition is tried up to this many variables, which gives exact Shapley values.
 EXACT_UP_TO = 10
 _COALITIONS, _COALITIONS_A_VARIABLE = 60, 6
+# Among more variables than this, each step is so small that fewer paths do as well.
+_PAIRS_A_PATIENT, _MANY_VARIABLES = 4, 300
 _GROUPS = 8
 _CELLS_A_BATCH = 500_000
 
@@ -29,14 +34,50 @@ class Explanation:
 
 def explain(predictor: Predictor, row: Floats, code: int | None = None, effort: float = 1.0) -> Explanation:
     """The whole calibrated pipeline's probability of one class (by default the event), explained."""
-    import shap
-
     code = predictor.cohort.event if code is None else code
-    background, n_variables = predictor.background, len(row)
-
+    n_variables = len(row)
     risk = float(predictor.probabilities(row[None])[0, code])
     if n_variables == 0:
         return Explanation(risk, risk, np.empty(0))
+    if n_variables > EXACT_UP_TO:
+        with suppress(NoShortcutError):
+            return Explanation(risk, *_by_permutations(predictor, row, code, effort))
+    return Explanation(risk, *_by_coalitions(predictor, row, code, effort))
+
+
+def _by_permutations(predictor: Predictor, row: Floats, code: int, effort: float) -> tuple[float, Floats]:
+    """The baseline, and each variable's mean step along antithetic permutations from each background patient."""
+    n_origins, n_variables = predictor.background.shape
+    n_pairs = max(1, round(effort * _PAIRS_A_PATIENT * min(1, _MANY_VARIABLES / n_variables)))
+    switches, origins = (
+        _permutations(n_origins * n_pairs, n_variables),
+        np.tile(np.arange(n_origins), 2 * n_pairs),
+    )
+    # A variable that the model does not read is blank all along, whichever step it is given.
+    rows = np.full((n_origins + 1, len(predictor.cohort.variables)), np.nan)
+    by_column = np.ones((len(origins), rows.shape[1]), np.intp)
+    rows[:, predictor.inputs], by_column[:, predictor.inputs] = (
+        np.vstack([predictor.background, row]),
+        switches,
+    )
+    paths = Paths(rows, origins, by_column, n_variables)
+    risks = probabilities_along(predictor.model, paths)[:, code].reshape(len(origins), -1)
+    weights = predictor.background_weights[origins] / (2 * n_pairs)
+    return float(weights @ risks[:, 0]), weights @ np.take_along_axis(np.diff(risks), switches - 1, axis=1)
+
+
+@lru_cache(maxsize=4)
+def _permutations(n_pairs: int, n_variables: int) -> Codes:
+    """Each variable's step, from 1, in the same random orders every time, and then in their reverses."""
+    steps = np.random.default_rng(0).permuted(np.tile(np.arange(1, n_variables + 1), (n_pairs, 1)), axis=1)
+    return np.vstack([steps, n_variables + 1 - steps])
+
+
+def _by_coalitions(predictor: Predictor, row: Floats, code: int, effort: float) -> tuple[float, Floats]:
+    """The baseline and Kernel SHAP's values, for any model."""
+    import shap
+
+    background, n_variables = predictor.background, len(row)
     exact = n_variables <= EXACT_UP_TO
     # The background is dealt into groups, each with the variables in another order. One draw of coalitions
     # is then a different draw for each group, and their errors partly cancel.
@@ -67,4 +108,4 @@ def explain(predictor: Predictor, row: Floats, code: int | None = None, effort: 
         finally:
             np.random.set_state(state)  # noqa: NPY002
     contributions = np.take_along_axis(values.reshape(n_variables, n_groups).T, places, axis=1).sum(axis=0)
-    return Explanation(risk, float(np.sum(explainer.expected_value)), contributions)
+    return float(np.sum(explainer.expected_value)), contributions

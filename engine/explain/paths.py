@@ -1,0 +1,167 @@
+"""A model's probabilities along paths from background patients to one patient, one variable at a time.
+
+Predicting every step of a path afresh costs the square of the number of variables. A linear score changes
+by one term a step, and a tree changes leaf only a few times along a whole path, so these models need far less.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numba import njit
+from sklearn.linear_model import LogisticRegression
+
+from engine.arrays import Codes, Floats
+from engine.models import (
+    AdditiveClassifier,
+    BlendClassifier,
+    BoostedClassifier,
+    CalibratedClassifier,
+    ClinicalPipeline,
+    ForestClassifier,
+    TunedLogisticClassifier,
+)
+from engine.models.calibration import rescaled
+from engine.models.trees import Nodes, Singles, TreeClassifier, child, single
+
+
+class NoShortcutError(Exception):
+    """The model has no quicker way along a path than to predict each step."""
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Path i starts at `rows[origins[i]]` and ends at `rows[-1]`, in `n_steps` steps after its start.
+
+    `switches` is [path, column]: the step, from 1, at which the column takes the patient's value.
+    """
+
+    rows: Floats
+    origins: Codes
+    switches: Codes
+    n_steps: int
+
+    def through(self, rows: Floats, columns: Codes) -> "Paths":
+        """The same paths after a transformation, each of whose columns is made from one of `columns`."""
+        return replace(self, rows=rows, switches=self.switches.take(columns, axis=1))
+
+
+def probabilities_along(model: Any, paths: Paths) -> Floats:
+    """[path and step, class]. Types are matched exactly, since a subclass may predict in another way."""
+    if type(model) not in _SHORTCUTS:
+        raise NoShortcutError
+    return _SHORTCUTS[type(model)](model, paths)
+
+
+def _calibrated(model: CalibratedClassifier, paths: Paths) -> Floats:
+    own = probabilities_along(model.estimator_, paths)
+    return rescaled(own, model.slope_, model.offsets_, model.softening_, model.floor_)
+
+
+def _pipeline(model: ClinicalPipeline, paths: Paths) -> Floats:
+    # An imputer can fill one variable from another.
+    if model.imputer_ is not None:
+        raise NoShortcutError
+    columns = model.chosen_[np.r_[model.encoder_.variable_, model.encoder_.flagged_]]
+    return probabilities_along(model.classifier_, paths.through(model.encoded(paths.rows), columns))
+
+
+def _linear(model: LogisticRegression, paths: Paths) -> Floats:
+    changes = np.zeros((len(paths.origins), paths.n_steps + 1, len(model.coef_)))
+    changes[:, 0] = model.decision_function(paths.rows).reshape(len(paths.rows), -1)[paths.origins]
+    _add_terms(np.ascontiguousarray(model.coef_), paths.rows, paths.origins, paths.switches, changes)
+    return _softmax(_totals(changes))
+
+
+def _additive(model: AdditiveClassifier, paths: Paths) -> Floats:
+    widths = [mixing.shape[1] for mixing in model.mixing_]
+    columns = np.r_[np.arange(model.n_features_in_), np.repeat(model.bent_, widths)].astype(np.intp)
+    return probabilities_along(model.model_, paths.through(model._expanded(paths.rows), columns))
+
+
+def _blend(model: BlendClassifier, paths: Paths) -> Floats:
+    return np.mean([probabilities_along(member, paths) for member in model.members_], axis=0)
+
+
+def _leaf_sums(model: TreeClassifier, paths: Paths) -> Floats:
+    # One more step, at which the last leaves are taken off again.
+    changes = np.zeros((len(paths.origins), paths.n_steps + 2, model.values_.shape[1]))
+    _add_leaves(
+        model.nodes_, model.values_, model.roots_, single(paths.rows), paths.origins, paths.switches, changes
+    )
+    return _totals(changes[:, :-1])
+
+
+def _forest(model: ForestClassifier, paths: Paths) -> Floats:
+    return model.by_class(_leaf_sums(model, paths).clip(0), len(model.roots_)) / len(model.roots_)
+
+
+def _totals(changes: Floats) -> Floats:
+    return changes.cumsum(axis=1).reshape(-1, changes.shape[2])
+
+
+def _softmax(margins: Floats) -> Floats:
+    """A single margin is the log odds of the second class."""
+    by_class = margins.T if margins.shape[1] > 1 else np.array([np.zeros(len(margins)), margins[:, 0]])
+    odds = np.exp(by_class - by_class.max(axis=0))
+    return (odds / odds.sum(axis=0)).T
+
+
+_SHORTCUTS: dict[type, Any] = {
+    CalibratedClassifier: _calibrated,
+    ClinicalPipeline: _pipeline,
+    LogisticRegression: _linear,
+    TunedLogisticClassifier: lambda model, paths: _linear(model.model_, paths),
+    AdditiveClassifier: _additive,
+    BlendClassifier: _blend,
+    ForestClassifier: _forest,
+    BoostedClassifier: lambda model, paths: _softmax(_leaf_sums(model, paths) + model.intercepts_),
+}
+
+
+@njit(nogil=True, cache=True)
+def _add_terms(coefficients: Floats, rows: Floats, origins: Codes, switches: Codes, changes: Floats) -> None:
+    for path, origin in enumerate(origins):
+        for column in range(rows.shape[1]):
+            moved = rows[-1, column] - rows[origin, column]
+            for output in range(len(coefficients)):
+                changes[path, switches[path, column], output] += coefficients[output, column] * moved
+
+
+@njit(nogil=True, cache=True)
+def _add_leaves(
+    nodes: Nodes,
+    values: Floats,
+    roots: Codes,
+    rows: Singles,
+    origins: Codes,
+    switches: Codes,
+    changes: Floats,
+) -> None:
+    """Adds each leaf's value at the step where a path enters it, and takes it off where the path leaves."""
+    patient, waiting = rows[-1], np.empty((changes.shape[1], 3), np.int64)
+    for root in roots:
+        for path in range(len(origins)):
+            origin, n_waiting = rows[origins[path]], 0
+            at, first, end = np.int64(root), 0, changes.shape[1] - 1
+            while True:
+                node = nodes[at]
+                if node.left:
+                    before, after = child(node, origin[node.column]), child(node, patient[node.column])
+                    switch = switches[path, node.column]
+                    at = np.int64(after if switch <= first else before)
+                    if before != after and first < switch < end:
+                        waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = (
+                            after,
+                            switch,
+                            end,
+                        )
+                        n_waiting, end = n_waiting + 1, switch
+                    continue
+                for output in range(values.shape[1]):
+                    changes[path, first, output] += values[at, output]
+                    changes[path, end, output] -= values[at, output]
+                if not n_waiting:
+                    break
+                n_waiting -= 1
+                at, first, end = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
