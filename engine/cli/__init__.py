@@ -1,5 +1,5 @@
 """The `graftwise` command. Each subcommand imports its own heavy libraries, so that none waits for another's."""
 
-from engine.cli.main import main
+from engine.cli.main import command, main
 
-__all__ = ["main"]
+__all__ = ["command", "main"]

@@ -1,6 +1,7 @@
 """The command line's arguments, and its promise: one document on standard output, or exit 2 and a message."""
 
 import argparse
+import gc
 import io
 import json
 import sys
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 
 from engine.cli import bedside, dashboard, reading, running, sharing
 from engine.errors import InputError
+from engine.execution.spares import RARE_COLLECTION
 from engine.recipe.study import plainly
 
 
@@ -24,6 +26,15 @@ def parser() -> argparse.ArgumentParser:
     for group in (dashboard, reading, running, sharing, bedside):
         group.register(commands)
     return root
+
+
+def command() -> int:
+    """The entry point of a process that runs one command and ends."""
+    gc.set_threshold(RARE_COLLECTION)
+    status = main()
+    # Nothing is left that needs collecting, and a last pass over every library's objects takes a while.
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

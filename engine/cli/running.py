@@ -12,7 +12,7 @@ from engine.cli.terminal import Document, lines_of, table_of
 from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
 from engine.execution import spares
-from engine.execution.workers import why_stopped
+from engine.execution.workers import cluster, why_stopped
 from engine.recipe import Outcome, Recipe, Source, read_recipe
 from engine.recipe.cohort import DAYS_IN
 from engine.studies.study import Study
@@ -69,7 +69,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--only", metavar="a,b", help="some of the papers, such as lung,liver")
 
 
-@spares.ready()
+# This process is a worker too, so one spare fills a second core.
+@spares.ready(1)
 def run(args: Namespace) -> Document:
     from engine.store.jobs import control_job
     from engine.studies.answers import figures, summary
@@ -130,26 +131,43 @@ def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     )
 
 
-def carry_out(prepared: "Run", workers: int | None = None) -> None:
+def carry_out(prepared: "Run", count: int | None = None) -> None:
+    """Finish a run with `count` workers, of which this process is one, since it has done its imports."""
+    from threadpoolctl import threadpool_limits
+
+    from engine.execution.scheduler import n_workers
+    from engine.execution.worker import work
+
     reported = -1
 
     def report(progress: Any) -> None:
         nonlocal reported
         if int(progress.share * 10) > reported:
             reported = int(progress.share * 10)
-            print(
-                f"{progress.done} of {progress.total} fits, about {progress.seconds_left:.0f} s left",
-                file=sys.stderr,
-            )
+            left = f"about {progress.seconds_left:.0f} s left"
+            print(f"{progress.done} of {progress.total} fits, {left}", file=sys.stderr)
+
+    def stopped() -> InputError:
+        reason = why_stopped(prepared.folder) or "Memory or disk space may have run out."
+        return InputError(f"The run stopped early. {reason} Run it again to resume.")
+
+    def before_task() -> None:
+        if why_stopped(prepared.folder) and prepared.pending():
+            raise stopped()
+        report(prepared.progress())
 
     try:
-        prepared.start(workers)
-        finished = prepared.wait(report).state == "finished"
+        if cluster():
+            prepared.start()
+            if prepared.wait(report).state != "finished":
+                raise stopped()
+        else:
+            prepared.start(max(count or n_workers(), 1) - 1)
+            # One thread, as in the other workers, so that it changes no result who does a task.
+            with threadpool_limits(1):
+                work(prepared, before_task)
     finally:
         prepared.cancel()
-    if not finished:
-        reason = why_stopped(prepared.folder) or "Memory or disk space may have run out."
-        raise InputError(f"The run stopped early. {reason} Run it again to resume.")
 
 
 def papers(args: Namespace) -> Document:

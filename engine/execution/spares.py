@@ -15,6 +15,8 @@ import engine
 MODULE, AHEAD, TOKEN = "engine.execution.worker", "--ahead", "GRAFTWISE_WORKER"
 # An idle one holds about 250 MB of libraries.
 MOST_SPARES = 2
+# Importing makes millions of lasting objects, and at Python's usual threshold the collector keeps visiting them.
+RARE_COLLECTION = 200_000
 # The workers fill the cores between them, so none may start threads of its own.
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -79,9 +81,9 @@ def take() -> Spare:
     return Spare(ahead=False)
 
 
-def _fill() -> None:
+def _fill(count: int = MOST_SPARES) -> None:
     with _lock:
-        _ready.extend([Spare(ahead=True) for _ in range(MOST_SPARES - len(_ready))])
+        _ready.extend([Spare(ahead=True) for _ in range(count - len(_ready))])
 
 
 def keep_ready() -> None:
@@ -91,9 +93,9 @@ def keep_ready() -> None:
 
 
 @contextmanager
-def ready() -> Iterator[None]:
+def ready(count: int = MOST_SPARES) -> Iterator[None]:
     """For one run, which is prepared meanwhile."""
-    _fill()
+    _fill(count)
     try:
         yield
     finally:

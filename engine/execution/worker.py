@@ -5,10 +5,11 @@ takes little memory.
 """
 
 import errno
+import gc
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -29,20 +30,21 @@ _POLL_SECONDS = 0.05
 _LIBRARIES = ("engine.execution.fitting", "skops.io", "xgboost")
 
 
-def work(run: "StoredRun") -> None:
+def work(run: "StoredRun", before_task: Callable[[], None] = lambda: None) -> None:
     """Until nothing is pending. A dead worker's locks fall open, so its task is taken up again."""
     while run.pending():
         with _core(run.folder):
-            _do_free_tasks(run)
+            _do_free_tasks(run, before_task)
         if run.pending():
             time.sleep(_POLL_SECONDS)
 
 
-def _do_free_tasks(run: "StoredRun") -> None:
+def _do_free_tasks(run: "StoredRun", before_task: Callable[[], None] = lambda: None) -> None:
     from engine.execution.fitting import carry_out
     from engine.store.jobs import job_keyed
 
     while True:
+        before_task()
         run.reload()
         pending = run.pending()
         # A job that needs a method's final model waits until that is validated.
@@ -124,6 +126,7 @@ def serve(run_folder: Path) -> NoReturn:
 if __name__ == "__main__":
     # Behind the dashboard, so that its pages stay quick during a run.
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(10, psutil.Process().nice())))
+    gc.set_threshold(spares.RARE_COLLECTION)
     for library in _LIBRARIES if spares.AHEAD in sys.argv else ():
         # One that cannot be loaded fails only the methods that use it, when they do.
         with suppress(Exception):

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_STORED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from sklearn.base import BaseEstimator
 
@@ -16,6 +16,7 @@ from engine.store import migrations
 from engine.store.files import replacing
 
 _SCHEMA = "schema.json"
+_MOST_UNPACKED = 2**29
 
 
 def _own_estimators(base: type) -> set[str]:
@@ -52,7 +53,7 @@ def write_fitted(path: Path, fitted: Any) -> None:
     import skops.io
 
     with replacing(path) as scratch:
-        skops.io.dump(fitted, scratch)
+        skops.io.dump(fitted, scratch, compression=ZIP_DEFLATED, compresslevel=3)
 
 
 def read_fitted(path: Path) -> Any:
@@ -72,8 +73,13 @@ def is_portable(path: Path) -> bool:
     """Whether a stored model holds only types that are safe to take from someone else. Nothing is built."""
     try:
         with ZipFile(path) as stored:
-            # Graftwise compresses none, and a compressed one could be far larger than its archive says.
-            return all(member.compress_type == ZIP_STORED for member in stored.infolist()) and all(
+            # A compressed model can be far larger than its archive says, and other methods unpack without bound.
+            members = stored.infolist()
+            if sum(member.file_size for member in members) > _MOST_UNPACKED or any(
+                member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members
+            ):
+                return False
+            return all(
                 _present_name(node) in _PORTABLE.get(node["__loader__"], ())
                 for node in _nodes(json.loads(stored.read(_SCHEMA)))
             )

@@ -134,7 +134,8 @@ def test_an_imported_recipe_cannot_read_beyond_its_study(field, patients, export
     ("model", "compression", "taken"),
     [
         (LogisticRegression(), zipfile.ZIP_STORED, True),
-        (LogisticRegression(), zipfile.ZIP_DEFLATED, False),
+        (LogisticRegression(), zipfile.ZIP_DEFLATED, True),
+        (LogisticRegression(), zipfile.ZIP_BZIP2, False),
         (DecisionTreeClassifier(), zipfile.ZIP_STORED, False),
         (FunctionTransformer(np.exp), zipfile.ZIP_STORED, False),
     ],
