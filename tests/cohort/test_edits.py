@@ -169,3 +169,15 @@ def test_a_renamed_column_is_mended_in_each_new_setting(ward, tmp_path):
     (absent,) = absent_columns(recipe, lambda source: read_table(source, tmp_path))
     assert '"a"' not in mended(recipe, absent, "A2").model_dump_json()
     assert mended(recipe, absent, None) == recipe_of()
+
+
+def test_a_doubt_passes_through_parts_that_are_left_out(ward):
+    variables = [
+        new("sum", "n", "b", column="sum"),
+        new("ratio", "a", "sum"),
+        new("bands", "n", column="long", cuts=[14]),
+    ]
+    cohort = built(
+        ward, new_variables=variables, only=["new", "Age"], outcome={"column": "long", "event": "under 14"}
+    )
+    assert kinds(cohort)["new"] == "question"

@@ -86,11 +86,13 @@ def screen(
     for name in (name for name in columns if name != target):
         if name in chosen:
             # Answering that a part is known only later must not clear what is computed from it.
-            if (
-                name in usable
-                and name in parts
-                and any([named.get(name), timed.get(name), *_by_values(name, sample)])
-            ):
+            inherited = assembly.doubts.get(name) or _from_parts(name, assembly, suspect)
+            own = (
+                [named.get(name), timed.get(name), *_by_values(name, sample)]
+                if name in usable and name in parts
+                else []
+            )
+            if name not in known and (inherited or any(own)):
                 suspect.add(name)
             result.excluded.append(Exclusion(column=name, reason="You left it out.", kind="chosen"))
             continue
