@@ -12,7 +12,7 @@ from engine.cli.terminal import Document, lines_of, table_of
 from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
 from engine.execution import spares
-from engine.execution.workers import cluster, why_stopped
+from engine.execution.workers import cluster_address, why_stopped
 from engine.recipe import Outcome, Recipe, Source, read_recipe
 from engine.recipe.cohort import DAYS_IN
 from engine.studies.study import Study
@@ -157,7 +157,7 @@ def carry_out(prepared: "Run", count: int | None = None) -> None:
         report(prepared.progress())
 
     try:
-        if cluster():
+        if cluster_address():
             prepared.start()
             if prepared.wait(report).state != "finished":
                 raise stopped()

@@ -95,7 +95,7 @@ def _opened(run_folder: Path) -> "StoredRun":
 def main(run_folder: Path) -> bool:
     """Whether it got to the end of the work."""
     try:
-        if address := workers.cluster():
+        if address := workers.cluster_address():
             from engine.execution.cluster import drive
 
             drive(run := _opened(run_folder), address)

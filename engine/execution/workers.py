@@ -18,14 +18,14 @@ MAX_WORKERS = 8
 _REASON = ".stopped"
 
 
-def cluster() -> str | None:
+def cluster_address() -> str | None:
     """The address of the Dask scheduler that the user has named, if any."""
     return os.environ.get("GRAFTWISE_CLUSTER", "").strip() or None
 
 
 def start_workers(run_folder: Path, count: int) -> None:
     """With a cluster, one process here hands it the tasks."""
-    if cluster():
+    if cluster_address():
         if find_spec("distributed") is None:
             raise InputError(
                 'Running on a cluster needs Dask. In the Graftwise folder: pip install ".[cluster]"'
