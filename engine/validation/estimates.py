@@ -18,7 +18,7 @@ from engine.statistics import placements, wilson_interval
 
 # A run records this, and keeps the intervals and the recommendation that it was first shown with. At 0, every
 # figure has Nadeau and Bengio's factor, and the rule's margin is one standard error.
-STATISTICS_REVISION = 0
+STATISTICS_REVISION = 1
 
 # Under random folds the variance doubles where a figure is at its null value, since all that the models then
 # learnt is noise from the other folds. Far from it, the least factor remains: see docs/validation.md.
