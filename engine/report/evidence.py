@@ -1,5 +1,6 @@
 """Everything that a finished run can say, in one place."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,18 +9,17 @@ import numpy as np
 from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
 from engine.cohort.holdout import NEVER_HELD_OUT, cut_off, described_part
 from engine.cohort.metadata import Cohort, CohortMetadata
-from engine.exhibit import (
-    Exhibit,
-    Rows,  # noqa: F401
-)
+from engine.exhibit import Exhibit
 from engine.explain.overview import Overview
 from engine.papers import OptimismGap
 from engine.recipe import Recipe
 from engine.report.small_cells import without_small_counts
+from engine.review.reviewed import Reviewed
 from engine.tables.lookup import find
 from engine.text import listed
 from engine.validation.comparison import SelectedModel, ValidationResult, recommend, shortest_form
 from engine.validation.decisions import default_threshold, event_rate
+from engine.validation.estimates import Interval
 from engine.validation.subgroups import grouping_columns, groups_by, is_demographic, miscalibrated
 from engine.validation.verdict import Verdict, is_useful, verdict
 
@@ -32,7 +32,8 @@ class Evidence:
     """`forms` are the short forms; `controls` and `overviews` are by the name of the method they concern.
 
     `failed` labels the methods that could not be fitted, and `superseded` says what has changed in the
-    study since the run. Counts under `smallest` are hidden from every exhibit.
+    study since the run. Counts under `smallest` are hidden from every exhibit. `attempts` counts
+    the settings that the study has been run with, and `reviewed` reads the run's rows again, for pinned views.
     """
 
     recipe: Recipe
@@ -47,7 +48,16 @@ class Evidence:
     superseded: tuple[str, ...] = ()
     credit: str | None = None
     synthetic: bool = False
+    attempts: int = 1
     smallest: int = 0
+    reviewed: Callable[[], Reviewed] | None = None
+
+    def __post_init__(self) -> None:
+        """The clinical score goes by its own name in every exhibit."""
+        score, label = self.score, f"{self.score_name}, recalibrated"
+        if score and score.method.label != label:
+            named = replace(score, method=replace(score.method, label=label))
+            object.__setattr__(self, "results", [named if each is score else each for each in self.results])
 
     @property
     def metadata(self) -> CohortMetadata:
@@ -71,6 +81,16 @@ class Evidence:
             if self.pick and self.pick.beats_chance and self.forms
             else None
         )
+
+    def selected(self, result: ValidationResult) -> SelectedModel:
+        """The result with the optimism of any rule that picked it, so that it has one AUROC everywhere."""
+        picks = (pick for pick in (self.pick, self.short_form) if pick and pick.result is result)
+        return next(picks, SelectedModel(result))
+
+    def auroc_of(self, result: ValidationResult, code: int) -> Interval:
+        """One class against the rest. A score with gaps is judged where it was recorded."""
+        own = self.selected(result).for_class(code)
+        return own.result.among(result.recorded).auroc.less(own.optimism)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -160,6 +180,10 @@ class Evidence:
     @property
     def score(self) -> ValidationResult | None:
         return self.named(CLINICAL_SCORE)
+
+    @property
+    def score_name(self) -> str:
+        return self.metadata.label_of(self.metadata.score or "")
 
     @property
     def threshold(self) -> float:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Codes, Floats, Mask
-from engine.catalogue.methods import BASELINE, Method
+from engine.catalogue.methods import BASELINE, CLINICAL_SCORE, YARDSTICKS, Method
 from engine.cohort.metadata import FEW_PATIENTS
 from engine.validation import estimates
 from engine.validation.estimates import Estimate, HeldOut, Interval
@@ -17,6 +17,12 @@ from engine.validation.estimates import Estimate, HeldOut, Interval
 NEGLIGIBLE_AUROC = 0.01
 # Removing less than this share of no model's log loss is of no use, however many patients make it measurable.
 NEGLIGIBLE_GAIN = 0.01
+# A gap in log loss of this many plain standard errors is significant at 5%, given overlapping training sets.
+# Another deal of the folds moves a small cohort's gap by about one, so a margin of one would let the seed choose.
+CLEAR_GAP = 2.5
+# Two models whose held-out risks never differ by more than this offer no second opinion on each other.
+_SAME_MODEL = 0.05
+_MOST_RIVALS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,23 +110,75 @@ Rule = Callable[[Floats, Floats], Codes]
 
 
 def recommend(results: list[ValidationResult]) -> SelectedModel | None:
-    """The simplest model whose log loss is within one standard error of the lowest.
+    """The simplest model whose log loss is not clearly above the lowest.
 
     With too few patients in a class there is no winner.
     """
     candidates = [result for result in results if result.method.name != BASELINE]
     if not candidates or candidates[0].held_out.rarest < FEW_PATIENTS:
         return None
-    errors = np.array([[(a.loss - b.loss).plain_error for a in candidates] for b in candidates])
-    complexity = np.array([result.method.complexity for result in candidates])
+    baseline = next((result for result in results if result.method.name == BASELINE), None)
+    margins = np.array([[_margin(best, other, baseline) for other in candidates] for best in candidates])
+    preferences = [_preference(result.method) for result in candidates]
+    ranks = np.array([sorted(preferences).index(each) for each in preferences])
 
     def rule(losses: Floats, _: Floats) -> Codes:
         gaps = losses - losses.min(axis=1, keepdims=True)
-        return np.where(gaps <= errors[losses.argmin(axis=1)], complexity + gaps / (1 + gaps), np.inf).argmin(
-            axis=1
-        )
+        kept = gaps <= margins[losses.argmin(axis=1)]
+        return np.where(kept, ranks + gaps / (1 + gaps), np.inf).argmin(axis=1)
 
     return _pick(candidates, rule)
+
+
+def _preference(method: Method) -> tuple[int, ...]:
+    """Lowest first: the score in use, then models with a curve, and within each kind the simplest.
+
+    The additive model is the penalised logistic one unless the data show a bend, so it leads its equals.
+    """
+    return method.name != CLINICAL_SCORE, not method.has_curve, method.complexity, method.name != "additive"
+
+
+def _margin(best: ValidationResult, other: ValidationResult, baseline: ValidationResult | None) -> float:
+    """How far the other's log loss may lie above the best's, and it still be recommended."""
+    error = (other.loss - best.loss).plain_error
+    # A wide margin for the clinical score would hide a real gain on current practice.
+    if best.held_out.revision == 0 or other.method.name == CLINICAL_SCORE:
+        return error
+    # Nor is simplicity worth half of a clear gain on no model.
+    if baseline and (gain := baseline.loss - best.loss).value > CLEAR_GAP * gain.plain_error:
+        return float(np.clip(gain.value / 2, error, CLEAR_GAP * error))
+    return CLEAR_GAP * error
+
+
+def rule_in_words(held_out: HeldOut) -> str:
+    """The rule that a run with these predictions follows, as a sentence."""
+    if held_out.revision == 0:
+        return "The recommended model is the simplest within one standard error of the lowest log loss."
+    curve = "" if held_out.time is None else ", with a preference for one that gives a curve over time"
+    return f"The recommended model is the simplest whose log loss is not clearly above the lowest{curve}."
+
+
+def rivals(model: ValidationResult, results: list[ValidationResult]) -> list[ValidationResult]:
+    """The best one or two other models that validated as well, from no other variables, and whose risks differ.
+
+    As well means a log loss at most one standard error above the model's.
+    """
+
+    def differ(first: ValidationResult, second: ValidationResult) -> bool:
+        gaps = abs(first.held_out.probabilities - second.held_out.probabilities)[first.held_out.scored]
+        return bool(gaps.max() > _SAME_MODEL)
+
+    found = [model]
+    for other in sorted(results, key=lambda result: result.loss.value):
+        gap = other.loss - model.loss
+        as_good = other.method.name not in YARDSTICKS and gap.value <= gap.plain_error
+        if (
+            as_good
+            and set(other.variables) <= set(model.variables)
+            and all(differ(other, each) for each in found)
+        ):
+            found.append(other)
+    return found[1 : 1 + _MOST_RIVALS]
 
 
 def shortest_form(forms: list[ValidationResult], full: SelectedModel) -> SelectedModel | None:

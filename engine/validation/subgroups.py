@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtr, pdtrc
 
+from engine.arrays import Mask
 from engine.cohort.holdout import MAX_CENTRES
 from engine.cohort.measurements import recognise
 from engine.cohort.metadata import FEW_PATIENTS, Cohort
@@ -66,6 +67,14 @@ def groups_by(cohort: Cohort, name: str) -> pd.Categorical:
     return pd.cut(column, [-np.inf, *cuts, np.inf], labels=names).array
 
 
+def _part(held_out: HeldOut, members: Mask) -> HeldOut:
+    """A group's predictions under its own IPCW, since one era or centre is followed for longer than another."""
+    tested = members & (held_out.folds[0] >= 0)
+    outcomes = held_out.outcomes.reweighted(np.where(tested, 0, -1))
+    # All are 0 if the longest followed left early. The cohort's weights are then the best that there is.
+    return (replace(held_out, outcomes=outcomes) if outcomes.known[tested].any() else held_out).among(members)
+
+
 def subgroups(held_out: HeldOut, code: int, groups: pd.Categorical) -> list[Subgroup]:
     """The largest groups, and the rows with no value. Every figure is for this class against the rest."""
     largest = np.sort(
@@ -73,7 +82,7 @@ def subgroups(held_out: HeldOut, code: int, groups: pd.Categorical) -> list[Subg
     )
     held_out, found = held_out.against_rest(code), []
     for at, name in [*((at, str(groups.categories[at])) for at in largest), (-1, "not recorded")]:
-        part = replace(held_out.among(groups.codes == at), even_folds=False)
+        part = replace(_part(held_out, groups.codes == at), even_folds=False)
         if rows := np.count_nonzero(part.scored[0]):
             cases = part.scored[0] & (part.y == 1)
             patients = (
@@ -93,7 +102,7 @@ def miscalibrated(held_out: HeldOut, code: int, groups: pd.Categorical) -> dict[
     """Observed / expected, in each group of 10 or more patients where it differs from 1 beyond chance."""
     held_out, found = held_out.against_rest(code), {}
     for at, name in enumerate(groups.categories):
-        part = held_out.among(groups.codes == at)
+        part = _part(held_out, groups.codes == at)
         rows = part.scored[0]
         if len(np.unique(part.groups[rows])) < FEW_PATIENTS:
             continue

@@ -50,12 +50,13 @@ def lead_in_words(lead: Interval) -> str:
 
 
 def _against(score: ValidationResult, name: str, lead: Interval) -> str:
+    """The end of a sentence about a model's AUROC."""
     if isnan(lead.value):
-        return f"{name} is recorded for too few patients with each outcome."
-    where, auroc = "Its", score.among(score.recorded).auroc.value
-    if score.recorded is not None:
-        where = f"{name} has gaps. Where it was recorded, the model's"
-    return f"{where} lead over {name}, which has {auroc:.2f}, is {lead:+z.3f}."
+        return f"; {name} is recorded for too few patients with each outcome"
+    auroc = score.among(score.recorded).auroc.value
+    if score.recorded is None:
+        return f", against {auroc:.2f} for {name}: a difference of {lead:+z.3f}"
+    return f"; where {name} was recorded it has {auroc:.2f}, and the difference is {lead:+z.3f}"
 
 
 def is_useful(pick: SelectedModel, results: list[ValidationResult], code: int) -> bool:
@@ -73,18 +74,17 @@ def risks_of(result: ValidationResult, cohort: CohortMetadata, code: int) -> str
 
 def _figure(pick: SelectedModel, cohort: CohortMetadata) -> str:
     value, low, high = pick.for_class(cohort.event).auroc
-    allowing = ", allowing for its having been picked" if pick.optimism else ""
-    figure = f"{value:.2f} (95% interval {low:.2f} to {high:.2f}) on patients that it had not seen{allowing}"
+    figure = f"{value:.2f} (95% CI {low:.2f} to {high:.2f}) on patients that it had not seen"
     if len(cohort.classes) == 2:
         return f"an AUROC of {figure}"
-    return (
-        f'an AUROC for "{cohort.classes[cohort.event]}" of {figure}; the mean over all '
-        f"{len(cohort.classes)} outcomes is {pick.auroc.value:.2f}"
-    )
+    return f'an AUROC for "{cohort.classes[cohort.event]}" of {figure}'
 
 
 def verdict(results: list[ValidationResult], pick: SelectedModel | None, cohort: CohortMetadata) -> Verdict:
-    """What the figures alone say. With more than two classes, it judges the event against the rest."""
+    """What the figures alone say: a sentence on how the model ranks patients, and one on its risks.
+
+    With more than two classes, it judges the event against the rest.
+    """
     models = [result for result in results if result.method.name != BASELINE]
     if not models:
         return Verdict("No model to compare", ["Only the no-model baseline has a result."])
@@ -98,38 +98,36 @@ def verdict(results: list[ValidationResult], pick: SelectedModel | None, cohort:
     named = {result.method.name: result.for_class(cohort.event) for result in results}
     score, ours = named.get(CLINICAL_SCORE), pick.for_class(cohort.event)
     score_name, is_score = cohort.label_of(cohort.score or ""), ours.result is score
-    name, figure = score_name if is_score else pick.result.method.label, _figure(pick, cohort)
-    lead = ours.lead_over(score) if score and not is_score else None
-    against = [_against(score, score_name, lead)] if score and lead else []
-    useful = is_useful(pick, results, cohort.event)
+    name, lead = ours.result.method.label, ours.lead_over(score) if score and not is_score else None
+    ranking = f"has {_figure(pick, cohort)}{_against(score, score_name, lead) if score and lead else ''}."
+    risks, useful = calibration(pick.result.held_out, cohort.event), is_useful(pick, results, cohort.event)
+    remarks = [risks.said_of(risks_of(pick.result, cohort, cohort.event))]
+    opening = f"{score_name if is_score else name}, the {'recommended' if useful else 'leading'} model,"
     if not ours.beats_chance:
-        coin = "0.50 is a coin toss, so these data do not show that it can tell patients apart."
-        headline, sentences = "No better than chance", [f"The rule picks {name}, with {figure}.", coin]
+        headline = "No better than chance"
+        remarks = [
+            "An AUROC of 0.50 is a coin toss, so these data do not show that it can tell patients apart."
+        ]
     elif not useful:
-        flat = "Its risks are not clearly more accurate than giving every patient the same risk."
         headline = "No clear gain on the cohort's rate"
-        sentences = [f"The rule picks {name}, with {figure}.", flat]
+        remarks = ["Its risks are not clearly more accurate than giving every patient the same risk."]
     elif is_score:
         headline = f"No clear gain on {score_name}"
-        sentences = [
-            f"Recommended: {name} itself, recalibrated to your patients, with {figure}.",
-            "No model's risks were clearly more accurate.",
-        ]
+        opening = f"No model gave clearly better risks than {score_name}, which is recommended and"
     elif lead and isnan(lead.value):
         headline = f"Cannot be compared with {score_name}"
-        sentences = [f"Recommended: {name}, with {figure}."]
     elif lead:
         headline = f"{judge(lead)} {'from' if judge(lead).startswith('No') else 'than'} {score_name}"
-        sentences = [f"Recommended: {name}, with {figure}."]
     else:
-        headline, sentences = f"Recommended: {name}", [f"It has {figure}."]
-    risks = calibration(pick.result.held_out, cohort.event)
-    sentences += [*against, risks.said_of(risks_of(pick.result, cohort, cohort.event))]
+        headline, opening = f"Recommended: {name}", "It"
     if held_out.variance_inflation == 1 and held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
-        wants = (
-            f"The test set has {held_out.rarest} patients in its smallest outcome group, and wants "
+        too_few = (
+            f"The test set's smallest outcome group has {held_out.rarest} patients, and a firm answer needs "
             f"{EVENTS_FOR_A_HOLD_OUT}."
         )
-        return Verdict(f"Cannot tell yet. {headline}", [*sentences, wants])
+        question = f"whether a model beats {score_name}" if score else "how well the model does"
+        faults = remarks if risks.faults or not useful else []
+        sentences = [f"{score_name if is_score else name}, the leading model, {ranking}", too_few, *faults]
+        return Verdict(f"Cannot tell yet {question}", sentences)
     ahead = lead.low > 0 if lead else score is None
-    return Verdict(headline, sentences, useful and ahead and not risks.faults)
+    return Verdict(headline, [f"{opening} {ranking}", *remarks], useful and ahead and not risks.faults)

@@ -150,11 +150,11 @@ def test_a_recalibrated_score_says_so_and_gives_its_own_ratio(studied, patients)
     frame["Risk"] = (score * died[has].mean() / 5 / score[has].mean()).round(5)
     evidence = evidence_of(studied(frame, clinical_score="Risk", exclude=["Risk"]))
     plot, _, table = performance.risks(evidence, evidence.score, 1)
-    assert table.rows[0]["Model"] == "Clinical score, recalibrated"
+    assert table.rows[0]["Model"] == "Risk, recalibrated"
     assert all("their observed / expected is 5.00" in exhibit.note for exhibit in (plot, table))
     folds = evidence.score.held_out.folds[0]
     fair = np.mean([roc_auc_score(died[has & (folds == at)], score[has & (folds == at)]) for at in (0, 1)])
-    row = next(row for row in performance.league(evidence).rows if row["Model"].startswith("Clinical"))
+    row = next(row for row in performance.league(evidence).rows if row["Model"].startswith("Risk"))
     assert row["Where the score was recorded"] == f"{fair:.2f}"
 
 
@@ -187,7 +187,7 @@ def test_with_three_classes_each_figure_is_of_the_class_that_it_names(three_clas
     assert aurocs["Died"] > mean + 0.05
     page_one = pack_text(evidence)[0]
     assert f'an AUROC for "Died" of {aurocs["Died"]:.2f}' in page_one
-    assert f"the mean over all 3 outcomes is {mean:.2f}" in page_one
+    assert row["Mean of all outcomes"] == f"{mean:.2f}"
 
 
 def test_with_three_classes_each_has_its_own_drivers(three_classes, monkeypatch):

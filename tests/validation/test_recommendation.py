@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
 
-from engine.validation.comparison import recommend, shortest_form
+from engine.cohort.outcomes.observed import Outcomes
+from engine.validation.comparison import recommend, rivals, shortest_form
 from engine.validation.estimates import resamples
 from engine.validation.subgroups import grouping_columns, groups_by, miscalibrated, subgroups
 from engine.validation.verdict import verdict
@@ -36,6 +40,75 @@ def test_the_simpler_model_wins_unless_the_other_is_clearly_more_accurate():
     assert close.loss.value > forest.loss.value
     assert recommend([forest, close]).result is close
     assert recommend([forest, far]).result is forest
+
+
+def behind_by(errors, name, best, y=Y, log_odds=LOG_ODDS, rate=None):
+    """A model whose log loss lies this many standard errors above the best's, by shrinking towards a `rate`."""
+    noise = np.random.default_rng(2).normal(size=len(y))
+    towards = log_odds + noise if rate is None else logit(rate)
+
+    def made(share):
+        return validated(name, y, log_odds + share * (towards - log_odds))
+
+    def excess(share):
+        gap = made(share).loss - best.loss
+        return gap.value / gap.plain_error - errors
+
+    return made(brentq(excess, 1e-3, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "errors", "revision", "kept"),
+    [
+        ("logistic", 2.3, 1, True),
+        ("logistic", 2.7, 1, False),
+        ("logistic", 1.2, 0, False),
+        ("clinical-score", 1.2, 1, False),
+    ],
+)
+def test_the_margin_for_simplicity(name, errors, revision, kept):
+    forest = validated("random-forest", Y, LOG_ODDS)
+    pair = [forest, behind_by(errors, name, forest)]
+    pair = [replace(each, held_out=replace(each.held_out, revision=revision)) for each in pair]
+    assert recommend(pair).result is pair[kept]
+
+
+def test_simplicity_never_costs_half_of_a_clear_gain():
+    y, log_odds = drawn(80, seed=3)
+    forest, flat = (
+        validated("random-forest", y, log_odds),
+        validated("baseline", y, np.full(80, logit(y.mean()))),
+    )
+    weak = behind_by(2.4, "logistic", forest, y, log_odds, y.mean())
+    assert weak.loss.value > (forest.loss.value + flat.loss.value) / 2
+    assert recommend([forest, weak]).result is weak
+    assert recommend([forest, weak, flat]).result is forest
+
+
+def test_the_additive_model_leads_its_equals_whichever_has_the_lower_loss():
+    straight = validated("penalised-logistic", Y, LOG_ODDS)
+    additive = behind_by(1.5, "additive", straight)
+    assert recommend([straight, additive]).result is additive
+
+
+def test_a_rival_is_as_good_needs_no_other_variable_and_is_no_copy():
+    model = validated("logistic", Y, blurred(0.8))
+    better, worse = validated("blend", Y, LOG_ODDS), validated("svm", Y, blurred(0.3))
+    copy, wider = (
+        validated("additive", Y, blurred(0.8)),
+        validated("xgboost", Y, blurred(0.9, 1), n_variables=31),
+    )
+    assert rivals(model, [model, worse, copy, wider, better]) == [better]
+
+
+def test_a_subgroup_followed_for_less_long_has_censoring_weights_of_its_own():
+    """A fifth of each era die. Half of the later era is lost on day 5, and none of the earlier."""
+    later, lost = np.arange(400) >= 200, np.arange(400) >= 300
+    y = ((np.arange(400) % 5 == 0) & ~lost).astype(np.intp)
+    time = np.select([lost, y == 0, later], [5.0, 30, 8], 2)
+    held_out = replace(held(y, np.full(400, 0.2)), outcomes=Outcomes(y, 1.0 * ~lost, time).reweighted())
+    found = subgroups(held_out, 1, pd.Categorical(later))
+    assert [group.observed_over_expected.value for group in found] == pytest.approx([1, 1])
 
 
 def test_with_no_choice_there_is_no_optimism_and_the_baseline_is_never_picked():
@@ -90,7 +163,7 @@ def test_four_events_give_no_winner(metadata):
 def test_noise_is_no_better_than_chance(metadata):
     found = judged(metadata, *noise_models(0)[2])
     assert (found.headline, found.favourable) == ("No better than chance", False)
-    assert "Recommended" not in str(found)
+    assert "recommended" not in str(found).lower()
 
 
 @pytest.mark.parametrize(
@@ -117,7 +190,7 @@ def test_green_needs_better_risks_than_the_cohorts_rate(metadata):
     weak, found = against_no_model(*drawn(6_000, signal=0.21, centre=-2))
     assert 0.5 < weak.auroc.low < weak.auroc.value < 0.58
     assert (found.headline, found.favourable) == ("No clear gain on the cohort's rate", False)
-    assert "Recommended" not in str(found)
+    assert "recommended" not in str(found).lower()
     assert against_no_model(Y, LOG_ODDS)[1].favourable
 
 
@@ -130,7 +203,7 @@ def test_a_centre_is_named_when_it_has_too_many_events_or_too_few():
 
 def test_a_small_hold_out_cannot_tell_yet(metadata):
     found = judged(metadata, validated("logistic", Y[:200], LOG_ODDS[:200], folds=0))
-    assert (found.headline, found.favourable) == ("Cannot tell yet. Recommended: Logistic regression", False)
+    assert (found.headline, found.favourable) == ("Cannot tell yet how well the model does", False)
     assert judged(metadata, validated("logistic", Y, LOG_ODDS, folds=0)).favourable
 
 
