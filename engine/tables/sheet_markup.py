@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from engine.errors import InputError
@@ -47,11 +47,10 @@ class Markup:
         member = str(PurePosixPath("/xl", next(targets, ""))).lstrip("/")
         if member not in archive.namelist():
             return cls()
-        # A quoted or escaped sign is only printed, and does not multiply.
         percent = _BUILT_IN_PERCENT | {
             element.get("numFmtId", "")
             for element in elements("xl/styles.xml", "{*}numFmts/{*}numFmt")
-            if "%" in re.sub(r'"[^"]*"|[\\_*].', "", element.get("formatCode", ""))
+            if _multiplies(element.get("formatCode", ""))
         }
         styles = enumerate(elements("xl/styles.xml", "{*}cellXfs/{*}xf"))
         xml = archive.read(member)
@@ -94,6 +93,26 @@ def _column(letters: bytes) -> int:
 
 def _letters(column: int) -> str:
     return _letters(column // 26 - 1) + chr(ord("A") + column % 26) if column >= 0 else ""
+
+
+def _multiplies(number_format: str) -> bool:
+    """Whether a format shows a percentage. A quoted or escaped sign is only printed."""
+    return "%" in re.sub(r'"[^"]*"|[\\_*].', "", number_format)
+
+
+def xls_percentages(path: Path, sheet: str) -> list[Place]:
+    """The cells that show a percentage in a workbook of Excel 97 to 2003."""
+    import xlrd
+
+    with xlrd.open_workbook(
+        path, io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
+    ) as book:
+        formats = {key for key, each in book.format_map.items() if _multiplies(each.format_str or "")}
+        styles = {at for at, style in enumerate(book.xf_list) if style.format_key in formats}
+        if not styles:
+            return []
+        rows = enumerate(book.sheet_by_name(sheet).get_rows())
+        return [(row, at) for row, cells in rows for at, cell in enumerate(cells) if cell.xf_index in styles]
 
 
 def with_percent_signs(archive: zipfile.ZipFile) -> io.BytesIO | None:

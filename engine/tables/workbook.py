@@ -18,7 +18,7 @@ from engine.tables.grid import Cells, Field, Grid
 from engine.tables.layout import HEAD_ROWS, Header, find_header
 from engine.tables.limits import check_size
 from engine.tables.picking import picked_positions
-from engine.tables.sheet_markup import PERCENT, Markup, Place, with_percent_signs
+from engine.tables.sheet_markup import PERCENT, Markup, Place, with_percent_signs, xls_percentages
 from engine.tables.table import Note
 from engine.text import counted, quoted
 
@@ -70,6 +70,11 @@ def read_workbook(path: Path, source: Source, names_only: bool = False) -> Grid:
         notes.append(Note(kind="sheet", count=1, sentence=sentence))
     titles = {at: " ".join(header.names[at].split()) for at in kept}
     percentages = markup.percentages() if merges else _marked_percentages(rows)
+    if archive is None:
+        percentages = xls_percentages(path, sheet.name)
+    elif path.suffix.lower() == ".xlsb":
+        sentence = "An .xlsb cell shown as 55% is read as 0.55. If it has any, save it as .xlsx."
+        notes.append(Note(kind="percent", count=0, sentence=sentence))
     shown = {at for at, name in titles.items() if source.columns.get(name, ColumnSpec()).percent_as_shown}
     scaled = _scale(rows, [place for place in percentages if place[0] >= header.rows and place[1] in shown])
     unsaved = Counter(column for row, column in markup.unsaved_formulas() if row >= header.rows)

@@ -4,6 +4,7 @@ from datetime import date, datetime
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -43,6 +44,15 @@ def test_a_cell_is_read_as_the_number_shown(sheet):
         assert table.frame.lvef.tolist() == [shown for shown, _ in cells]
 
     check()
+
+
+def test_a_percentage_in_an_old_workbook_is_read_as_shown(tmp_path):
+    page = (book := xlwt.Workbook()).add_sheet("Echo")
+    page.write(0, 1, "lvef")
+    for row, (value, form) in enumerate([(0.55, "0%"), (48, "General"), (0.305, "0.0%"), (61, '0"%"')], 1):
+        page.write(row, 1, value, xlwt.easyxf(num_format_str=form))
+    book.save(tmp_path / "a.xls")
+    assert read_table(Source(path="a.xls"), tmp_path).frame.lvef.tolist() == [55, 48, 30.5, 61]
 
 
 def test_a_model_fitted_on_stored_fractions_still_gets_them(sheet):
