@@ -72,7 +72,9 @@ def _export(
     def table(name: str) -> Table:
         return read_like(sources[name], metadata.readings[name], read) if name in sources else read(own[name])
 
-    by_name = steps.with_sources([Source(path=name) for name in own])
+    # An identifier alone may be another hospital's patient's, so only corrections that rest on more are kept.
+    fixes = [fix for fix in steps.corrections if len(fix.by) > 1]
+    by_name = steps.with_sources([Source(path=name) for name in own]).changed(corrections=fixes)
     assembly = assemble(by_name, lambda source: table(source.path))
     names = {name: str(require_column(name, assembly, "a variable of the model").name) for name in needed}
     # Numbered by position, so that the cohort's rows can be found again in the table.

@@ -9,13 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from engine.cohort.assembly.linking import MAIN, Assembly, require_column
-from engine.cohort.assembly.steps import add_scores, assemble
+from engine.cohort.assembly.new_variables import with_intervals
+from engine.cohort.assembly.steps import add_derived, assemble
 from engine.cohort.metadata import CohortMetadata, Variable
 from engine.cohort.new_data import row_checks
 from engine.cohort.new_data.coding import respelt
 from engine.cohort.new_data.rereading import like_the_studys, read_like
 from engine.errors import InputError
 from engine.recipe import CohortRecipe, DerivedScore, Join, Labs, Source
+from engine.recipe.cohort import Derived
 from engine.tables import Column, Table, level_key
 from engine.tables.lookup import find
 from engine.text import listed
@@ -75,14 +77,17 @@ def read_patients(
 
 def raw_inputs(
     recipe: CohortRecipe, cohort: CohortMetadata, needed: list[str], at_hand: Collection[str] = ()
-) -> tuple[list[DerivedScore], list[str]]:
-    """The scores to compute, and the columns to be given. A score `at_hand` stands only if its parts are not."""
-    scores: list[DerivedScore] = []
+) -> tuple[list[Derived], list[str]]:
+    """The scores and new variables to compute, and the columns to be given.
+
+    One `at_hand` stands only if its parts are not. A time between dates is given, since a form takes no dates.
+    """
+    scores: list[Derived] = []
     inputs = list(needed)
     # Last first, since one score can be a part of the next.
-    for score in reversed(recipe.scores):
-        if score.column in inputs:
-            parts = [find(part.column, cohort.readings[MAIN], score.column) for part in score.inputs.values()]
+    for score in reversed(recipe.derived):
+        if score.column in inputs and (isinstance(score, DerivedScore) or score.operation != "interval"):
+            parts = [find(part, cohort.readings[MAIN], score.column) for part in score.parts]
             if score.column not in at_hand or all(part in at_hand for part in parts):
                 scores.insert(0, score)
                 at = inputs.index(score.column)
@@ -113,6 +118,7 @@ def _through_recipe(
     others: bool = False,
 ) -> Patients:
     given = [link.changed(source=Source(path=link.name)) for link in recipe.linked if link.name in read]
+    read[MAIN] = with_intervals(read[MAIN], recipe)
     scores, inputs = raw_inputs(recipe, cohort, needed, read[MAIN].columns)
     known, names = variables_of(cohort), _names(read[MAIN], recipe, cohort)
     computed = [score.column for score in scores]
@@ -159,8 +165,9 @@ def _through_recipe(
     if any(as_given.origin.get(name) for name in inputs):
         notes += row_checks.undated(as_given.frame, dates, unreadable[MAIN])
     for score in scores:
-        faults += row_checks.set_aside_unknown_options(assembly, score, known)
-        add_scores(assembly, [score], recipe.plausible)
+        if isinstance(score, DerivedScore):
+            faults += row_checks.set_aside_unknown_options(assembly, score, known)
+        add_derived(assembly, [score], recipe.plausible)
     notes += row_checks.ineligible(assembly, recipe, cohort)
     held = [
         name for name, column in assembly.columns.items() if others and name in known and not column.problem
