@@ -68,10 +68,10 @@ def add_reading_options(parser: ArgumentParser) -> None:
         help="read only rows with COL>=X, COL<=X, COL=A,B, or any value in COL",
     )
     for name, (metavar, purpose) in _COLUMN_OPTIONS.items():
-        group.add_argument(f"--{name}", action="append", type=_pair, metavar=metavar, help=purpose)
+        group.add_argument(f"--{name}", action="append", type=column_and_value, metavar=metavar, help=purpose)
 
 
-def _pair(option: str) -> tuple[str, str]:
+def column_and_value(option: str) -> tuple[str, str]:
     column, equals, value = option.rpartition("=")
     if not equals:
         raise ArgumentTypeError("write the column's name, then =, then the value")

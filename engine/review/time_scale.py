@@ -41,8 +41,8 @@ class TimeScale:
 
     @property
     def ticks(self) -> Floats:
-        span = self.shown(self.end) * (1 + _NEARLY)
-        step = next((step for step in _STEPS[self.unit] if span / step < _MOST_TICKS + 1), span / _MOST_TICKS)
+        span = self.shown(self.end) * (1 + _NEARLY / 2)
+        step = next((step for step in _STEPS[self.unit] if span / step < _MOST_TICKS + 1), np.inf)
         if span < 2 * step:
             step = round_amount(span / 4)
         return self.in_given_unit(np.arange(span // step + 1) * step)
@@ -54,7 +54,7 @@ class TimeScale:
     @property
     def landmarks(self) -> Floats:
         """Up to four times at which results are usually quoted."""
-        usual = [each for each in _LANDMARKS[self.unit] if each <= self.shown(self.end) * (1 + _NEARLY)]
+        usual = [each for each in _LANDMARKS[self.unit] if each <= self.shown(self.end) * (1 + _NEARLY / 2)]
         return self.in_given_unit(np.array(usual[-4:], float)) if len(usual) > 1 else self.ticks[1:][-4:]
 
     def in_given_unit(self, times: Floats) -> Floats:

@@ -129,10 +129,8 @@ def test_the_flow_ends_with_the_rows_of_table_one(evidence):
 def test_survival_runs_to_the_horizon_in_the_follow_ups_unit(evidence):
     outcome = evidence.recipe.outcome.changed(horizon=720, horizon_unit="hours")
     in_hours = replace(evidence, recipe=evidence.recipe.changed(outcome=outcome))
-    assert list(survival(in_hours, evidence.focus)[1].rows[0]) == [
-        "At risk, by days",
-        *["0", "6", "12", "18", "24", "30"],
-    ]
+    across = survival(in_hours, evidence.focus)[0].figure.layout.xaxis
+    assert (across.title.text, " ".join(across.ticktext)) == ("Days", "0 5 10 15 20 25 30")
 
 
 def test_a_rare_event_gets_a_threshold_that_flags_someone(plain):

@@ -42,7 +42,7 @@ def test_the_pack_shows_what_the_screen_shows(evidence, printed, body):
         *performance.consequences(evidence, model, 1),
         *performance.head_to_head(evidence),
         *robustness.shorter_forms(evidence),
-        *survival(evidence, model),
+        *survival(replace(evidence, smallest=5), model),
     ]
     assert len(on_screen) >= 15
     for exhibit in on_screen:

@@ -1,73 +1,48 @@
-"""Exhibits for an outcome with follow-up time."""
+"""Exhibits of a validated model whose outcome has a follow-up time."""
 
+import numpy as np
+import pandas as pd
+
+from engine.errors import InputError
 from engine.exhibit import Exhibit
-from engine.figures.performance import forest
-from engine.figures.survival import kaplan_meier
 from engine.report.evidence import Evidence
+from engine.report.exhibits.incidence import curve_exhibits
+from engine.report.exhibits.ratios import regression_exhibits
+from engine.review.endpoint import Endpoint, cohort_endpoint
+from engine.review.group_curves import group_curves
+from engine.review.ratios import ratios_of
 from engine.validation.comparison import ValidationResult
-from engine.validation.survival import MARKED, Cox, cox, survival_by_risk
 
+RISK_GROUPS = ("Lowest third", "Middle third", "Highest third")
 _MOST_VARIABLES = 8
 _EVENTS_A_VARIABLE = 10
 
 
-def p_value(p: float | None) -> str:
-    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
 def survival(evidence: Evidence, model: ValidationResult) -> list[Exhibit]:
+    """Curves by thirds of held-out risk in the first repeat, and a Cox model of the main variables."""
     outcome = evidence.recipe.outcome
     if outcome is None or outcome.horizon_time is None:
         return []
-    curves = survival_by_risk(model.held_out, evidence.cohort, outcome.horizon_time)
-    competing = " A competing event is taken as the end of follow-up." if outcome.competing else ""
-    test = f" Log-rank p: {p_value(curves.log_rank_p)}." if curves.log_rank_p is not None else ""
-    note = f"Kaplan-Meier curves with 95% bands, by thirds of held-out risk.{test}{competing}"
-    at_risk = [
-        {f"At risk, by {outcome.unit}": name}
-        | {
-            f"{time:.4g}": evidence.count(int(n))
-            for time, n in zip(curves.times[MARKED], counts[MARKED], strict=True)
-        }
-        for name, counts in curves.at_risk.items()
-    ]
+    endpoint, held_out = cohort_endpoint(evidence.cohort, outcome), model.held_out
+    tested, risks = endpoint.take(held_out.folds[0] >= 0).first_rows(), held_out.probabilities[0, :, 1]
+    thirds = np.searchsorted(np.quantile(risks[tested.rows], [1 / 3, 2 / 3]), risks)
+    curves = group_curves(tested, pd.Categorical.from_codes(thirds, RISK_GROUPS), outcome.horizon_time)
     return [
-        Exhibit("Time to the event, by predicted risk", note, figure=kaplan_meier(curves, outcome.unit)),
-        Exhibit("Numbers at risk", rows=at_risk),
-        *_hazards(evidence, model, outcome.horizon_time),
+        *curve_exhibits(curves, "held-out risk", smallest=evidence.smallest),
+        *_hazards(evidence, model, endpoint.until(outcome.horizon_time)),
     ]
 
 
-def _hazards(evidence: Evidence, model: ValidationResult, horizon: float) -> list[Exhibit]:
-    most = min(_MOST_VARIABLES, max(2, evidence.metadata.events // _EVENTS_A_VARIABLE))
-    found = cox(
-        evidence.cohort, horizon, [evidence.metadata.names.index(name) for name in model.variables[:most]]
+def _hazards(evidence: Evidence, model: ValidationResult, endpoint: Endpoint) -> list[Exhibit]:
+    metadata = evidence.metadata
+    most = min(_MOST_VARIABLES, max(2, metadata.events // _EVENTS_A_VARIABLE))
+    chosen = [metadata.names.index(name) for name in model.variables[:most]]
+    try:
+        found = ratios_of(endpoint, [metadata.variables[at] for at in chosen], evidence.cohort.X[:, chosen])
+    except InputError as error:
+        return [Exhibit("Hazard ratios", "No Cox model can be fitted.", [{"Why": str(error)}])]
+    caveat = (
+        "These are the model's main variables, up to the horizon. They were chosen on these same patients, so the "
+        "ratios describe and do not validate."
     )
-    if not isinstance(found, Cox):
-        return [
-            Exhibit("Hazard ratios", "No Cox model can be fitted.", [{"Why": reason} for reason in found])
-        ]
-    rows = [
-        {"Term": term, "Hazard ratio (95% interval)": str(ratio), "p": p_value(p)}
-        | {"Steady over time": f"{'Doubtful' if steady < 0.05 else 'No sign against'} (p {p_value(steady)})"}
-        for term, ratio, p, steady in zip(
-            found.terms, found.hazard_ratios, found.p, found.proportional_p, strict=True
-        )
-    ]
-    whole = (
-        f"{found.patients:,} patients and {evidence.count(found.events)} events. Concordance "
-        f"{found.concordance:.2f}; likelihood-ratio "
-        f"p {p_value(found.likelihood_ratio_p)}; Wald p {p_value(found.wald_p)}. The variables were "
-        "chosen on these same patients, "
-        "so these figures describe and do not validate."
-    )
-    unused = "".join(f" Not used: {reason}" for reason in found.unusable)
-    plot = forest(found.terms, found.hazard_ratios, "Hazard ratio, with 95% interval", 1, log=True)
-    return [
-        Exhibit(
-            "Hazard ratios of the model's main variables",
-            "From a Cox model. Right of 1 means a higher hazard.",
-            figure=plot,
-        ),
-        Exhibit("The Cox model", whole + unused, rows),
-    ]
+    return regression_exhibits(found, evidence.smallest, caveat)

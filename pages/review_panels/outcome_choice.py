@@ -1,0 +1,142 @@
+"""Choosing the outcome that curves or ratios describe. It starts as the study's, and changes nothing in it."""
+
+import re
+
+import streamlit as st
+
+from engine.cohort.outcomes.classes import MAX_CLASSES
+from engine.cohort.outcomes.follow_up import stated_unit
+from engine.errors import InputError
+from engine.recipe import Outcome
+from engine.recipe.cohort import DAYS_IN, TimeUnit
+from engine.review.endpoint import NO_HORIZON
+from engine.tables import as_categories, level_key
+from engine.tables.lookup import find
+from engine.text import words
+from pages.review_panels.view import View
+
+# Names only propose what the boxes start with, where the user sees it.
+_STATUS = re.compile(r"(status|event|outcome|death|dead|died|fustat)\b")
+_TIME = re.compile(r"(time|follow ?up|survival)\b")
+_CENSORED = re.compile(r"\b(cens\w*|alive)\b")
+_NONE_CENSORED = "None of them"
+_WIDTH = 190
+
+
+def chosen_outcome(view: View, timed: bool) -> Outcome:
+    """Draws its boxes in the current row. Refuses, with what to choose next, until they are filled in."""
+    data = view.data
+    own = view.recipe.outcome if data.coding else None
+    own_column, own_time = (
+        name and find(name, data.assembly.columns, "the outcome")
+        for name in (own and own.column, own and own.time)
+    )
+    column = _column(view, "Outcome", data.variables, own_column or _proposed(data.variables, _STATUS))
+    if column is None:
+        raise InputError("Choose the column that says what happened to each patient.")
+    if own is None or data.coding is None or column != own_column:
+        own, own_time, first = None, None, None
+    else:
+        first = data.coding.event_value
+    values = list(own.groups) if own and own.groups else _values(view, column)
+    event = st.selectbox(
+        "Event",
+        values,
+        values.index(first) if first in values else None,
+        placeholder="Choose",
+        width=_WIDTH - 40,
+        **view.kept(f"event:{column}:{first}"),
+    )
+    kinds = ("number", "date") if view.recipe.time_zero else ("number",)
+    times = [name for name in data.groupable if data.kind(name) in kinds and name != column]
+    proposed = own_time or (_proposed(times, _TIME) if timed or not own else None)
+    time = _column(view, "Follow-up time", times, proposed, optional=not timed)
+    if event is None:
+        raise InputError("Choose the event to count.")
+    if own and time == own_time and (time or not timed):
+        if event == first:
+            return own
+        if time and level_key(event) in map(level_key, own.competing):
+            rest = [each for each in own.competing if level_key(each) != level_key(event)]
+            return own.changed(
+                event=event, competing=[*rest, first, *own.same_as_event], same_as_event=(), label=None
+            )
+    outcome = Outcome(column=column, event=event, groups=own.groups if own else {})
+    if time is None:
+        if timed:
+            raise InputError("Choose the column that says how long each patient was followed.")
+        return outcome
+    unit = own.unit if own and time == own_time else _unit(view, time)
+    others = [value for value in values if value != event]
+    censored = _censored(view, column, others)
+    competing = [value for value in others if value not in censored]
+    return outcome.changed(
+        time=time, horizon=NO_HORIZON, unit=unit, horizon_unit=unit, censored=censored, competing=competing
+    )
+
+
+def unless_the_studys(view: View, outcome: Outcome) -> Outcome | None:
+    """None for the study's own outcome, so that a pinned view follows changes to it."""
+    return None if outcome == view.recipe.outcome else outcome
+
+
+def _proposed(names: list[str], pattern: re.Pattern[str]) -> str | None:
+    return next((name for name in names if pattern.search(words(name))), None)
+
+
+def _column(
+    view: View, label: str, names: list[str], first: str | None, optional: bool = False
+) -> str | None:
+    options = ["", *names] if optional else names
+    name = st.selectbox(
+        label,
+        options,
+        options.index(first) if first in options else 0 if optional else None,
+        lambda name: view.data.label(name) if name else "None (odds ratios)",
+        placeholder="Choose",
+        width=_WIDTH,
+        **view.kept(f"{label}:{first}:{optional}"),
+    )
+    return name or None
+
+
+def _values(view: View, column: str) -> list[str]:
+    values, no_value = (
+        view.data.assembly.frame[column][view.data.eligible],
+        view.data.assembly.columns[column].proposed_missing,
+    )
+    if values.nunique() > MAX_CLASSES:
+        raise InputError(
+            f'"{column}" has over {MAX_CLASSES} different values. Choose another, or band it under New variable.'
+        )
+    return [
+        value
+        for value in as_categories(values).cat.remove_unused_categories().cat.categories
+        if value not in no_value
+    ]
+
+
+def _unit(view: View, time: str) -> TimeUnit:
+    if view.data.kind(time) == "date":
+        return "days"
+    units = list(DAYS_IN)
+    stated = stated_unit(view.data.assembly.columns[time])
+    return stated or st.selectbox("In", units, units.index("days"), width=110, **view.kept(f"unit:{time}"))
+
+
+def _censored(view: View, column: str, others: list[str]) -> list[str]:
+    """As in a study, a lone other status is censoring, and several must be told apart."""
+    if len(others) < 2:
+        return others
+    chosen = st.multiselect(
+        "Censored",
+        [*others, _NONE_CENSORED],
+        [value for value in others if _CENSORED.search(words(value))],
+        help="Statuses that only mean that follow-up ended. The rest are competing events, which rule the event out.",
+        placeholder="Choose",
+        width=_WIDTH + 20,
+        **view.kept(f"censored:{column}:{others}"),
+    )
+    if not chosen:
+        raise InputError("Under Censored, choose the statuses that only mean that follow-up ended.")
+    return [value for value in chosen if value in others]
