@@ -20,22 +20,37 @@ _SHADES = (*SERIES, GREY, "#6A4C93", "#8C6D31", "#B5CF6B", "#AD494A", PALE, "#17
 
 @dataclass(frozen=True)
 class Scale:
-    """A number's axis. A logarithmic one is drawn as logarithms with ticks of its own, so that bars suit it too."""
+    """A number's axis. A logarithmic one is drawn as logarithms with ticks of its own, so that bars suit it too.
+
+    `offset` is added first, to give 0 a place.
+    """
 
     title: str
     logarithmic: bool = False
+    offset: float = 0.0
+
+    @classmethod
+    def suiting(cls, title: str, values: Floats, logarithmic: bool) -> "Scale":
+        """Negative values get a plain scale, whatever is asked for."""
+        if not logarithmic or values.min() < 0 or not values.any():
+            return cls(title)
+        return cls(title, True, 0.0 if values.all() else 10 ** np.floor(np.log10(values[values > 0].min())))
 
     def placed(self, values: Floats) -> Floats:
-        return np.log10(values) if self.logarithmic else values
+        return np.log10(values + self.offset) if self.logarithmic else values
+
+    def value_at(self, places: Floats) -> Floats:
+        return 10**places - self.offset if self.logarithmic else places
 
     def axis(self, values: Floats) -> dict[str, Any]:
         if not self.logarithmic:
             return axis(plain(self.title), exponentformat="none")
-        low, high = np.log10([values.min(), values.max()])
+        low, high = self.placed(np.array([values.min(), values.max()]))
         steps = (1,) if high - low > 3 else (1, 2, 5) if high - low > 0.8 else range(1, 10)
         ticks = [step * 10.0**power for power in range(int(np.floor(low)), int(high) + 2) for step in steps]
+        ticks = [0, *ticks] if self.offset else ticks
         text = [f"{tick:,.10g}" for tick in ticks]
-        return axis(plain(f"{self.title}, log scale"), tickvals=np.log10(ticks), ticktext=text)
+        return axis(plain(f"{self.title}, log scale"), tickvals=self.placed(np.array(ticks)), ticktext=text)
 
 
 def drawn_rows(positions: Codes, *columns: Floats, most: int = MOST_POINTS) -> Codes:
@@ -65,7 +80,7 @@ def histogram(
     edges: Floats, counts: Floats, scale: Scale, values: Floats, rows: Codes, numbers: Codes
 ) -> go.Figure:
     """`rows` are drawn as points under the bars, and `numbers` are every row's in the file."""
-    ends = 10**edges if scale.logarithmic else edges
+    ends = scale.value_at(edges)
     bars = go.Bar(
         x=(edges[1:] + edges[:-1]) / 2,
         y=counts,
@@ -164,7 +179,7 @@ def _points(x: Floats, y: Floats, rows: Codes, numbers: Codes, *columns: Floats)
         x=x,
         y=y,
         mode="markers",
-        marker={"color": BLUE, "size": 7, "opacity": 0.45},
+        marker={"color": BLUE, "size": 7, "opacity": 0.5 if len(rows) < 300 else 0.3},
         customdata=rows.tolist(),
         hovertext=np.array(
             [f"Row {row}: {', '.join(f'{each:,.8g}' for each in values)}" for row, *values in cells]

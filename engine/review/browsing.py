@@ -63,15 +63,16 @@ def spelt_rows(data: Reviewed, positions: Sequence[int] | Codes, names: list[str
             assembly.as_read[name].loc[numbers] if name in assembly.as_read and cells.isna().any() else cells
         )
         columns[name] = [
-            f"{_spelt(cell) or 'missing'} *"
+            f"{spelt_cell(cell) or 'missing'} *"
             if (name, row) in corrected
-            else _spelt(cell) or (_spelt(was) and f"[{_spelt(was)}]")
+            else spelt_cell(cell) or (spelt_cell(was) and f"[{spelt_cell(was)}]")
             for row, cell, was in zip(numbers, cells, read, strict=True)
         ]
     return columns
 
 
-def _spelt(cell: Any) -> str:
+def spelt_cell(cell: Any) -> str:
+    """A cell for the screen, with a long fraction rounded."""
     if isinstance(cell, float) and cell % 1 > 0:
         return f"{cell:.7g}" if abs(cell) < 1e5 else f"{cell:.2f}"
     return cell_text(cell) or ""

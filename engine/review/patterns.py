@@ -34,13 +34,18 @@ def missing_by(data: Reviewed, grouping: Grouping) -> pd.DataFrame:
     return pd.DataFrame(np.reshape(blanks, (-1, len(sizes))) / np.maximum(sizes, 1), names, grouping.names)
 
 
+def is_calendar(name: str) -> bool:
+    """Whether a column of numbers is named as a date or a year."""
+    return bool(_CALENDAR.search(words(name)))
+
+
 def calendars(data: Reviewed) -> list[str]:
     """The columns that can place a row in time: time zero, and then the most complete."""
     frame = data.assembly.frame
     names = [
         name
         for name in data.groupable
-        if (data.kind(name) == "date" or (data.kind(name) == "number" and _CALENDAR.search(words(name))))
+        if (data.kind(name) == "date" or (data.kind(name) == "number" and is_calendar(name)))
         and frame[name][data.rows].nunique() > 1
     ]
     return sorted(

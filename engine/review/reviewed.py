@@ -1,5 +1,6 @@
 """The rows under review, with or without an outcome, and the groups that a column puts them in."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -27,6 +28,8 @@ from engine.text import listed
 MOST_GROUPS = 12
 OTHER = "Other"
 _PERIODS = 8
+_RANGE = re.compile(r"([<≤>≥]?)=? ?(-?\d+(?:\.\d+)?)(?!,\d)")
+_SIDES = {"<": -1, "≤": -1, "": 0, "≥": 1, ">": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +126,7 @@ class Reviewed:
         return replace(self, rows=rows, scope=scope)
 
 
-def reviewed(recipe: CohortRecipe, assembly: Assembly) -> Reviewed:
+def under_review(recipe: CohortRecipe, assembly: Assembly) -> Reviewed:
     """An outcome that is not yet complete is left aside: the Data screen says what it lacks."""
     eligible = eligibility(recipe, assembly)[-1][1]
     coding, target = None, None
@@ -143,6 +146,7 @@ def reviewed(recipe: CohortRecipe, assembly: Assembly) -> Reviewed:
     identifiers = [*who.identifiers, *filter(None, [code_column(who, assembly)])]
     if coding and recipe.outcome and (recipe.outcome.time or recipe.outcome.groups):
         assembly, target = _with_outcome(assembly, coding), STUDY_OUTCOME
+    assembly = replace(assembly, frame=_with_ranges_in_order(assembly.frame))
     cautions = lapsed_warnings(assembly)
     if doubted := [name for name, column in assembly.columns.items() if column.problem]:
         cautions.append(f"Not summarised until you say how to read them: {listed(doubted, 5)}.")
@@ -159,6 +163,20 @@ def reviewed(recipe: CohortRecipe, assembly: Assembly) -> Reviewed:
         coding,
         target,
     )
+
+
+def _with_ranges_in_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """Categories such as "<=20", "20-50" and ">50" go by size, where their signs would put them out of order."""
+    frame = frame.copy(deep=False)
+    for name in frame.select_dtypes("category"):
+        levels = frame[name].cat.categories
+        ranges = [_RANGE.match(level) for level in levels[: MOST_GROUPS + 1]]
+        if len(levels) <= MOST_GROUPS and all(ranges):
+            sizes = [(float(each[2]), _SIDES[each[1]]) for each in ranges if each]
+            frame[name] = frame[name].cat.reorder_categories(
+                [level for _, level in sorted(zip(sizes, levels, strict=True))]
+            )
+    return frame
 
 
 def _with_outcome(assembly: Assembly, coding: OutcomeCoding) -> Assembly:
@@ -234,3 +252,6 @@ def periods(calendar: pd.Series, most: int | None = None) -> pd.Categorical:
 
 def _are_years(column: pd.Series) -> bool:
     return bool(column.dropna().between(1900, 2200).all())
+
+
+reviewed = under_review

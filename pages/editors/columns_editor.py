@@ -7,17 +7,20 @@ import pandas as pd
 import streamlit as st
 
 from engine.recipe import ColumnSpec, ColumnType, Recipe, Source
+from engine.review.browsing import spelt_cell
 from engine.studies.study import Study
 from engine.tables import ENCODINGS, Column, Table, sheet_names
 from engine.tables.table import Answer, Ask
 from engine.text import counted, listed
 from pages.editors.picking import picker
 from pages.widgets.bound import bound, edit
+from pages.widgets.tables import grid_width
 from pages.widgets.text import literal
 
 _TYPES = list(get_args(ColumnType))
 _DATE_ORDERS = {"dmy": "Day, month, year", "mdy": "Month, day, year", "ymd": "Year, month, day"}
 _SHOWN = 3
+_EXAMPLES_LENGTH = 26
 
 
 def with_source(recipe: Recipe, at: int, **changes: Any) -> Recipe:
@@ -179,7 +182,7 @@ def columns_editor(study: Study, at: int, source: Source, table: Table) -> None:
         {
             "name": name,
             "type": column.type,
-            "examples": ", ".join(_spell(value) for value in head[name].dropna().unique()[:4]),
+            "examples": _examples(head[name]),
             "blank": column.missing / len(table.frame),
             "label": column.label if column.label != name else "",
             "unit": column.unit or "",
@@ -203,7 +206,7 @@ def columns_editor(study: Study, at: int, source: Source, table: Table) -> None:
         column_config={
             "name": "Column",
             "type": st.column_config.SelectboxColumn("Read as", options=_TYPES, required=True),
-            "examples": st.column_config.TextColumn("Examples", width="medium"),
+            "examples": st.column_config.TextColumn("Examples", width=grid_width(shown["examples"])),
             "blank": st.column_config.NumberColumn("Missing", format="percent", step=0.01),
             "label": "Label",
             "unit": "Unit",
@@ -227,8 +230,13 @@ def columns_editor(study: Study, at: int, source: Source, table: Table) -> None:
         )
 
 
-def _spell(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")[:30]
+def _examples(column: pd.Series) -> str:
+    """As many whole values as fit. Only words are ever cut, and then visibly."""
+    texts = [spelt_cell(value) for value in column.dropna().unique()[:4]]
+    while len(texts) > 1 and len("; ".join(texts)) > _EXAMPLES_LENGTH:
+        texts.pop()
+    text = "; ".join(texts)
+    return text if len(text) <= _EXAMPLES_LENGTH else f"{text[: _EXAMPLES_LENGTH - 1]}…"
 
 
 def _corrections(fields: Mapping[str, str | None]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Which columns are in the models and which are left out, and the user's say in it."""
 
-import pandas as pd
 import streamlit as st
 
 from engine.cohort.assembly.linking import Assembly
@@ -10,6 +9,7 @@ from engine.studies.study import Study
 from engine.text import counted, listed
 from pages.editors.settings_editor import limiting
 from pages.widgets.bound import bound, setting
+from pages.widgets.tables import long_table
 from pages.widgets.text import literal
 
 _SUSPECT = ("leak", "question")
@@ -59,8 +59,8 @@ def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Cohort
         width=360,
     )
     if others := [found for found in (cohort.excluded if cohort else ()) if found not in suspects]:
-        left_out = pd.DataFrame({"Also left out": found.column, "Why": found.reason} for found in others)
-        st.dataframe(left_out, hide_index=True, alt="The other columns left out of the models, and why")
+        left_out = [{"Also left out": found.column, "Why": found.reason} for found in others]
+        long_table(left_out, "The other columns left out of the models, and why")
 
 
 def _not_the_outcome(recipe: Recipe, assembly: Assembly) -> list[str]:
@@ -115,19 +115,17 @@ def _choices(study: Study, recipe: Recipe, assembly: Assembly, cohort: CohortMet
 def _in_the_models(recipe: Recipe, cohort: CohortMetadata) -> None:
     variables = [cohort.variables[at] for at in cohort.predictors]
     st.subheader(f"In the models: {counted(len(variables), 'variable')}", anchor=False)
-    rows = pd.DataFrame(
+    rows = [
         {
             "Variable": variable.title,
-            "Values": ", ".join(variable.levels[:6])
+            "Values": listed(variable.levels, 4)
             or f"{variable.spell(variable.low or 0)} to {variable.spell(variable.high or 0)}",
             "Known in time": "Confirmed" if variable.name in recipe.known else "Not yet confirmed",
         }
         for variable in variables
-    )
-    st.dataframe(
-        rows, hide_index=True, height=min(320, 35 * len(rows) + 38), alt="The variables in the models"
-    )
-    st.caption("After a run, Compare models asks you to confirm the few that the recommended model leans on.")
+    ]
+    note = "After a run, Compare models asks you to confirm the few that the recommended model leans on."
+    long_table(rows, "The variables in the models", note)
 
 
 def _override(study: Study, recipe: Recipe, found: Exclusion) -> None:

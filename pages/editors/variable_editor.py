@@ -127,7 +127,7 @@ def _details(operation: Operation, first: pd.Series, key: str) -> dict[str, Any]
 
 
 def _cuts(values: pd.Series, key: str) -> dict[str, Any] | None:
-    sides = {"above": "The band above: 14 or more", "below": "The band below: 14 or less"}
+    sides = {"above": "The higher band", "below": "The lower band"}
     with st.container(horizontal=True):
         example = "; ".join(
             dict.fromkeys(f"{cut:.10g}" for cut in values.quantile([0.25, 0.5, 0.75], "lower").round(2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -12,6 +13,7 @@ from engine.text import counted
 from pages.review_panels.row_dialog import ask_for_row
 from pages.review_panels.view import View
 from pages.widgets.bound import edit
+from pages.widgets.clicks import on_click
 from pages.widgets.tables import grid_width, table_footer
 from pages.widgets.text import literal
 
@@ -43,7 +45,7 @@ def show_rows(view: View) -> None:
     if len(positions):
         names = list(
             dict.fromkeys(
-                [*data.identifiers[:1], *(chosen or every[:_MOST_COLUMNS]), *filter(None, [sort_by])]
+                [*data.identifiers[:1], *filter(None, [sort_by]), *(chosen or every[:_MOST_COLUMNS])]
             )
         )
         place, pages = st.container(), -(-len(positions) // _ROWS_A_PAGE)
@@ -77,11 +79,9 @@ def clickable_grid(
     on_heading: Callable[[str], None] | None = None,
 ) -> None:
     """Text in a grid whose own sorting is off, since that would sort one page, and numbers as words."""
-    key, columns = view.state(name), view.data.assembly.columns
+    columns = view.data.assembly.columns
 
-    def clicked() -> None:
-        selection = st.session_state[key]["selection"]
-        st.session_state[key] = {"selection": {"rows": [], "columns": [], "cells": []}}
+    def clicked(selection: Any) -> None:
         if selection["cells"]:
             on_cell(*selection["cells"][0])
         elif selection["columns"] and on_heading:
@@ -98,16 +98,15 @@ def clickable_grid(
         for each, texts in cells.items()
     }
     frame = pd.DataFrame(cells)
-    st.dataframe(
+    st.container(key=f"paged-grid-{name}").dataframe(
         frame,
         hide_index=True,
         column_config=config,
         height=min(336, 30 * len(frame) + 38),
         row_height=30,
-        key=key,
-        on_select=clicked,
         selection_mode=["single-cell", "single-column"],
         alt="Rows of the file",
+        **on_click(name, clicked),
     )
 
 

@@ -7,6 +7,7 @@ import streamlit as st
 from engine.recipe.views import TableOneView, VariablesView
 from engine.report.exhibits.describing import table_one_exhibit, table_one_variables
 from engine.report.exhibits.variables import variable_exhibits
+from engine.review.patterns import is_calendar
 from pages.review_panels.row_dialog import ask_for_row
 from pages.review_panels.view import View, show_view
 
@@ -16,7 +17,8 @@ _VARIABLES_A_PAGE = 40
 def show_variables(view: View) -> None:
     data, outcome = view.data, view.recipe.outcome
     others = [name for name in data.variables if not outcome or name not in (outcome.column, outcome.time)]
-    first = next(filter(data.is_continuous, others[:20]), (others or data.groupable)[0])
+    measured = (name for name in others[:20] if data.is_continuous(name) and not is_calendar(name))
+    first = next(measured, (others or data.groupable)[0])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.session_state.setdefault(view.state("variable"), first)
         name = st.selectbox(

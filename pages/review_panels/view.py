@@ -12,7 +12,7 @@ from engine.recipe import CohortRecipe, Recipe
 from engine.recipe.views import AnyView, Pin, Scope
 from engine.report.documents.pack import SMALLEST_CELL
 from engine.report.exhibits.pinned import publishable
-from engine.review.reviewed import Reviewed, reviewed
+from engine.review.reviewed import Reviewed, under_review
 from engine.studies.study import Study
 from pages.state import loaded
 from pages.widgets.bound import edit
@@ -51,7 +51,7 @@ def _key(study: Study, recipe: Recipe) -> str:
 
 @st.cache_resource(max_entries=3, show_spinner="Looking through the rows")
 def _reviewed(key: str, _study: Study, _recipe: Recipe) -> Reviewed:
-    return reviewed(_recipe, loaded.assembly(_study, _recipe))
+    return under_review(_recipe, loaded.assembly(_study, _recipe))
 
 
 def view_of(study: Study, recipe: Recipe) -> View:

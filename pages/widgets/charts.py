@@ -7,6 +7,7 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from pages.widgets.clicks import on_click
 from pages.widgets.saving import footer
 
 _CONFIG = {"displayModeBar": False, "showSendToCloud": False}
@@ -21,7 +22,8 @@ def chart(
 ) -> None:
     """`on_point` is called with the `customdata` of a point that is clicked."""
     if on_point:
-        _clickable(figure, alt, on_point)
+        clicks = on_click("chart", partial(_clicked, on_point))
+        st.plotly_chart(figure, config=_CONFIG, alt=alt, selection_mode="points", **clicks)
     else:
         st.plotly_chart(figure, config=_CONFIG, alt=alt, key=key)
     kinds = {"svg": "As SVG, for print", "png": "As PNG, for slides"}
@@ -37,18 +39,10 @@ def _image(figure: go.Figure, title: str, kind: Any, synthetic: bool) -> bytes:
     return image(figure, kind, f"Synthetic data. {title}" if synthetic else title)
 
 
-def _clickable(figure: go.Figure, alt: str, on_point: Callable[[int], None]) -> None:
-    # A new key after each click lets go of the point, so that it can be clicked again.
-    clicks = st.session_state.setdefault("chart-clicks", 0)
-    key = f"clickable:{clicks}"
-
-    def clicked() -> None:
-        st.session_state["chart-clicks"] = clicks + 1
-        for point in st.session_state[key]["selection"]["points"][:1]:
-            if isinstance(place := point.get("customdata"), int):
-                on_point(place)
-
-    st.plotly_chart(figure, config=_CONFIG, alt=alt, key=key, on_select=clicked, selection_mode="points")
+def _clicked(on_point: Callable[[int], None], selection: Any) -> None:
+    for point in selection["points"][:1]:
+        if isinstance(place := point.get("customdata"), int):
+            on_point(place)
 
 
 def live_chart(draw: Callable[[int], go.Figure], frame: int, alt: str, scope: str) -> None:

@@ -38,6 +38,16 @@ def table(
     table_footer(whole or (lambda: Exhibit(alt, note, lines)), note)
 
 
+def long_table(rows: list[dict[str, str]], alt: str, note: str = "") -> None:
+    """Text in a grid that scrolls, for what may be hundreds of rows."""
+    frame = pd.DataFrame(rows)
+    widths = {
+        name: st.column_config.TextColumn(width=grid_width([name, *frame[name]], 640)) for name in rows[0]
+    }
+    st.dataframe(frame, hide_index=True, column_config=widths, height=min(320, 35 * len(rows) + 38), alt=alt)
+    table_footer(lambda: Exhibit(alt, note, rows), note)
+
+
 def table_footer(saved: Callable[[], Exhibit], note: str = "") -> None:
     footer(note, {"As an Excel workbook": ("table.xlsx", lambda synthetic: workbook([saved()], synthetic))})
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from engine.cohort.filters import describe
 from engine.exhibit import Exhibit
+from engine.figures.style import clipped
 from engine.recipe.views import STUDY_OUTCOME, TableOneView
 from engine.report.small_cells import HIDDEN, hidden
-from engine.review.reviewed import Reviewed, groups_of, pooled
+from engine.review.reviewed import OTHER, Reviewed, groups_of, pooled
 from engine.review.table_one import VariableSummary, summarised
 from engine.review.tallies import Grouping, Tally
 from engine.text import p_value
@@ -58,6 +59,14 @@ def grouping_by(data: Reviewed, name: str | None, smallest: int = 0) -> Grouping
     names = list(shown.categories)
     # A pool of unlike groups is not compared, and neither are the blanks.
     uncompared = (blank in names) + (shown is not groups)
+    if (
+        not any(character.isalpha() for each in groups.categories if each != blank for character in each)
+        and data.kind(name) != "date"
+    ):
+        # A bare 0 or 1 says little at the head of a column.
+        names = [
+            each if each in (blank, OTHER) else f"{clipped(data.label(name), 20)} {each}" for each in names
+        ]
     return Grouping(shown.codes.astype(np.intp), names, data.patients, len(names) - uncompared)
 
 

@@ -42,14 +42,8 @@ def variable_exhibits(data: Reviewed, view: VariablesView, smallest: int = 0) ->
         who = "Too few patients have" if smallest else "No row in view has"
         raise InputError(f"{who} a value of {' and of '.join(map(data.label, names))}.")
     numbers = [name for name in names if data.is_continuous(name)]
-    scales = [
-        Scale(
-            data.title(name),
-            view.logarithmic
-            and bool(data.numbers(name)[data.rows & ~np.isnan(data.numbers(name))].min() > 0),
-        )
-        for name in numbers
-    ]
+    columns = {name: data.assembly.frame[name][data.rows].dropna().to_numpy() for name in numbers}
+    scales = [Scale.suiting(data.title(name), values, view.logarithmic) for name, values in columns.items()]
     match numbers, [name for name in names if name not in numbers]:
         case [number], []:
             exhibits = _one_number(data, number, scales[0], recorded, smallest)
@@ -63,7 +57,7 @@ def variable_exhibits(data: Reviewed, view: VariablesView, smallest: int = 0) ->
             exhibits = _category_by_group(data, names[0], names[1], smallest)
     notes = [exhibits[0].note, scope_note(data), _gaps(data, names, smallest)]
     if view.logarithmic and not all(scale.logarithmic for scale in scales):
-        notes.append("Values of 0 or less cannot go on a log scale.")
+        notes.append("Negative values cannot go on a log scale.")
     return [replace(exhibits[0], note=" ".join(filter(None, notes))), *exhibits[1:]]
 
 
