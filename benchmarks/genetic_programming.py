@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Comparison, duration, median_seconds
-from engine.models.published.discriminant import GeneticDiscriminant
+from engine.models.published.discriminant import PUBLISHED, GeneticDiscriminant
 from engine.models.training import Codes, Floats
 from engine.optimizers.genetic_programming.search import Evolution, GeneticProgramming, Goal
 
@@ -52,7 +52,7 @@ def _against_operon() -> Comparison:
 
     def evolve() -> Evolution:
         search = GeneticProgramming(_POPULATION, 2 * _PROGRAMS // _POPULATION, max_size=_MAX_SIZE)
-        return search.minimise(X, [Goal(2.0 * y - 1, soft=True)], np.random.default_rng(0))
+        return search.minimise(X, [Goal(2.0 * y - 1)], np.random.default_rng(0))
 
     work = evolve()
     ours = median_seconds(evolve) / work.programs_run
@@ -66,7 +66,7 @@ def _against_operon() -> Comparison:
 
 def _the_papers_budget() -> str:
     X, y = _cohort(0)
-    model = GeneticDiscriminant(_POPULATION, _PAPERS_GENERATIONS, 0)
+    model = GeneticDiscriminant(_POPULATION, _PAPERS_GENERATIONS, 0, **PUBLISHED)
     seconds = median_seconds(lambda: model.fit(X[:_ROWS], y[:_ROWS]), 1)
     return f"The paper's {_PAPERS_GENERATIONS:,} generations: {duration(seconds)}."
 

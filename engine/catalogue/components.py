@@ -15,7 +15,8 @@ from engine.catalogue.context import FitContext
 from engine.models.balancing import Balancing
 from engine.models.encoding import Scaling
 from engine.models.imputers import MELD_BANDS, Statistic
-from engine.models.published import discriminant, lssvr
+from engine.models.published import lssvr
+from engine.models.published.stepwise_forest import RANDOMISED
 from engine.models.survival.cox import CoxHazards
 from engine.models.survival.forest import SurvivalForest
 
@@ -47,11 +48,13 @@ def _wrapper(selector: type, context: FitContext, fixed_size: bool = False) -> A
     selection = context.analysis.selection
     return selector(
         selection.max_variables,
-        *context.budget((24, 20), (None, 50)),
+        *context.budget((16, 12), (None, 25)),
         context.seed,
         variable_size=not (fixed_size or selection.fixed_size),
         categorical=context.cohort.categorical,
         forced=context.positions(selection.force),
+        max_rows=context.budget(2_500, 5_000),
+        random_control=context.final and selector is not models.RandomSelector,
         n_jobs=1,
     )
 
@@ -59,7 +62,12 @@ def _wrapper(selector: type, context: FitContext, fixed_size: bool = False) -> A
 def _wrapper_part(label: str, selector: type, **options: Any) -> Component:
     build = partial(_wrapper, selector, **options)
     return Component(
-        label, build, lambda n, p: 0.08 + 0.42 * min(n, 5) ** 2 * min(5 * p, 1), full=12, selects=True
+        label,
+        build,
+        lambda n, p: 0.06 + 0.25 * min(n, 3.75) ** 2 * min(5 * p, 1),
+        full=12,
+        selects=True,
+        revision=1,
     )
 
 
@@ -67,10 +75,10 @@ def _stepwise(context: FitContext) -> Any:
     selection = context.analysis.selection
     return models.ForestStepwiseSelector(
         selection.max_variables,
-        context.budget(80, 400),
+        context.budget(40, 200),
         context.seed,
-        n_steps=context.budget(5, None),
-        max_rows=context.budget(1_500, 5_000),
+        n_steps=context.budget(4, None),
+        max_rows=context.budget(6_000, 15_000),
         fixed_size=selection.fixed_size,
         categorical=context.cohort.categorical,
         forced=context.positions(selection.force),
@@ -102,7 +110,7 @@ def _lssvr(label: str, optimizer: lssvr.estimators.Optimizer) -> Component:
 
 def _discriminant(context: FitContext) -> Any:
     return models.GeneticDiscriminant(
-        **context.budget(discriminant.QUICK, discriminant.FULL),
+        n_generations=context.budget(40, 200),
         random_state=context.seed,
         event=context.cohort.event,
         missed_case_penalty=context.analysis.missed_case_penalty,
@@ -135,7 +143,7 @@ SELECTORS = {
     "ga": _wrapper_part("Genetic algorithm", models.GeneticSelector),
     "random-subsets": _wrapper_part("Random subsets", models.RandomSelector),
     "stepwise": Component(
-        "Stepwise forest", _stepwise, lambda n, p: 0.15 + 0.2 * min(n, 1.5), full=16, selects=True
+        "Stepwise forest", _stepwise, lambda n, p: 0.1 + 0.12 * min(n, 9), full=16, selects=True, revision=1
     ),
 }
 FORM_SIZES = (3, 5, 8, 12, 20)
@@ -229,6 +237,23 @@ CLASSIFIERS = {
         own_held_out=True,
         curve=True,
     ),
+    "extra-trees": Component(
+        "Extremely randomised trees",
+        lambda context: models.ForestClassifier(
+            context.trees(context.budget(150, 500)), random_state=context.seed, **RANDOMISED
+        ),
+        lambda n, p: 0.03 + 0.1 * min(n, 10) * p**0.5,
+        full=3.3,
+        scaling="robust",
+        own_held_out=True,
+    ),
+    "weighted-knn": Component(
+        "Distance-weighted kNN",
+        lambda context: models.NeighbourEnsembleClassifier(context.budget(12, 36), context.seed),
+        lambda n, p: 0.01 + 0.025 * n,
+        full=3,
+        scaling="robust",
+    ),
     "knn": Component(
         "kNN",
         lambda context: models.NeighbourClassifier(random_state=context.seed),
@@ -237,9 +262,11 @@ CLASSIFIERS = {
     ),
     "bayes-forest": Component(
         "Naive Bayes into a forest",
-        lambda context: models.BayesForestClassifier(random_state=context.seed),
-        lambda n, p: 0.09 + 0.04 * n + 0.04 * n * p,
-        scaling="none",
+        lambda context: models.BayesForestClassifier(context.trees(100), context.seed, scaling="none"),
+        lambda n, p: 0.04 + 0.03 * min(n, 10) + 0.03 * n * p,
+        scaling="robust",
+        own_held_out=True,
+        revision=1,
     ),
     "llssvr-crpso": _lssvr("LLS-SVR + cautious PSO", "cautious-pso"),
     "llssvr-pso": _lssvr("LLS-SVR + plain PSO", "pso"),
@@ -247,10 +274,12 @@ CLASSIFIERS = {
     "genetic-programming": Component(
         "Genetic programming",
         _discriminant,
-        lambda n, p: 0.04 + 0.15 * n,
-        full=8,
+        lambda n, p: 0.02 + 0.03 * n + 0.05 * n * p,
+        full=3,
         scaling="none",
         selects=True,
+        own_held_out=True,
+        revision=1,
     ),
     "xgboost": Component(
         "XGBoost",

@@ -14,6 +14,7 @@ from engine.errors import InputError
 from engine.models.balancing import Balancing
 from engine.models.calibration import INNER_FOLDS, CalibratedClassifier
 from engine.models.pipeline import ClinicalPipeline
+from engine.models.selection.consensus import ConsensusPipeline
 from engine.models.survival.pipeline import SurvivalPipeline
 from engine.recipe import Analysis, Recipe
 
@@ -81,6 +82,11 @@ class Method:
         return CLASSIFIERS[self.classifier].curve
 
     @property
+    def in_rounds(self) -> bool:
+        """Whether its selector searches, and so runs in rounds that also calibrate it."""
+        return self.selector is not None and SELECTORS[self.selector].selects
+
+    @property
     def complexity(self) -> int:
         """How hard it is to explain to a committee; only the order matters."""
         return CLASSIFIERS[self.classifier].complexity
@@ -93,7 +99,10 @@ class Method:
     def pipeline(self, context: FitContext) -> ClinicalPipeline:
         classifier = CLASSIFIERS[self.classifier]
         usable = [context.score()] if self.name == CLINICAL_SCORE else self.only or context.cohort.predictors
-        return (SurvivalPipeline if self.has_curve else ClinicalPipeline)(
+        kind = (
+            SurvivalPipeline if self.has_curve else ConsensusPipeline if self.in_rounds else ClinicalPipeline
+        )
+        return kind(
             classifier.build(context),
             imputer=IMPUTERS[self.imputer].build(context) if self.imputer else None,
             selector=SELECTORS[self.selector].build(context) if self.selector else None,
@@ -125,6 +134,9 @@ class Method:
             )
             if part.selects:
                 variables = min(variables, analysis.selection.max_variables)
+        if self.in_rounds:
+            # A selector's guess covers all its rounds.
+            return one_fit
         refits = self.selector or self.balancing != "none" or not CLASSIFIERS[self.classifier].own_held_out
         return one_fit * (1 + 0.6 * bool(refits) * (1 if rows > _ROWS_FOR_ONE_REFIT else INNER_FOLDS))
 
@@ -141,17 +153,17 @@ _ENTRIES = (
     _single("additive", default=True),
     _single("random-forest", default=True),
     _single("blend", default=True),
-    Method("aco-knn", "Ant colony + kNN", "knn", "aco", default=True),
+    Method("aco-knn", "Ant colony + kNN", "weighted-knn", "aco", default=True),
     _single("bayes-forest", default=True),
-    Method("stepwise-forest", "Stepwise forest", "random-forest", "stepwise", "score-bands", default=True),
+    Method("stepwise-forest", "Stepwise forest", "extra-trees", "stepwise", "score-bands", default=True),
     _single("llssvr-crpso", default=True),
     _single("genetic-programming", default=True),
     *(
         Method(name, f"Short form, {size} variables", "form", f"top-{size}")
         for name, size in _FORMS_OF["penalised-logistic"].items()
     ),
-    Method("ga-knn", "Genetic algorithm + kNN", "knn", "ga"),
-    Method("random-knn", "Random subsets + kNN", "knn", "random-subsets"),
+    Method("ga-knn", "Genetic algorithm + kNN", "weighted-knn", "ga"),
+    Method("random-knn", "Random subsets + kNN", "weighted-knn", "random-subsets"),
 )
 CATALOGUE = {method.name: method for method in _ENTRIES}
 # The methods that need a follow-up time. With one, the two full models run by default.

@@ -12,6 +12,7 @@ from engine.models.forest import ForestClassifier
 from engine.models.imputers import ScoreBandImputer, TreeImputer
 from engine.models.logistic import TunedLogisticClassifier
 from engine.models.neighbours.classifier import NeighbourClassifier
+from engine.models.neighbours.ensemble import NeighbourEnsembleClassifier
 from engine.models.pipeline import ClinicalPipeline
 from engine.models.published.ant_colony import AntColonySelector
 from engine.models.published.bayes_forest import BayesForestClassifier
@@ -39,6 +40,7 @@ __all__ = [
     "LogLSSVRRegressor",
     "NaiveBayesClassifier",
     "NeighbourClassifier",
+    "NeighbourEnsembleClassifier",
     "ProbabilisticNetworkClassifier",
     "RandomSelector",
     "ScoreBandImputer",

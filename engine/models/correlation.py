@@ -25,3 +25,9 @@ def without_duplicates(order: Codes, correlations: Floats, always: int = 0) -> C
         if not (correlations[variable, kept] > DUPLICATE).any():
             kept.append(variable)
     return np.array(kept, np.intp)
+
+
+def redundancy(columns: Floats, weights: Floats) -> Floats:
+    """How many columns say what each says: its squared correlations summed, less what chance would give."""
+    alike = strongest_correlations(columns, np.arange(columns.shape[1]), weights) ** 2
+    return np.maximum(alike.sum(axis=1) - (len(alike) - 1) / len(columns), 1)

@@ -1,7 +1,8 @@
 """A random forest that keeps its out-of-bag predictions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 import numpy as np
 from sklearn import config_context
@@ -33,6 +34,12 @@ class ForestClassifier(TreeClassifier):
         Seeds every random choice.
     max_depth
         The most splits on a path. None sets no limit.
+    splitter
+        "random" draws each threshold at random, which makes extremely randomised trees.
+    shrinkage
+        Hierarchical shrinkage: a split among this many rows keeps half of its effect.
+    monotone
+        Whether the second of two classes must grow likelier with every column.
 
     Attributes
     ----------
@@ -55,6 +62,10 @@ class ForestClassifier(TreeClassifier):
     min_samples_leaf: int | None = None
     random_state: Seed = None
     max_depth: int | None = None
+    _: KW_ONLY
+    splitter: Literal["best", "random"] = "best"
+    shrinkage: float = 0.0
+    monotone: bool = False
 
     def _fit(self, training: Training) -> None:
         if self.n_estimators < 1:
@@ -66,7 +77,12 @@ class ForestClassifier(TreeClassifier):
         leaf = self.min_samples_leaf or max(3, min(len(X), MAX_ROWS_A_TREE) // 400)
         state = np.random.RandomState(0)
         grower = DecisionTreeRegressor(
-            max_depth=self.max_depth, min_samples_leaf=leaf, max_features="sqrt", random_state=state
+            splitter=self.splitter,
+            max_depth=self.max_depth,
+            min_samples_leaf=leaf,
+            max_features="sqrt",
+            monotonic_cst=np.ones(X.shape[1], int) if self.monotone else None,
+            random_state=state,
         )
         grown, unseen = [], np.empty((self.n_estimators, len(X)), bool)
         with config_context(assume_finite=True):
@@ -83,11 +99,21 @@ class ForestClassifier(TreeClassifier):
             left=np.concatenate([tree.children_left for tree in grown]),
             right=np.concatenate([tree.children_right for tree in grown]),
         )
+        if self.shrinkage:
+            self._shrink(np.concatenate([tree.weighted_n_node_samples for tree in grown]))
         self.held_out_proba_ = None
         # A row is not out of the bag while another row of the same patient is in it.
         if not training.has_repeats:
             votes = self.by_class(self._sums(training.X, unseen), unseen.sum(axis=0)) + 1e-6 * training.prior
             self.held_out_proba_ = votes / votes.sum(axis=1, keepdims=True)
+
+    def _shrink(self, sizes: Floats) -> None:
+        """Shrink each node's step from its parent, the more the fewer rows that had. A level at a time."""
+        grown, level = self.values_.copy(), self.roots_
+        while len(level := level[self.nodes_["left"][level] > 0]):
+            parents, level = np.tile(level, 2), np.r_[self.nodes_["left"][level], self.nodes_["right"][level]]
+            kept = sizes[parents, None] / (sizes[parents, None] + self.shrinkage)
+            self.values_[level] = self.values_[parents] + kept * (grown[level] - grown[parents])
 
     def _bags(self, training: Training) -> Iterator[Floats]:
         """How often each tree draws each row, with odds in proportion to its weight."""

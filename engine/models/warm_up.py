@@ -2,12 +2,20 @@
 
 import numpy as np
 
-from engine.models import ForestStepwiseSelector, GeneticDiscriminant, NeighbourClassifier
+from engine.models import (
+    ForestStepwiseSelector,
+    GeneticDiscriminant,
+    NeighbourClassifier,
+    NeighbourEnsembleClassifier,
+)
+from engine.models.survival.forest import SurvivalForest
 
 
 def compile_kernels() -> None:
     X, y = np.arange(24.0).reshape(12, 2), np.arange(12) % 2
     NeighbourClassifier(random_state=0).fit(X, y).predict(X)
+    NeighbourEnsembleClassifier(random_state=0).fit(X, y).predict(X)
+    SurvivalForest(5, n_estimators=1).fit(X, np.c_[np.arange(12), y]).predict(X)
     GeneticDiscriminant(8, 2, 0).fit(X, y).predict(X)
     ForestStepwiseSelector(1, 2, 0).fit(X, y)
 

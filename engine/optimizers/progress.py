@@ -1,22 +1,29 @@
 """The history that every search keeps, and how a caller watches or cancels one."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 
 class Step(TypedDict):
-    """One iteration: the best cost so far, the population's mean cost, and its spread from 0 to 1."""
+    """One iteration: the best cost so far, the population's mean cost, and its spread from 0 to 1.
+
+    A caller may add the `round` of a repeated search, the items of the best subset so far (`chosen`), and
+    the best cost that a `random` search has reached on the same budget.
+    """
 
     iteration: int
     of: int
     best: float
     mean: float
     diversity: float
+    round: NotRequired[int]
+    chosen: NotRequired[list[int]]
+    random: NotRequired[float]
 
 
 Watcher = Callable[[Step], None]
@@ -35,6 +42,12 @@ def watching(watcher: Watcher | None) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+def annotated(more: Callable[[], dict[str, Any]] = dict, **fields: Any) -> AbstractContextManager[None]:
+    """Add the fields, and what `more` returns, to each step in this block, if somebody is watching."""
+    watcher = _watcher.get()
+    return watching(watcher and (lambda step: watcher(cast(Step, step | fields | more()))))
 
 
 def record(history: list[Step], of: int, costs: ArrayLike, diversity: float, iteration: int = 0) -> None:

@@ -57,7 +57,7 @@ def class_weighted_accuracy(result: ValidationResult, cohort: Cohort) -> float:
 
 def experiments(cohort: Cohort, context: FitContext) -> Findings:
     train, test = _split(_scaled(cohort, context), context.seed)
-    hybrid = BayesForestClassifier(random_state=context.seed, balancing="none").set_params(**PUBLISHED)
+    hybrid = BayesForestClassifier(random_state=context.seed).set_params(**PUBLISHED)
     rows = []
     for name in ("bayes-forest", *_COMPARATORS):
         for balancing in _BALANCINGS:

@@ -9,6 +9,7 @@ from engine.cohort.measurements import recognise
 from engine.cohort.metadata import Cohort
 from engine.models import ClinicalPipeline
 from engine.models.discrimination import training_auroc
+from engine.models.published.stepwise_forest import PUBLISHED
 from engine.models.training import fit_on
 from engine.papers.findings import Bars, Findings, Lines, Paper
 from engine.papers.protocol import as_the_papers_do
@@ -24,7 +25,8 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
     training = training.with_features(
         fit_on(IMPUTERS["score-bands"].build(context), training).transform(training.X)
     )
-    selector = fit_on(SELECTORS["stepwise"].build(context).set_params(n_steps=None), training)
+    budget = {"n_estimators": context.budget(80, 400), "max_rows": context.budget(1_500, 5_000)}
+    selector = fit_on(SELECTORS["stepwise"].build(context).set_params(**PUBLISHED, **budget), training)
     forest = ClinicalPipeline(
         CLASSIFIERS["random-forest"].build(context).set_params(n_estimators=context.budget(60, 500)),
         categorical=cohort.metadata.categorical,

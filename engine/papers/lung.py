@@ -23,7 +23,10 @@ _MAPPED_VARIABLES = 25
 
 
 def _selector(context: FitContext, round_: int = 0) -> AntColonySelector:
-    return SELECTORS["aco"].build(context).set_params(**PUBLISHED, random_state=context.seed + round_)
+    budget = {"n_ants": context.budget(24, None), "n_iterations": context.budget(20, 50), "max_rows": 5_000}
+    return (
+        SELECTORS["aco"].build(context).set_params(**PUBLISHED, **budget, random_state=context.seed + round_)
+    )
 
 
 def _prepared(cohort: Cohort, context: FitContext) -> Training:
@@ -33,7 +36,7 @@ def _prepared(cohort: Cohort, context: FitContext) -> Training:
         # Equal numbers of rows are not equal classes once censoring has weighted them.
         training = balanced(training, "class-weights", context.seed)
     problem = _selector(context).problem(training)
-    kept = problem.free[without_duplicates(np.arange(len(problem.free)), problem.correlations()[0])]
+    kept = problem.free[without_duplicates(np.arange(len(problem.free)), problem.correlations())]
     dropped = np.isin(np.arange(training.X.shape[1]), np.setdiff1d(problem.free, kept))
     return training.with_features(np.where(dropped, np.nan, training.X))
 

@@ -10,7 +10,7 @@ from engine.catalogue.methods import CATALOGUE, confined
 from engine.cohort.metadata import Cohort
 from engine.models import ClinicalPipeline
 from engine.models.discrimination import training_auroc
-from engine.models.published.discriminant import DIVISION_NOTE, PUBLISHED
+from engine.models.published.discriminant import PAPER_GENERATIONS, PUBLISHED
 from engine.models.training import fit_on
 from engine.papers.findings import AnyFinding, Bars, Equation, Findings, Grid, Lines, Paper, Workbook
 from engine.papers.formula_workbook import MAX_ROWS, formula_workbook
@@ -59,7 +59,7 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
     """Scored on the rows that it evolved on, as the paper's test rows include its training rows."""
     training, event = as_the_papers_do(cohort, context), cohort.metadata.event
     pipeline = CATALOGUE[METHOD].pipeline(context)
-    pipeline.classifier.set_params(**PUBLISHED)
+    pipeline.classifier.set_params(**PUBLISHED, n_generations=context.budget(500, PAPER_GENERATIONS))
     model = fit_on(pipeline, training).classifier_
 
     def values_of(X: Floats) -> Floats:
@@ -80,7 +80,7 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
         _hit_rates("Hit rate for each grade, as published", note, everyone.astype(float), cohort),
         Equation(
             title="The as-published formula",
-            note=DIVISION_NOTE,
+            note=model.formulas()[0].note,
             text="\n".join(each.text(names) for each in model.formulas()),
         ),
     ]
@@ -133,7 +133,7 @@ def experiments(cohort: Cohort, context: FitContext) -> Findings:
     panels: list[AnyFinding] = [
         Equation(
             title=f"The formula for {target}",
-            note=f"Higher means more risk, and above 0 is flagged. {DIVISION_NOTE}",
+            note=f"Higher means more risk, and above 0 is flagged. {formula.note}",
             latex=formula.latex(names),
             text=formula.text(names),
         )

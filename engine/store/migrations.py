@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
 
 from engine.errors import InputError
@@ -38,6 +39,17 @@ RENAMED: dict[str, dict[str, str]] = {}
 # A function is given the object's attributes, and returns that value.
 ADDED: dict[str, dict[str, Any]] = {
     "CalibratedClassifier": {"floor_": 0.001, "softening_": 0.002},
+    # A single formula is a sum of one term, with a weight of 1. A pipeline also holds an unfitted copy.
+    "GeneticDiscriminant": {
+        "terms_": lambda old: [[program] for program in old.get("programs_", ())],
+        "weights_": lambda old: [np.ones(1) for _ in old["terms_"]],
+        "intercepts_": lambda old: np.zeros(len(old["terms_"])),
+        "compressed_": lambda old: np.zeros(len(old.get("centres_", ())), bool),
+        "symbols_": "+-*/",
+        "limit_": 4.0,
+        "weighted_sum": False,
+    },
+    "NaiveBayesClassifier": {"pooled": False},
 }
 
 

@@ -29,6 +29,7 @@ SMALL = [
     models.Encoder(),
     models.Encoder(scaling="robust"),
     models.ForestClassifier(8, random_state=0),
+    models.NeighbourEnsembleClassifier(4, 0),
     models.NeighbourClassifier(random_state=0),
     models.TunedLogisticClassifier(random_state=0),
 ]

@@ -1,5 +1,8 @@
 """The discriminant, and its written formulas evaluated separately in plain Python."""
 
+import math
+import re
+
 import numpy as np
 import pytest
 import skops.io
@@ -11,7 +14,15 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from engine.models.published.discriminant import PUBLISHED, Formula, GeneticDiscriminant
 from engine.models.published.discriminant.typesetting import simplified
 from engine.optimizers.genetic_programming.breeding import grow
-from engine.optimizers.genetic_programming.program import ADD, DIVIDE, FIRST_VARIABLE, MULTIPLY
+from engine.optimizers.genetic_programming.program import (
+    ADD,
+    DIVIDE,
+    FIRST_VARIABLE,
+    MULTIPLY,
+    SYMBOLS,
+    WITH_COMPARISON,
+    ZERO,
+)
 
 A, B = FIRST_VARIABLE, FIRST_VARIABLE + 1
 
@@ -21,10 +32,10 @@ def pdiv(top, bottom):
 
 
 def by_python(text, names, X):
-    words = {"pdiv": pdiv, "ABS": abs}
-    # IF(test, a, b) must not evaluate the branch that it does not take.
-    text = text.removeprefix("=").replace("IF(", "IF(lambda: ").replace(">0.001,", ">0.001, lambda: ")
-    words["IF"] = lambda test, then, otherwise: then() if test() else otherwise
+    words = {"pdiv": pdiv, "ABS": abs, "asinh": math.asinh, "ASINH": math.asinh}
+    # IF(test, a, b) must not divide in the branch that it does not take.
+    text = text.removeprefix("=").replace(">0.001,", ">0.001, lambda: ")
+    words["IF"] = lambda test, then, otherwise: (then() if callable(then) else then) if test else otherwise
     return [eval(text, words | dict(zip(names, row, strict=True))) for row in X.tolist()]
 
 
@@ -37,8 +48,9 @@ def cohort(n_rows, signal=1.5):
     return X, (latent > 0.6).astype(int)
 
 
-def formula_of(*genes, centres=(0, 0), scales=(1, 1)):
-    return Formula(np.array(genes, np.int32), np.array(centres, float), np.array(scales, float))
+def formula_of(*genes, centres=(0, 0), scales=(1, 1), compressed=(0, 0), symbols=SYMBOLS):
+    scaling = np.array(centres, float), np.array(scales, float), np.array(compressed, bool)
+    return Formula([np.array(genes, np.int32)], np.ones(1), 0.0, *scaling, symbols)
 
 
 @pytest.mark.parametrize("settings", [{}, PUBLISHED])
@@ -46,7 +58,7 @@ def test_the_printed_formula_reproduces_the_predictions(settings):
     X, died = cohort(400)
     model = GeneticDiscriminant(random_state=0, **settings).fit(X[:200], died[:200])
     values = np.array(by_python(model.formula_, [f"x{j}" for j in range(10)], X))
-    np.testing.assert_array_equal(values, model.formula_values(X)[:, 0])
+    np.testing.assert_allclose(values, model.formula_values(X)[:, 0], rtol=1e-12, atol=1e-12)
     np.testing.assert_array_equal(values > 0, model.flags(X)[:, 0])
     assert (np.diff(model.predict_proba(X)[values.argsort(), 1]) >= 0).all()
     assert [j for j in range(10) if f"x{j}" in model.formula_] == model.inputs_.tolist()
@@ -57,13 +69,13 @@ def test_every_written_form_of_any_program_has_its_values(n_operators, seed):
     rng = np.random.default_rng(seed)
     genes = np.zeros(2 * n_operators + 1, np.int32)
     grow(genes, n_operators, 3, rng)
-    formula = Formula(genes, np.array([0, -1.5, 2]), np.array([1, 0.0371, 1250]))
+    formula = formula_of(*genes, centres=(0, -1.5, 2), scales=(1, 0.0371, 1250), compressed=(0, 0, 0))
     # The first two rows make divisors of exactly 0.
     X = np.r_[[[0, -1.5, 2], [0, 1, 2]], rng.normal(size=(3, 3)) * formula.scales]
     values, cells = formula.values(X), ["A2", "B2", "C2"]
     np.testing.assert_array_equal(by_python(formula.text("abc"), "abc", X), values)
     np.testing.assert_array_equal(by_python(formula.spreadsheet(cells), cells, X), values)
-    algebra = simplified(genes, formula.centres, formula.scales)
+    algebra = simplified(formula)
     for row, value in zip(X[:3].tolist(), values, strict=False):
         exact = algebra.xreplace(dict(zip(sympy.symbols("x:3"), map(sympy.Rational, row), strict=True)))
         assert float(exact) == pytest.approx(value, rel=1e-6, abs=1e-9)
@@ -71,8 +83,35 @@ def test_every_written_form_of_any_program_has_its_values(n_operators, seed):
     assert latex.count("{") == latex.count("}")
 
 
+@given(st.lists(st.integers(0, 4), min_size=1, max_size=3), st.integers(0, 999))
+def test_every_written_form_of_a_weighted_sum_has_its_values(sizes, seed):
+    rng = np.random.default_rng(seed)
+    terms = [np.zeros(2 * size + 1, np.int32) for size in sizes]
+    for term, size in zip(terms, sizes, strict=True):
+        grow(term, size, 3, rng)
+    scaling = np.array([0, -1.5, 2]), np.array([1, 0.0371, 1250]), np.array([False, True, True])
+    formula = Formula(terms, rng.normal(size=len(terms)).round(2), -0.5, *scaling, WITH_COMPARISON)
+    X, cells = rng.normal(size=(3, 3)) * formula.scales + formula.centres, ["A2", "B2", "C2"]
+    values, algebra = formula.values(X), simplified(formula)
+    np.testing.assert_allclose(by_python(formula.text("abc"), "abc", X), values, atol=1e-9)
+    np.testing.assert_allclose(by_python(formula.spreadsheet(cells), cells, X), values, atol=1e-9)
+    exact = [
+        algebra.xreplace(dict(zip(sympy.symbols("x:3"), map(sympy.Float, row), strict=True))) for row in X
+    ]
+    np.testing.assert_allclose(np.array(exact, float), values, atol=1e-6)
+
+
+def test_a_threshold_is_typeset_in_the_variables_own_units():
+    scaling = {"centres": (60, 0), "scales": (10, 1), "compressed": (1, 0), "symbols": WITH_COMPARISON}
+    # 60 + 10 x sinh(1)
+    assert formula_of(A, ZERO + 100, DIVIDE, **scaling).latex("ab") == r"\left[\text{a} > 71.75\right]"
+    assert formula_of(ZERO + 100, A, DIVIDE, **scaling).latex("ab") == r"\left[71.75 > \text{a}\right]"
+
+
 def test_latex_collects_terms_but_keeps_division_protected():
-    assert formula_of(A, A, ADD, centres=(3, 0), scales=(8, 1)).latex("ab") == r"0.25 \cdot \text{a} - 0.75"
+    assert r"&0.25 \cdot \text{a} \\ &-0.75 " in formula_of(A, A, ADD, centres=(3, 0), scales=(8, 1)).latex(
+        "ab"
+    )
     assert r"\left\langle \frac{\text{a} \cdot \text{b}}{\text{b}}" in formula_of(
         A, B, MULTIPLY, B, DIVIDE
     ).latex("ab")
@@ -81,8 +120,8 @@ def test_latex_collects_terms_but_keeps_division_protected():
 def test_column_names_stay_literal():
     formula, names = formula_of(A, B, ADD), ["a$_{<b>", "1/0\n\\href"]
     assert formula.text(names) == "[a$_{<b>] + [1/0\n\\href]"
-    assert (
-        formula.latex(names) == r"\text{a\$\_\{\textless{}b\textgreater{}} + \text{1/0 \textbackslash{}href}"
+    assert r"\text{a\$\_\{\textless{}b\textgreater{}} \\ &+ \text{1/0 \textbackslash{}href}" in formula.latex(
+        names
     )
     with pytest.raises(ValueError, match="2 columns, but 1 were named"):
         formula.text(["a"])
@@ -103,11 +142,29 @@ def test_noise_stays_noise_and_a_signal_is_found(signal, low, high):
         assert 0.3 < model.flags(X).mean() < 0.6
 
 
-def test_an_interaction_with_no_main_effect_is_often_found():
-    """About seven searches in ten find it; picking the pair by chance would take one in 28."""
-    X, died = cohort(3000)
-    found = [GeneticDiscriminant(random_state=seed).fit(X[:500], died[:500]).dominant_ for seed in range(8)]
-    assert sum(set(dominant[1:3]) == {5, 7} for dominant in found) >= 3
+def test_an_interaction_with_no_main_effect_is_found_and_noise_gets_hardly_any_term():
+    X, died = cohort(500)
+    for seed in range(4):
+        assert set(GeneticDiscriminant(random_state=seed).fit(X, died).dominant_[:3]) == {3, 5, 7}
+    shuffled = (np.random.default_rng(seed).permutation(died) for seed in range(10))
+    terms = [GeneticDiscriminant(random_state=0).fit(X, y).terms_[0] for y in shuffled]
+    assert sum(len(term) > 1 for each in terms for term in each) <= 3
+
+
+def test_the_formula_fits_on_a_page_however_many_columns_matter():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 220))
+    model = GeneticDiscriminant(random_state=0).fit(X, X[:, :60].sum(axis=1) > rng.logistic(size=600))
+    assert len(set(re.findall(r"x\d+", model.formula_))) == len(model.inputs_)
+    assert 15 <= len(model.terms_[0]) <= 20
+
+
+def test_the_formula_is_zero_where_flagging_begins_to_pay():
+    X, died = cohort(400)
+    model = GeneticDiscriminant(random_state=0, missed_case_penalty=4).fit(X, died)
+    risks, flags = model.predict_proba(X)[:, 1], model.flags(X)[:, 0]
+    assert risks[~flags].max() < 0.22
+    assert risks[flags].min() > 0.18
 
 
 @pytest.mark.parametrize("event", ["alive", "dead"])
@@ -135,12 +192,16 @@ def test_classes_are_not_assumed_to_be_in_order():
 def test_repeating_each_patient_buys_no_larger_formula():
     X, died = cohort(100)
     patients = np.arange(800) // 8
-    visits, outcome = X[patients], died[patients]
+    visits = X[patients]
+    outcome = np.random.default_rng(0).permutation(died)[patients]
     grouped, separate = (
-        GeneticDiscriminant(random_state=0).fit(visits, outcome, groups=groups).best_sizes_[-1, 0]
+        sum(
+            len(term) > 1
+            for term in GeneticDiscriminant(random_state=0).fit(visits, outcome, groups=groups).terms_[0]
+        )
         for groups in (patients, np.arange(800))
     )
-    assert 2 * grouped < separate
+    assert grouped <= 1 < separate
 
 
 def test_risks_are_tame_for_huge_values_and_alike_between_searches():
@@ -160,8 +221,8 @@ def test_constant_columns_give_the_event_rate_and_still_name_an_input():
 def test_one_seed_gives_one_model_which_can_be_stored():
     X, died = cohort(100)
     first, second = (GeneticDiscriminant(30, 40, 0).fit(X, died) for _ in range(2))
-    require_column = ["engine.models.published.discriminant.classifier.GeneticDiscriminant"]
-    loaded = skops.io.loads(skops.io.dumps(first), trusted=require_column)
+    trusted = ["engine.models.published.discriminant.classifier.GeneticDiscriminant"]
+    loaded = skops.io.loads(skops.io.dumps(first), trusted=trusted)
     np.testing.assert_array_equal(loaded.predict_proba(X), second.predict_proba(X))
 
 

@@ -94,7 +94,7 @@ def test_importance_is_that_of_shuffling_and_predicting_again(simulated):
 def test_stepwise_keeps_the_predictors_but_one_of_a_duplicate_pair(simulated):
     X, y = simulated(500, 10, [2, 2])
     X[:, 9] = 12 * X[:, 0] + X[:, 9]
-    selector = ForestStepwiseSelector(6, 60, 0).fit(X, y)
+    selector = ForestStepwiseSelector(6, 60, 0, keep="fewest", randomised=False).fit(X, y)
     assert selector.get_support(indices=True).tolist() in ([0, 1], [1, 9])
     assert np.isin([0, 9], selector.ranking_).sum() == 1
 
@@ -115,20 +115,40 @@ def test_stepwise_scores_no_better_for_seeing_every_patient_twice(simulated):
 
 def test_the_published_bayes_forest_is_scikit_learns_parts_in_a_row(simulated):
     X, y = simulated(146, 6, [1, 1], -1)
-    settings = PUBLISHED | {"balancing": "none"}
-    ours = BayesForestClassifier(30, 0, **settings).fit(X, y, groups=np.arange(146))
+    settings = PUBLISHED | {"balancing": "none", "n_estimators": 30}
+    ours = BayesForestClassifier(random_state=0, **settings).fit(X, y, groups=np.arange(146))
     signals = GaussianNB().fit(maxabs_scale(X), y).predict_proba(maxabs_scale(X))
     forest = RandomForestRegressor(30, max_depth=25, min_samples_leaf=4, max_features="sqrt", random_state=0)
     np.testing.assert_allclose(ours.predict_proba(X)[:, 1], forest.fit(signals, y).predict(signals))
 
 
-def test_smoothing_a_fitted_naive_bayes_is_refitting_it(simulated):
-    X, y = simulated(100, 4, [1])
-    X *= [1, 10, 0.1, 3]
-    smoothed = NaiveBayesClassifier().fit(X, y).smooth(1.0).smooth(0.1).bayes_
-    np.testing.assert_allclose(
-        smoothed.predict_proba(X), GaussianNB(var_smoothing=0.1).fit(X, y).predict_proba(X)
+def test_pooled_naive_bayes_counts_a_repeated_test_once(simulated):
+    X, y = simulated(2000, 2, [1, 1])
+    once, repeated = (
+        NaiveBayesClassifier(pooled=True).fit(each, y).log_odds(each) for each in (X, X[:, [0] * 5 + [1]])
     )
+    np.testing.assert_allclose(repeated, once, atol=0.5)
+    assert (
+        np.abs(NaiveBayesClassifier().fit(X[:, [0] * 5 + [1]], y).log_odds(X[:, [0] * 5 + [1]]) - once).max()
+        > 5
+    )
+
+
+def test_the_validated_forest_never_reverses_naive_bayes(simulated):
+    X, y = simulated(200, 4, [0.5])
+    model = BayesForestClassifier(30, 0).fit(X, y)
+    risks = model.predict_proba(X)[model.bayes_.log_odds(model.scaler_.transform(X))[:, 1].argsort(), 1]
+    assert (np.diff(risks) > -1e-12).all()
+    assert len(np.unique(risks)) > 30
+
+
+def test_shrinkage_halves_a_split_among_that_many_rows(simulated):
+    X, y = simulated(200, 1, [2])
+    full, shrunk, flat = (
+        ForestClassifier(5, 3, 0, 1, shrinkage=each).fit(X, y).predict_proba(X) for each in (0, 200, 1e15)
+    )
+    np.testing.assert_allclose(shrunk, (full + flat) / 2)
+    assert np.ptp(flat[:, 1]) < 1e-9
 
 
 def test_the_forest_is_not_taught_to_trust_naive_bayes_on_its_own_rows(simulated):

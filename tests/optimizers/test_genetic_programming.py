@@ -6,8 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.optimizers.genetic_programming.breeding import SPARE_GENES, cross, grow, mutate
-from engine.optimizers.genetic_programming.program import FIRST_CONSTANT, FIRST_VARIABLE, evaluate, variables
-from engine.optimizers.genetic_programming.scoring import SOFTNESS, fitness, padded_target, tiled
+from engine.optimizers.genetic_programming.program import (
+    FIRST_CONSTANT,
+    FIRST_VARIABLE,
+    WITH_COMPARISON,
+    evaluate,
+    variables,
+)
+from engine.optimizers.genetic_programming.scoring import fitness, tiled
 from engine.optimizers.genetic_programming.search import GeneticProgramming, Goal
 from engine.optimizers.progress import watching
 
@@ -23,20 +29,35 @@ def ratio_problem(n_rows=200):
     return X, np.where(X[:, 1] / X[:, 4] > X[:, 2], 1.0, -1.0)
 
 
-@given(st.integers(0, 31), st.sampled_from([1, 17, 262, 513, 1300]), st.booleans(), st.integers(0, 999))
-def test_compiled_fitness_is_the_stated_formula(n_operators, n_rows, soft, seed):
+@given(st.integers(0, 31), st.sampled_from([1, 17, 262, 513, 1300]), st.integers(0, 999))
+def test_compiled_fitness_is_the_stated_formula(n_operators, n_rows, seed):
     rng = np.random.default_rng(seed)
     # Whole numbers make many divisors exactly 0.
     X, weights = rng.normal(0, 2, (n_rows, 4)).round(), rng.uniform(0.1, 2, n_rows)
     positive, program = rng.random(n_rows) < 0.3, random_program(n_operators, rng)
     values = evaluate(program, X)
-    flagged = (1 + values / (SOFTNESS + abs(values))) / 2 if soft else values > 0
+    flagged = values > 0
     wrong = weights * (flagged - positive.astype(float)) ** 2
     ok = weights.sum() - wrong.sum()
     table = tiled(X, len(program))
-    target = padded_target(table, np.where(positive, weights, -weights), 20, soft)
+    target = Goal(np.where(positive, weights, -weights), 20).target(table)
     expected = ok / (ok + wrong[~positive].sum() + 20 * wrong[positive].sum())
     assert fitness(program, len(program), table, target) == pytest.approx(expected)
+
+
+@given(st.integers(0, 6), st.sampled_from([17, 513]), st.integers(0, 999))
+def test_compiled_fitness_against_residuals_is_the_score_statistic(n_operators, n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X, risks = rng.normal(0, 2, (n_rows, 4)).round(), rng.uniform(0.1, 0.6, n_rows)
+    residuals, curvature = (rng.random(n_rows) < risks) - risks, risks * (1 - risks)
+    program = random_program(n_operators, rng)
+    values = evaluate(program, X, WITH_COMPARISON)
+    centred = values - np.average(values, weights=curvature)
+    variance = max(curvature @ centred**2, residuals**2 @ centred**2)
+    expected = (residuals @ centred) ** 2 / variance if np.ptp(values) > 1e-9 else 0
+    table = tiled(X, len(program), compares=True)
+    target = Goal(residuals, curvature=curvature, patients=n_rows).target(table)
+    assert n_rows * fitness(program, len(program), table, target) == pytest.approx(expected, abs=1e-4)
 
 
 @given(st.integers(0, 10), st.integers(0, 10), st.integers(0, 999))

@@ -17,7 +17,7 @@ def sheet_of(n_classes=2, seed=0):
     severity = X[:, 0] / X[:, 1] + X[:, 2]
     y = severity.argsort().argsort() * n_classes // 150
     cohort = cohort_of(X, y, names=NAMES, classes=tuple(NAMES[:n_classes]))
-    model = GeneticDiscriminant(60, 120, seed, parsimony=0.0).fit(X, y)
+    model = GeneticDiscriminant(60, 120, seed, weighted_sum=seed != 1).fit(X, y)
     content = formula_workbook(model, X, NAMES, [NAMES[code] for code in model.formula_codes_], cohort)
     return openpyxl.load_workbook(io.BytesIO(content)).active, model.formula_values(X)
 
@@ -25,7 +25,11 @@ def sheet_of(n_classes=2, seed=0):
 @pytest.mark.parametrize(("n_classes", "seed"), [(2, 0), (2, 1), (3, 2)])
 def test_cell_formulas_evaluated_separately_give_the_models_values(n_classes, seed):
     sheet, expected = sheet_of(n_classes, seed)
-    functions = {"ABS": abs, "IF": lambda test, then, otherwise: then if test else otherwise}
+    functions = {
+        "ABS": abs,
+        "ASINH": np.arcsinh,
+        "IF": lambda test, then, otherwise: then if test else otherwise,
+    }
     for row, values in zip(sheet.iter_rows(min_row=2), expected, strict=True):
         numbers = {cell.coordinate: np.float64(cell.value) for cell in row if cell.data_type == "n"}
         with np.errstate(all="ignore"):

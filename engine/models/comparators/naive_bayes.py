@@ -1,13 +1,12 @@
 """Gaussian Naive Bayes that keeps ranking patients where its probabilities would saturate."""
 
-from typing import Self
-
 import numpy as np
 from scipy.special import softmax
 from sklearn.naive_bayes import GaussianNB
 
 from engine.arrays import Floats
 from engine.models.base import Classifier
+from engine.models.correlation import redundancy
 from engine.models.training import Training, fit_on
 
 
@@ -20,13 +19,14 @@ class NaiveBayesClassifier(Classifier):
     ----------
     var_smoothing
         The share of the largest variance that is added to every variance.
+    pooled
+        Whether the classes share their variances, and a column's evidence is divided among the columns
+        that correlate with it. The log odds are then a weighted sum, and a repeated test counts once.
 
     Attributes
     ----------
     bayes_
         The fitted `GaussianNB`.
-    variances_
-        The variances by [class, column], before smoothing.
 
     Examples
     --------
@@ -38,18 +38,16 @@ class NaiveBayesClassifier(Classifier):
     [False, True]
     """
 
-    def __init__(self, var_smoothing: float = 1e-9) -> None:
+    def __init__(self, var_smoothing: float = 1e-9, pooled: bool = False) -> None:
         self.var_smoothing = var_smoothing
+        self.pooled = pooled
 
     def _fit(self, training: Training) -> None:
         self.bayes_ = fit_on(GaussianNB(var_smoothing=0), training)
-        self.variances_, self.widest_ = self.bayes_.var_, training.X.var(axis=0).max()
-        self.smooth(self.var_smoothing)
-
-    def smooth(self, var_smoothing: float) -> Self:
-        """Set the smoothing as a refit would, so that a grid search needs one fit."""
-        self.bayes_.var_ = self.variances_ + var_smoothing * self.widest_
-        return self
+        if self.pooled:
+            copies = redundancy(training.X - self.bayes_.theta_[training.y], training.weights)
+            self.bayes_.var_[:] = copies * (training.prior @ self.bayes_.var_)
+        self.bayes_.var_ += self.var_smoothing * training.X.var(axis=0).max()
 
     def log_odds(self, X: Floats) -> Floats:
         """The log odds of each class against the likeliest of the others."""

@@ -1,6 +1,7 @@
 """Choosing variables for k nearest neighbours, put as a problem that any subset search can solve."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -8,11 +9,10 @@ from engine.arrays import Floats, Mask
 from engine.models.correlation import strongest_correlations
 from engine.models.encoding import Encoder, Scaling
 from engine.models.neighbours.score import Cost, NeighbourScore
+from engine.models.relevance import Relevance, relevance
 from engine.models.training import Seed, Training, fit_on
 
 N_FOLDS = 10
-# A score costs rows squared, so beyond this many a search sees a sample that spares the rare classes.
-MAX_ROWS = 5_000
 
 
 class SelectionProblem:
@@ -30,12 +30,13 @@ class SelectionProblem:
         scaling: Scaling,
         categorical: Sequence[int],
         forced: Sequence[int],
+        max_rows: int,
         seed: Seed,
         n_jobs: int | None,
     ) -> None:
         if n_features < 1:
             raise ValueError(f"n_features must be at least 1, not {n_features}.")
-        training = training.at_most(MAX_ROWS, seed)
+        training = training.at_most(max_rows, seed)
         encoder = fit_on(Encoder(categorical, scaling), training)
         self.training, self._variable = (
             training.with_features(encoder.transform(training.X)),
@@ -66,16 +67,35 @@ class SelectionProblem:
     def _cost(self, mask: Mask) -> float:
         key = mask.tobytes()
         if key not in self._remembered:
-            support = self.support(mask)
-            penalty = self._size_penalty * np.count_nonzero(support) / len(support)
-            self._remembered[key] = self.score(self.k, self.columns(support)) + penalty
+            self._remembered[key] = self._scored(mask)
         return self._remembered[key]
 
-    def correlations(self) -> tuple[Floats, Floats]:
-        """The free variables' strongest absolute correlations with each other, and with any class."""
-        rows = self.training
-        joint = np.c_[rows.X, np.eye(len(rows.prior))[rows.y]]
-        # The classes count as one more variable, the last.
-        variable = np.r_[self._variable, np.full(len(rows.prior), len(self._forced))]
-        strongest = strongest_correlations(joint, variable, rows.weights)
-        return strongest[np.ix_(self.free, self.free)], strongest[self.free, -1]
+    def _scored(self, mask: Mask) -> float:
+        support = self.support(mask)
+        penalty = self._size_penalty * np.count_nonzero(support) / len(support)
+        return self.score(self.k, self.columns(support)) + penalty
+
+    def best_supports(self, share: float) -> Mask:
+        """That share of the subsets scored so far, the best first, by [subset, variable]."""
+        ranked = sorted(self._remembered, key=self._remembered.__getitem__)
+        return np.array(
+            [self.support(np.frombuffer(key, bool)) for key in ranked[: int(share * len(ranked)) or 1]]
+        )
+
+    def best_of_random(self, n_subsets: int, rng: np.random.Generator) -> float:
+        """The least cost among random subsets. They are not remembered, so no search learns of them."""
+        sizes = rng.choice(self.sizes, n_subsets)
+        return min(self._scored(rng.permutation(len(self.free)) < size) for size in sizes)
+
+    @cached_property
+    def relevance(self) -> Relevance:
+        """How each free variable relates to any class, by its strongest column."""
+        rows, starts = self.training, np.flatnonzero(np.diff(self._variable, prepend=-1))
+        found = relevance(rows.X, np.eye(len(rows.prior))[rows.y], rows.weights).beyond_chance(len(rows))
+        line, bend, pair = (np.maximum.reduceat(each, starts)[self.free] for each in found)
+        return Relevance(line, bend, np.maximum.reduceat(pair, starts, 1)[:, self.free])
+
+    def correlations(self) -> Floats:
+        """The free variables' strongest absolute correlations with each other."""
+        strongest = strongest_correlations(self.training.X, self._variable, self.training.weights)
+        return strongest[np.ix_(self.free, self.free)]

@@ -1,7 +1,8 @@
 """What every selector scored by k nearest neighbours shares. Only their searches differ."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from engine.models.encoding import Scaling
 from engine.models.neighbours.problem import SelectionProblem
 from engine.models.neighbours.score import Cost
 from engine.models.training import Training
-from engine.optimizers.progress import Step
+from engine.optimizers.progress import Step, annotated
 from engine.optimizers.subsets import BestSubset
+
+_ELITE = 0.25
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -36,6 +39,10 @@ class NeighbourSelector(Selector):
         Positions of the columns that hold category codes.
     forced
         Positions of the variables that are always kept.
+    max_rows
+        A score costs rows squared, so a larger cohort gives a sample that spares the rare classes.
+    random_control
+        Whether a watcher is also told the best of as many random subsets. It changes no result.
     n_jobs
         The number of threads, as in joblib.
 
@@ -45,6 +52,8 @@ class NeighbourSelector(Selector):
         Whether each variable was chosen.
     cost_
         The chosen subset's cost.
+    subsets_, merits_
+        The best quarter of the subsets scored, the best first, and each variable's relevance.
     history_
         One `Step` for each iteration of the search.
     """
@@ -57,7 +66,13 @@ class NeighbourSelector(Selector):
     scaling: Scaling = "robust"
     categorical: Sequence[int] = ()
     forced: Sequence[int] = ()
+    max_rows: int = 5_000
+    random_control: bool = False
     n_jobs: int | None = -1
+
+    @property
+    def size_limit(self) -> int:
+        return self.n_features
 
     def problem(self, training: Training) -> SelectionProblem:
         return SelectionProblem(
@@ -70,6 +85,7 @@ class NeighbourSelector(Selector):
             scaling=self.scaling,
             categorical=self.categorical,
             forced=self.forced,
+            max_rows=self.max_rows,
             seed=self.random_state,
             n_jobs=self.n_jobs,
         )
@@ -79,9 +95,30 @@ class NeighbourSelector(Selector):
         self.history_: list[Step] = []
         mask = np.zeros(len(problem.free), bool)
         if problem.sizes[-1]:
-            best = self._search(problem)
+            with annotated(self._commentary(problem)):
+                best = self._search(problem)
             mask, self.history_ = best.mask, best.history
         self.support_, self.cost_ = problem.support(mask), float(problem.costs(mask[None])[0])
+        self.subsets_, self.merits_ = problem.best_supports(_ELITE), np.zeros(self.n_features_in_)
+        self.merits_[problem.free] = problem.relevance.total
+
+    def _commentary(self, problem: SelectionProblem) -> Callable[[], dict[str, Any]]:
+        """What a watcher is told beside each step."""
+        rng, random = np.random.default_rng(0), np.inf
+
+        def more() -> dict[str, Any]:
+            nonlocal random
+            chosen = {"chosen": np.flatnonzero(problem.best_supports(0)[0]).tolist()}
+            if not self.random_control:
+                return chosen
+            random = min(random, problem.best_of_random(self._population(), rng))
+            return chosen | {"random": random}
+
+        return more
+
+    def _population(self) -> int:
+        """How many subsets each iteration scores."""
+        raise NotImplementedError
 
     def _search(self, problem: SelectionProblem) -> BestSubset:
         raise NotImplementedError

@@ -41,7 +41,8 @@ class AntColonySelector(NeighbourSelector):
     random_state
         Seeds every random choice.
     relevance
-        Whether the heuristic favours variables related to the outcome.
+        Whether the heuristic favours variables related to the outcome: in a line, through a bend,
+        or together with the variable that the ant is at.
     exploration, alpha, beta, evaporation, initial_pheromone
         As for `AntColony`.
 
@@ -82,14 +83,16 @@ class AntColonySelector(NeighbourSelector):
         self.pheromone_ = np.zeros((self.n_features_in_,) * 2)
         super()._fit(training)
 
+    def _population(self) -> int:
+        return self.n_features_in_ if self.n_ants is None else self.n_ants
+
     def _search(self, problem: SelectionProblem) -> BestSubset:
-        between, with_outcome = problem.correlations()
-        heuristic = 1 - between
+        heuristic = 1 - problem.correlations()
         if self.relevance:
-            # The floor, at the level of chance, keeps variables that matter only jointly within reach.
-            heuristic *= np.sqrt(with_outcome**2 + 2 / len(problem.training))
+            # The floor, at the level of chance, keeps variables that the screen misses within reach.
+            heuristic *= np.sqrt(problem.relevance.total + problem.relevance.pair + 2 / len(problem.training))
         colony = AntColony(
-            self.n_features_in_ if self.n_ants is None else self.n_ants,
+            self._population(),
             self.n_iterations,
             self.alpha,
             self.beta,

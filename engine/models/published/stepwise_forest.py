@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +14,12 @@ from engine.models.encoding import Encoder
 from engine.models.forest import ForestClassifier
 from engine.models.published.forest_importance import permutation_importance
 from engine.models.training import Seed, Training, fit_on, generator
-from engine.optimizers.progress import Step, record
+from engine.optimizers.progress import Step, annotated, record
+
+PUBLISHED = {"randomised": False, "keep": "fewest", "n_steps": None}
+"""The settings under which `ForestStepwiseSelector` selects as the paper does."""
+RANDOMISED: dict[str, Any] = {"splitter": "random", "shrinkage": 25.0}
+"""The extremely randomised forest of the validated method."""
 
 
 @dataclass(eq=False, repr=False)
@@ -22,7 +28,7 @@ class ForestStepwiseSelector(Selector):
 
     From the liver transplant paper. Of two variables that correlate above 0.9, only the higher ranked is
     added. Our decisions: importance is on the log loss and not accuracy; each step's AUROC is out of bag, on
-    one row for each patient; and the smallest set within one standard error of the best is kept.
+    one row for each patient; and a set within one standard error of the best is kept.
 
     Parameters
     ----------
@@ -36,6 +42,10 @@ class ForestStepwiseSelector(Selector):
         How many sizes to try, spaced geometrically. None tries them all.
     fixed_size
         Whether to keep the largest size, whatever its AUROC.
+    keep
+        Among the sizes within one standard error of the best, "most" or, as published, "fewest" variables.
+    randomised
+        Whether the trees are extremely randomised, and not the paper's random forest.
     max_rows
         A larger cohort is sampled down to this.
     categorical
@@ -51,6 +61,8 @@ class ForestStepwiseSelector(Selector):
         Each variable's importance, and the order in which they are added.
     sizes_, aurocs_
         The sizes tried, and their AUROCs.
+    subsets_, merits_
+        The support as a set of one subset, and the importances, for a `Consensus`.
     history_
         One `Step` for each iteration of the search.
 
@@ -59,7 +71,7 @@ class ForestStepwiseSelector(Selector):
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(120, 4))
     >>> y = X[:, 2] > 0
-    >>> ForestStepwiseSelector(2, 20, random_state=0).fit(X, y).get_support(indices=True).tolist()
+    >>> ForestStepwiseSelector(1, 20, random_state=0).fit(X, y).get_support(indices=True).tolist()
     [2]
     """
 
@@ -69,9 +81,19 @@ class ForestStepwiseSelector(Selector):
     _: KW_ONLY
     n_steps: int | None = None
     fixed_size: bool = False
+    keep: Literal["most", "fewest"] = "most"
+    randomised: bool = True
     max_rows: int = 5_000
     categorical: Sequence[int] = ()
     forced: Sequence[int] = ()
+
+    @property
+    def size_limit(self) -> int:
+        return self.max_features
+
+    def _forest(self, n_estimators: int, leaf: int | None) -> ForestClassifier:
+        settings = RANDOMISED if self.randomised else {"min_samples_leaf": leaf}
+        return ForestClassifier(n_estimators, random_state=self.random_state, **settings)
 
     def _fit(self, training: Training) -> None:
         if self.max_features < 1:
@@ -79,7 +101,7 @@ class ForestStepwiseSelector(Selector):
         training = training.one_row_each(self.random_state).at_most(self.max_rows, self.random_state)
         encoder = fit_on(Encoder(self.categorical, "robust"), training)
         training, variable = training.with_features(encoder.transform(training.X)), encoder.variable_
-        forest = fit_on(ForestClassifier(self.n_estimators, random_state=self.random_state), training)
+        forest = fit_on(self._forest(self.n_estimators, None), training)
         self.importances_ = permutation_importance(forest, training, variable, generator(self.random_state))
 
         forced, varies = (
@@ -97,15 +119,19 @@ class ForestStepwiseSelector(Selector):
         self.aurocs_ = np.empty(len(self.sizes_))
         for step, size in enumerate(self.sizes_):
             rows = training.with_features(training.X[:, np.isin(variable, self.ranking_[:size])])
-            forest = fit_on(ForestClassifier(max(1, self.n_estimators // 2), 5, self.random_state), rows)
+            forest = fit_on(self._forest(max(1, self.n_estimators // 2), 5), rows)
             self.aurocs_[step] = training_auroc(forest.held_out_proba_, rows)
-            record(self.history_, len(self.sizes_), [1 - self.aurocs_[step]], 0.0)
+            with annotated(chosen=self.ranking_[:size].tolist()):
+                record(self.history_, len(self.sizes_), [1 - self.aurocs_[step]], 0.0)
         best = self.aurocs_.max()
         good_enough = self.aurocs_ >= best - _standard_error(
             best, np.bincount(training.y).min(), len(training)
         )
-        size = self.sizes_[-1 if self.fixed_size else good_enough.argmax()]
+        size = (
+            self.sizes_[-1] if self.fixed_size else self.sizes_[good_enough][-1 if self.keep == "most" else 0]
+        )
         self.support_ = np.isin(np.arange(self.n_features_in_), self.ranking_[:size])
+        self.subsets_, self.merits_ = self.support_[None], self.importances_
 
     def _sizes(self, least: int) -> Codes:
         most = max(least, min(self.max_features, len(self.ranking_)))

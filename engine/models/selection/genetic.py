@@ -55,6 +55,9 @@ class GeneticSelector(NeighbourSelector):
     def _algorithm(self, population_size: int) -> GeneticAlgorithm:
         return GeneticAlgorithm(population_size, self.n_generations)
 
+    def _population(self) -> int:
+        return self.population_size or max(2, self.n_features_in_)
+
     def _search(self, problem: SelectionProblem) -> BestSubset:
         sizes = np.array(problem.sizes)
 
@@ -62,7 +65,7 @@ class GeneticSelector(NeighbourSelector):
             size = sizes[np.minimum((genomes[:, -1:] * len(sizes)).astype(int), len(sizes) - 1)]
             return genomes[:, :-1].argsort(axis=1).argsort(axis=1) < size
 
-        algorithm = self._algorithm(self.population_size or max(2, self.n_features_in_))
+        algorithm = self._algorithm(self._population())
         rng = generator(self.random_state)
         best = algorithm.minimise(lambda genomes: problem.costs(decoded(genomes)), len(problem.free) + 1, rng)
         return BestSubset(decoded(best.point[None])[0], best.cost, best.history)

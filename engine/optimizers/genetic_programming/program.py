@@ -12,6 +12,8 @@ Program = NDArray[np.int32]
 Value = TypeVar("Value")
 
 SYMBOLS = "+-*/"
+# Another reading of the same genes: a > b, which is 1 or 0, takes the place of division.
+WITH_COMPARISON = "+-*>"
 ADD, SUBTRACT, MULTIPLY, DIVIDE = range(4)
 # Constants are whole hundredths from -5 to 5, so a printed formula loses nothing to rounding.
 PER_UNIT = 100
@@ -39,6 +41,7 @@ def fold(
     variable: Callable[[int], Value],
     constant: Callable[[float], Value],
     operation: Callable[[str, Value, Value], Value],
+    symbols: str = SYMBOLS,
 ) -> Value:
     """Build anything from the leaves up: numbers, text or algebra."""
     stack: list[Value] = []
@@ -48,7 +51,7 @@ def fold(
         elif gene >= FIRST_CONSTANT:
             stack.append(constant((gene - ZERO) / PER_UNIT))
         else:
-            stack[-2:] = [operation(SYMBOLS[gene], *stack[-2:])]
+            stack[-2:] = [operation(symbols[gene], *stack[-2:])]
     return stack[0]
 
 
@@ -56,14 +59,16 @@ def protected_division(top: Floats, bottom: Floats) -> Floats:
     return np.where(np.abs(bottom) > LEAST_DIVISOR, top / bottom, 1.0)
 
 
-def evaluate(program: Program, X: Floats) -> Floats:
+def evaluate(program: Program, X: Floats, symbols: str = SYMBOLS) -> Floats:
     """The program's value on each row, with nothing to compile. Huge inputs can give inf or NaN."""
     operations: dict[str, Callable[[Floats, Floats], Floats]]
     operations = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": protected_division}
+    operations[">"] = lambda left, right: (left > right).astype(float)
     with np.errstate(all="ignore"):
         return fold(
             program,
             lambda column: X[:, column],
             lambda value: np.full(len(X), value),
             lambda symbol, left, right: operations[symbol](left, right),
+            symbols,
         )

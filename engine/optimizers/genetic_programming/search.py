@@ -8,8 +8,8 @@ import numpy as np
 from engine.arrays import Floats
 from engine.optimizers.genetic_programming.breeding import SPARE_GENES
 from engine.optimizers.genetic_programming.generations import Population, Rules, advance
-from engine.optimizers.genetic_programming.program import Program
-from engine.optimizers.genetic_programming.scoring import padded_target, tiled
+from engine.optimizers.genetic_programming.program import SYMBOLS, WITH_COMPARISON, Program
+from engine.optimizers.genetic_programming.scoring import Table, Target, padded, tiled
 from engine.optimizers.progress import Step, record
 
 MOST_REPORTS = 200
@@ -20,13 +20,21 @@ class Goal:
     """What a formula aims at: a value above 0 on rows of positive weight, and not on the others.
 
     A program costs 1 - fitness + parsimony x nodes; fitness is ok / (ok + false alarms + penalty x missed).
-    With `soft`, a row counts as partly wrong, the less so the further its value is on the right side of 0.
+    With `curvature`, the signed weights are a logistic model's residuals, and the aim is to explain them:
+    fitness is the score statistic of the formula as a further term, over the `patients`.
     """
 
     signed_weights: Floats
     penalty: float = 1.0
     parsimony: float = 0.0
-    soft: bool = False
+    curvature: Floats | None = None
+    patients: float = 1.0
+
+    def target(self, table: Table) -> Target:
+        weights = padded(table, self.signed_weights)
+        if self.curvature is None:
+            return Target(weights, np.empty(0), float(np.abs(weights).sum()), float(self.penalty))
+        return Target(weights, padded(table, self.curvature), float(self.patients), 1.0)
 
 
 @dataclass(frozen=True)
@@ -51,15 +59,16 @@ class GeneticProgramming:
     mutation: float = 0.2
     tournament_size: int = 2
     max_size: int = 63
+    symbols: str = SYMBOLS
 
     def minimise(self, X: Floats, goals: list[Goal], rng: np.random.Generator) -> Evolution:
         """Evolve one population for each goal, in step, so that one history of their mean cost tells all."""
         self._check()
-        table = tiled(X, self.max_size)
+        table = tiled(X, self.max_size, self.symbols == WITH_COMPARISON)
         runs = [
             (
                 self._empty_population(),
-                padded_target(table, goal.signed_weights, goal.penalty, goal.soft),
+                goal.target(table),
                 Rules(float(self.crossover), float(self.mutation), self.tournament_size, goal.parsimony),
             )
             for goal in goals

@@ -1,6 +1,6 @@
 """A discriminant formula found by genetic programming, and its written forms."""
 
-from engine.models.published.discriminant.classifier import FULL, PUBLISHED, QUICK, GeneticDiscriminant
-from engine.models.published.discriminant.formula import DIVISION_NOTE, Formula
+from engine.models.published.discriminant.classifier import PAPER_GENERATIONS, PUBLISHED, GeneticDiscriminant
+from engine.models.published.discriminant.formula import Formula
 
-__all__ = ["DIVISION_NOTE", "FULL", "PUBLISHED", "QUICK", "Formula", "GeneticDiscriminant"]
+__all__ = ["PAPER_GENERATIONS", "PUBLISHED", "Formula", "GeneticDiscriminant"]
