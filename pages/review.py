@@ -8,9 +8,11 @@ import streamlit as st
 from engine.errors import InputError
 from engine.text import counted
 from pages.editors.variable_editor import computed_columns, variable_editor
+from pages.review_panels.audit_panel import show_audit
 from pages.review_panels.checks_panel import show_checks
 from pages.review_panels.row_dialog import open_asked_row
 from pages.review_panels.rows_panel import show_rows
+from pages.review_panels.statistics_panels import show_incidence, show_ratios
 from pages.review_panels.toolbar import pins_menu, sample_size_menu, scope_menu, who_is_in_view
 from pages.review_panels.variables_panel import show_table_one, show_variables
 from pages.review_panels.view import View, view_of
@@ -23,6 +25,9 @@ PANELS: dict[str, Callable[[View], None]] = {
     "Variables": show_variables,
     "Table 1": show_table_one,
     "Rows": show_rows,
+    "Survival": show_incidence,
+    "Ratios": show_ratios,
+    "Centres": show_audit,
     "Checks": show_checks,
 }
 

@@ -15,6 +15,8 @@ from engine.figures.style import BLUE, GREY, PALE, SERIES, VERMILION, axis, clip
 MOST_POINTS = 1_500
 _HEIGHT = 340
 _BINS = 30
+# Between BLUE and SKY, so that a faint point shows on a dark page too.
+_POINT = "#2B93CE"
 _SHADES = (*SERIES, GREY, "#6A4C93", "#8C6D31", "#B5CF6B", "#AD494A", PALE, "#17272E")
 
 
@@ -179,7 +181,7 @@ def _points(x: Floats, y: Floats, rows: Codes, numbers: Codes, *columns: Floats)
         x=x,
         y=y,
         mode="markers",
-        marker={"color": BLUE, "size": 7, "opacity": 0.5 if len(rows) < 300 else 0.3},
+        marker={"color": _POINT, "size": 7, "opacity": 0.7 if len(rows) < 300 else 0.35},
         customdata=rows.tolist(),
         hovertext=np.array(
             [f"Row {row}: {', '.join(f'{each:,.8g}' for each in values)}" for row, *values in cells]

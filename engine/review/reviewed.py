@@ -94,7 +94,12 @@ class Reviewed:
     def title(self, name: str) -> str:
         """The label with its unit."""
         label, unit = self.label(name), self.assembly.columns[name].unit
-        return f"{label} ({unit})" if unit and unit not in label else label
+        return (
+            f"{label} ({unit})"
+            if unit
+            and f" {unit} ".casefold() not in f" {label} ".casefold().replace("(", " ").replace(")", " ")
+            else label
+        )
 
     def numbers(self, name: str) -> Floats:
         """Every row's value, with a category as its code."""

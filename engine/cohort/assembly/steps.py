@@ -105,9 +105,6 @@ def add_derived(assembly: Assembly, derived: Iterable[Derived], plausible: dict[
         blank_implausible(assembly, plausible, [each.column])
 
 
-add_scores = add_derived
-
-
 def blank_implausible(assembly: Assembly, plausible: dict[str, Range], names: Iterable[str]) -> None:
     assembly.frame = assembly.frame.copy(deep=False)
     for name in (name for name in names if assembly.columns[name].type == "number"):

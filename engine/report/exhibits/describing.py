@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from engine.cohort.filters import describe
 from engine.exhibit import Exhibit
 from engine.figures.style import clipped
 from engine.recipe.views import STUDY_OUTCOME, TableOneView
+from engine.report.pooling import masked_count
 from engine.report.small_cells import HIDDEN, hidden
 from engine.review.reviewed import OTHER, Reviewed, groups_of, pooled
 from engine.review.table_one import VariableSummary, summarised
@@ -77,9 +79,7 @@ def grouped_table(
     means: bool = False,
     every_level: bool = False,
 ) -> Exhibit:
-    def count(number: int) -> str:
-        return f"<{smallest}" if 0 < number < smallest else f"{number:,}"
-
+    count = partial(masked_count, smallest=smallest)
     overall = f"Overall, n = {count(grouping.sizes.sum())}"
     heads = [f"{name}, n = {count(size)}" for name, size in zip(grouping.names, grouping.sizes, strict=True)]
     compared, rows = grouping.compared > 1, []

@@ -5,9 +5,13 @@ from functools import cache
 
 from engine.errors import InputError
 from engine.exhibit import Exhibit
+from engine.recipe.analyses import AuditView, IncidenceView, RatiosView
 from engine.recipe.views import Pin, TableOneView, VariablesView
 from engine.report.evidence import Evidence
+from engine.report.exhibits.audit import audit_exhibits
 from engine.report.exhibits.describing import table_one_exhibit
+from engine.report.exhibits.incidence import incidence_exhibits
+from engine.report.exhibits.ratios import ratio_exhibits
 from engine.report.exhibits.variables import variable_exhibits
 from engine.review.reviewed import Reviewed
 
@@ -34,7 +38,13 @@ def pin_exhibits(data: Reviewed, pin: Pin, smallest: int, evidence: Evidence | N
         case TableOneView():
             table = table_one_exhibit(data, pin.view, smallest)
             return [table if pin.view.by else replace(table, title="Table 1, as pinned")]
-    raise InputError("This view cannot go into the pack.")
+        case IncidenceView():
+            return incidence_exhibits(data, pin.view, smallest)
+        case RatiosView():
+            return ratio_exhibits(data, pin.view, smallest)
+        case AuditView() if evidence:
+            return audit_exhibits(evidence, pin.view)
+    raise InputError("This view needs a finished run.")
 
 
 def publishable(data: Reviewed, smallest: int) -> Reviewed:
