@@ -1,0 +1,43 @@
+"""Does a marker add anything to the score or model in use?"""
+
+from typing import Any
+
+import streamlit as st
+
+from engine.errors import InputError
+from engine.report.evidence import Evidence
+from engine.report.exhibits.markers import marker_answer, marker_question
+from engine.studies.study import Study
+from engine.validation.added_value import can_double
+from pages.widgets.bound import bound, setting
+from pages.widgets.exhibits import show
+from pages.widgets.text import literal
+
+
+def marker_panel(study: Study, evidence: Evidence, code: int) -> None:
+    metadata, question = evidence.metadata, marker_question(evidence)
+    chosen = (*question.markers, *question.base)
+
+    def choose(label: str, part: str, names: list[str], **options: Any) -> None:
+        stored, save = list(getattr(question, part)), setting("added_value", part)
+        bound(st.multiselect, label, study, stored, save, names, format_func=metadata.label_of, **options)
+
+    left, middle, right = st.columns(3)
+    with left:
+        free = [name for name in metadata.names if name != metadata.score]
+        choose("Marker", "markers", free, placeholder="One variable or more")
+    with middle:
+        choose("Added to", "base", [name for name in metadata.names if name not in question.markers])
+    with right:
+        positive = [each.name for each in metadata.variables if each.name in chosen and can_double(each)]
+        choose("Count per doubling", "logarithmic", positive, placeholder="For skewed values")
+    if not question.markers:
+        st.caption("Choose a marker to see what it adds. The answer goes into the pack and the manuscript.")
+        return
+    try:
+        answer = marker_answer(evidence, code)
+    except InputError as error:
+        st.warning(literal(str(error)))
+        return
+    st.info(literal(answer.words))
+    show(*answer.exhibits)
