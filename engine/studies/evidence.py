@@ -4,8 +4,11 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from engine.catalogue.methods import SHORT_FORMS, Method
+from engine.cohort.assembly.steps import assemble
 from engine.recipe import Recipe
 from engine.report.evidence import Evidence
+from engine.review.reviewed import under_review
+from engine.studies.attempts import attempt_count
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.validation.comparison import ValidationResult
@@ -28,6 +31,8 @@ def evidence_of(run: Run, result: Callable[[Method], ValidationResult] | None = 
         provenance=provenance(run),
         failed=tuple(method.label for method in run.methods if method.name in run.failures()),
         superseded=tuple(study.changes_since(run)),
+        attempts=attempt_count(study),
+        reviewed=lambda: under_review(run.recipe, assemble(run.recipe, study.read)),
         credit=study.about.credit,
         synthetic=study.about.synthetic,
     )

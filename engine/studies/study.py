@@ -279,19 +279,21 @@ class Study:
         recipe = recipe or self.recipe
         cohort = cohort or study_cohort(recipe, self.read)
         with self.locked():
-            earlier = None
-            # Running again is what repairs a damaged run.
-            with suppress(DamagedFileError):
-                earlier = self.latest_run
             folder = StoredRun.folder_for(private_folder(self.folder / "runs"), recipe, cohort)
             StoredRun.prepare(folder, recipe, cohort)
             run = self.run_at(folder)
             if latest:
-                if earlier and earlier.folder != run.folder:
-                    earlier.cancel("It was cancelled by another run of this study.")
-                write_json(self.folder / "latest.json", folder.name)
+                self.show(run)
                 self._note_attempt(recipe, run)
         return run
+
+    def show(self, run: "Run") -> None:
+        """Under the lock: put a run on the screens, and stop the one that was there."""
+        # Running again is what repairs a damaged run.
+        with suppress(DamagedFileError):
+            if (earlier := self.latest_run) and earlier.folder != run.folder:
+                earlier.cancel("It was cancelled by another run of this study.")
+        write_json(self.folder / "latest.json", run.folder.name)
 
     def _note_attempt(self, recipe: Recipe, run: "Run") -> None:
         self._head()
@@ -303,17 +305,23 @@ class Study:
                 who=self.permit.person(),
                 when=datetime.now(UTC),
             )
-            kept = [each for each in self.attempts if (each.revision, each.run) != (new.revision, new.run)]
+            kept = [
+                each for each in self.every_attempt if (each.revision, each.run) != (new.revision, new.run)
+            ]
             write_json(self.folder / "attempts.json", [each.model_dump(mode="json") for each in (*kept, new)])
 
     @property
     def attempts(self) -> list[Attempt]:
         """The revisions that were run and whose runs are still held, in the order in which they were last run."""
+        return [each for each in self.every_attempt if (self.folder / "runs" / Path(each.run).name).is_dir()]
+
+    @property
+    def every_attempt(self) -> list[Attempt]:
+        """With those whose runs have been purged, or left out of this copy."""
         self.permit.check("study")
-        folder = self.folder
+        path = self.folder / "attempts.json"
         with suppress(OSError, ValueError, TypeError):
-            noted = map(Attempt.model_validate, read_json(folder / "attempts.json"))
-            return [each for each in noted if (folder / "runs" / Path(each.run).name).is_dir()]
+            return [*map(Attempt.model_validate, read_json(path))]
         return []
 
     def changes_since(self, run: "Run", cohort: "Cohort | None" = None) -> list[str]:

@@ -21,6 +21,7 @@ from engine.recipe import CohortRecipe, Recipe, Source
 from engine.report.evidence import Evidence
 from engine.store.jobs import RefitsJob
 from engine.studies import in_use
+from engine.studies.attempts import TriedRecipe, attempt_count, tried_recipes
 from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
 from engine.studies.study import Study
@@ -105,7 +106,23 @@ def evidence(study: Study, run: Run) -> Evidence:
 def _standing(study: Study, run: Run) -> str:
     """What a run's evidence takes from the study as it is now."""
     shown = study.recipe.model_dump_json(include={*Recipe.PRESENTATION, "known"})
-    return " ".join([shown, *study.changes_since(run)])
+    return " ".join([shown, str(attempt_count(study)), *study.changes_since(run)])
+
+
+@st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner="Reading the attempts")
+def _attempts(study: Study, written: list[tuple[str, int]]) -> list[TriedRecipe]:
+    return tried_recipes(study)
+
+
+def attempts(study: Study) -> list[TriedRecipe]:
+    study.permit.check("study")
+    # A run's folder of tasks changes whenever one finishes.
+    paths = (
+        path
+        for pattern in ("attempts.json", "runs/*/run.json", "runs/*/tasks")
+        for path in study.folder.glob(pattern)
+    )
+    return _attempts(study, sorted((str(path), path.stat().st_mtime_ns) for path in paths))
 
 
 def results(run: Run) -> list[ValidationResult]:
