@@ -1,10 +1,11 @@
 """The answer in one file, for a committee."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from engine.report.documents.handover import handover
+from engine.report.documents.handover import handover, zipped
 from engine.report.documents.pack import make_pack
 from engine.report.evidence import Evidence
 from engine.store.jobs import OverviewJob, control_job
@@ -15,7 +16,10 @@ from pages.widgets.downloads import download
 from pages.widgets.exhibits import show_verdict
 from pages.widgets.heading import first, heading
 
-study = heading("Report", "One file for the committee, and one for its statistician.")
+if TYPE_CHECKING:
+    from engine.report.documents.manuscript import Manuscript
+
+study = heading("Report", "Files for the committee, for a journal, and for the statistician.")
 run = running.shown_run(study)
 running.progress(run)
 evidence = loaded.evidence(study, run)
@@ -31,12 +35,18 @@ def now() -> Evidence:
     return replace(evidence, superseded=tuple(study.changes_since(run)))
 
 
-left, right = st.columns(2, border=True)
+def paper() -> "Manuscript":
+    # Only now, since matplotlib is slow to import.
+    from engine.report.documents.manuscript import make_manuscript
+
+    return make_manuscript(now())
+
+
+left, middle, right = st.columns(3, border=True)
 with left:
     st.subheader("For the committee", anchor=False)
     st.write(
-        "One page of answers, then the cohort, the plots, limits, methods and the TRIPOD+AI table. It opens in any "
-        "browser with no network, prints to PDF, and holds no patient's own data. Its charts can be saved for slides."
+        "One page of answers, then the evidence. It opens offline, prints to PDF, and holds no patient's own data."
     )
     download("Download the pack", lambda: make_pack(now()).html, "committee-pack.html", type="primary")
     download("Download its tables for Excel", lambda: make_pack(now()).workbook, "committee-tables.xlsx")
@@ -53,6 +63,14 @@ with left:
         running.ask_for(run, OverviewJob(name), "Add what drives the model", "Not in the pack yet.")
     if name not in evidence.controls:
         running.ask_for(run, control_job(name), "Add a shuffled-outcome control", "Not in the pack yet.")
+with middle:
+    st.subheader("For a journal", anchor=False)
+    st.write(
+        "A draft paper in Word: methods, flow diagram, Table 1, the model, performance and the TRIPOD+AI checklist."
+    )
+    download("Download the manuscript", lambda: paper().document, "manuscript.docx")
+    download("Download its figures as SVG", lambda: zipped(paper().figures), "figures.zip")
+    st.caption("What only you can write is highlighted. It holds no patient's own data.")
 with right:
     st.subheader("For the statistician", anchor=False)
     st.write(

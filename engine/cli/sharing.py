@@ -17,12 +17,12 @@ def register(commands: Commands) -> None:
     parser = add_command(
         commands,
         "report",
-        "Write the committee pack, and beside it a workbook of its tables.",
+        "Write the committee pack with a workbook of its tables, or a manuscript with its figures.",
         report,
         written_text,
     )
     parser.add_argument("study", type=Path, metavar="DIR")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="pack.html")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="pack.html|paper.docx")
     parser.add_argument(
         "--predictions", type=Path, metavar="FILE.zip", help="also held-out predictions and the recipe"
     )
@@ -46,18 +46,23 @@ def report(args: Namespace) -> Document:
     from engine.studies.answers import latest_run
     from engine.studies.evidence import evidence_of
 
-    check_output(args.output, (".html", ".htm"), [args.study])
+    check_output(args.output, (".html", ".htm", ".docx"), [args.study])
     if args.predictions:
         check_output(args.predictions, (".zip",), [args.study])
     latest = latest_run(Study(args.study))
     if not latest.validated:
         raise InputError(f"The run in {args.study} has not finished. Run it again to resume.")
     evidence = evidence_of(latest)
-    pack = make_pack(evidence)
-    written = {
-        args.output.with_name(f"{args.output.stem}-tables.xlsx"): pack.workbook,
-        args.output: pack.html,
-    }
+    if args.output.suffix.lower() == ".docx":
+        from engine.report.documents.manuscript import make_manuscript
+
+        paper = make_manuscript(evidence)
+        content, beside = paper.document, paper.figures
+    else:
+        pack = make_pack(evidence)
+        content, beside = pack.html, {"tables.xlsx": pack.workbook}
+    written = {args.output.with_name(f"{args.output.stem}-{name}"): each for name, each in beside.items()}
+    written[args.output] = content
     if args.predictions:
         written[args.predictions] = handover(evidence)
     return write_files(written)

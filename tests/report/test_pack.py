@@ -54,7 +54,6 @@ def test_the_pack_shows_what_the_screen_shows(evidence, printed, body):
     for words in (
         evidence.metadata.question,
         *evidence.verdict.sentences,
-        "does not allow for a model's having been",
     ):
         assert words in page_one
 

@@ -143,6 +143,8 @@ def _axis(plot: Plot, along: str) -> None:
         low, high = min(0, axis.get_data_interval()[0]), max(high, 0)
     _ticks(plot, along, axis)
     axes.set(**{f"{along}lim": (high, low) if own.autorange == "reversed" else (low, high)})
+    if log and sum(low <= tick <= high for tick in axis.get_majorticklocs()) < 2:
+        axis.set_major_locator(ticker.AutoLocator())
     axis.set_label_text(textwrap.fill(words(own.title.text), 70 if along == "x" else 40))
     is_grid = any(type(each).__name__.startswith("Quad") for each in axes.collections)
     axis.grid(own.showgrid is not False and not is_grid)
@@ -213,13 +215,13 @@ def _note(plots: dict[tuple[str, str], Plot], note: Any) -> None:
         near = ref == "paper" and named in (None, "auto") and not 1 / 3 < at < 2 / 3
         return ends[int(at > 0.5)] if near else "center"
 
-    shift = (POINTS * given(each, 0) for each in (note.xshift, note.yshift))
+    right, up = (POINTS * given(each, 0) for each in (note.xshift, note.yshift))
     box = note.bordercolor and {"facecolor": "white", "edgecolor": colour(note.bordercolor), "pad": 6}
     axes.text(
         x,
         y,
         words(note.text),
-        transform=offset_copy(transform, axes.figure, *shift, units="points"),
+        transform=offset_copy(transform, axes.figure, right, up, units="points"),
         ha=anchor(note.xanchor, note.xref, x, ("left", "right")),
         va=anchor(note.yanchor, note.yref, y, ("bottom", "top")),
         color=colour(note.font.color or INK),

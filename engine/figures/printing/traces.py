@@ -50,15 +50,18 @@ class Plot:
         """`position` is as Plotly's "top left"."""
         across = ("right" in position) - ("left" in position)
         up = ("top" in position) - ("bottom" in position)
-        align = {"ha": ("center", "left", "right")[across], "va": ("center", "bottom", "top")[up]}
+        align: dict[str, Any] = {
+            "ha": ("center", "left", "right")[across],
+            "va": ("center", "bottom", "top")[up],
+        }
         shift = (4 * across, 4 * up)
         self.axes.annotate(words(text), (x, y), shift, textcoords="offset points", **align, **options)
 
     def scale(self, artist: Any, bar: Any) -> None:
         scale = self.axes.figure.colorbar(artist, ax=self.axes, label=words(bar.title.text), aspect=30)
-        scale.outline.set_visible(False)  # type: ignore[operator]
+        scale.outline.set_visible(False)
         if bar.tickvals is not None:
-            scale.set_ticks(array(bar.tickvals), labels=bar.ticktext)
+            scale.set_ticks(array(bar.tickvals).tolist(), labels=bar.ticktext)
 
 
 def draw(plot: Plot, trace: Any, default: str, layout: Any) -> Any:
@@ -84,7 +87,8 @@ def _scatter(plot: Plot, trace: Any, default: str) -> Any:
     mode = trace.mode or ("lines+markers" if len(x) < 20 and not trace.stackgroup else "lines")
     own = trace.marker.color if isinstance(trace.marker.color, str) else None
     line = line_options(trace.line, own or default) | {"alpha": trace.opacity}
-    step, keys = _STEPS.get(trace.line.shape), []
+    step: Any = _STEPS.get(trace.line.shape)
+    keys: list[Any] = []
     stack = trace.stackgroup or "lines"
     floor = plot.stacks.get(stack, 0) if trace.stackgroup or trace.fill == "tonexty" else 0
     y = plot.stacks[stack] = y + floor if trace.stackgroup else y
@@ -155,7 +159,8 @@ def _bars(plot: Plot, trace: Any, default: str, layout: Any) -> Any:
     paint = colour(paint) if isinstance(paint, str) else [*map(colour, paint)]
     bar: Any = plot.axes.barh if flat else plot.axes.bar
     bars = bar(places, lengths, array(given(trace.width, width)), base, color=paint, alpha=trace.opacity)
-    _error_bars(plot, trace, *((base + lengths, places) if flat else (places, base + lengths)), INK)
+    x, y = (base + lengths, places) if flat else (places, base + lengths)
+    _error_bars(plot, trace, x, y, INK)
     if trace.text is not None and trace.textposition != "none":
         inside = trace.textposition == "inside"
         texts = [*map(words, _texts(trace, len(places)))]

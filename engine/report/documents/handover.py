@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -84,7 +85,7 @@ def held_out_table(evidence: Evidence) -> pd.DataFrame:
 
 
 def handover(evidence: Evidence) -> bytes:
-    metadata, content = evidence.metadata, io.BytesIO()
+    metadata = evidence.metadata
     guide = _GUIDE.format(
         synthetic="Synthetic data.\n\n" if evidence.synthetic else "",
         standing="\n".join(prose.standing(evidence)),
@@ -99,6 +100,11 @@ def handover(evidence: Evidence) -> bytes:
         "recipe.toml": recipe_toml(_as_run(evidence)),
         "held_out.csv": held_out_table(evidence).to_csv(index=False),
     }
+    return zipped(members)
+
+
+def zipped(members: Mapping[str, str | bytes]) -> bytes:
+    content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, text in members.items():
             # With no timestamp, the same results give the same bytes.

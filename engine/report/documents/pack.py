@@ -2,22 +2,22 @@
 
 import base64
 from bisect import bisect
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from itertools import accumulate
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from engine.errors import InputError
 from engine.exhibit import Exhibit
 from engine.report.documents import prose
+from engine.report.documents.contents import SMALLEST_CELL as SMALLEST_CELL
+from engine.report.documents.contents import for_readers, provenance_table, sections
 from engine.report.documents.workbook import workbook
 from engine.report.evidence import Evidence
-from engine.report.exhibits import people, performance, robustness
-from engine.report.exhibits.time_to_event import survival
+from engine.report.exhibits import people, performance
 
-SMALLEST_CELL = 5
 # Characters. Page one shrinks to fit its cautions, and with more would be too small to read.
 _MOST_CAUTION_TEXT = 3_000
 
@@ -28,52 +28,11 @@ class Pack:
     workbook: bytes
 
 
-def sections(evidence: Evidence) -> dict[str, list[Exhibit]]:
-    """Drivers and controls are shown for every model that has them, the recommended one first."""
-    model, event = evidence.focus, evidence.metadata.event
-    models = list(dict.fromkeys([model, *evidence.models, *evidence.forms]))
-    groupings = dict.fromkeys([*evidence.groupings, *evidence.demographics])
-    found = {
-        "The cohort": [
-            people.flow(evidence),
-            people.characteristics(evidence),
-            people.blanked(evidence),
-            *people.left_out(evidence),
-        ],
-        "Telling patients apart": [
-            performance.league(evidence),
-            *performance.ranking(evidence, performance.beside(evidence, model), event),
-            *performance.head_to_head(evidence),
-        ],
-        "Can its risks be trusted?": performance.risks(evidence, model, event),
-        "What would we do differently?": performance.consequences(evidence, model, event),
-        "Time to the event": survival(evidence, model),
-        "Which variables matter": [
-            *(exhibit for each in models for exhibit in robustness.drivers(evidence, each, event)),
-            *robustness.shorter_forms(evidence),
-            *robustness.selection_stability(evidence),
-        ],
-        "Checks on optimism": [
-            *robustness.optimism_gap(evidence),
-            *(exhibit for each in models for exhibit in robustness.control(evidence, each, event)),
-        ],
-        "Subgroups": [robustness.by_subgroup(evidence, model, name, event) for name in groupings],
-    }
-    return {
-        title: shown
-        for title, exhibits in found.items()
-        if (shown := [each for each in exhibits if each.rows or each.figure])
-    }
-
-
-def make_pack(evidence: Evidence) -> Pack:
-    if not evidence.models:
-        raise InputError("No model has been validated yet, so there is nothing to report.")
-    evidence = replace(evidence, smallest=SMALLEST_CELL)
-    body, tripod = sections(evidence), prose.tripod(evidence)
-    provenance = Exhibit(
-        "Provenance", rows=[{"What": name, "Value": value} for name, value in evidence.provenance.items()]
-    )
+def make_pack(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Pack:
+    """`written` is the model written down."""
+    evidence = for_readers(evidence)
+    body, tripod = sections(evidence, written), prose.tripod(evidence, written)
+    provenance = provenance_table(evidence)
     tables = [
         each for exhibits in body.values() for each in exhibits if each.rows and each.title != "Table 1"
     ]
@@ -96,7 +55,8 @@ def make_pack(evidence: Evidence) -> Pack:
         limits=prose.limits(evidence),
         methods=prose.methods(evidence),
         closing=[tripod, provenance],
-        smallest=SMALLEST_CELL,
+        smallest=evidence.smallest,
+        tried=prose.tried(evidence),
         workbook=base64.b64encode(book).decode(),
         plotly=get_plotlyjs(),
         is_wide=_is_wide,

@@ -1,11 +1,13 @@
 """The pack's paragraphs: limits, methods, and the TRIPOD+AI table."""
 
+from collections.abc import Sequence
+
 from engine.catalogue.context import QUICK_CELLS
 from engine.exhibit import Exhibit
 from engine.models.calibration import INNER_FOLDS
 from engine.report.evidence import Evidence
-from engine.review.sample_size import sample_size
-from engine.validation.comparison import SelectedModel
+from engine.review.sample_size import riley_sample_size
+from engine.validation.comparison import rule_in_words
 from engine.validation.decisions import percent
 
 NOT_FOR = (
@@ -15,6 +17,7 @@ NOT_FOR = (
     "Deciding what to treat. Its explanations describe the model, and not causes.",
     "Replacing clinical judgement. It is decision support for research and review, and not an approved medical device.",
 )
+NOT_WRITTEN = "This report holds no equation for the model, so a reader cannot compute its risks from it."
 
 
 def superseded(evidence: Evidence) -> str:
@@ -33,7 +36,11 @@ def not_for(evidence: Evidence) -> list[str]:
 
 
 def limits(evidence: Evidence) -> list[str]:
-    metadata, size, split = evidence.metadata, sample_size(evidence.parts[0]), evidence.recipe.split
+    metadata, size, split = (
+        evidence.metadata,
+        riley_sample_size(evidence.parts[0], evidence.recipe.r_squared),
+        evidence.recipe.split,
+    )
     found = [evidence.credit] if evidence.synthetic and evidence.credit else []
     found += evidence.cautions
     if not size.enough:
@@ -65,9 +72,17 @@ def limits(evidence: Evidence) -> list[str]:
     return [
         *found,
         _known_in_time(evidence),
-        "Trying several outcomes, windows or settings and reporting the best flatters in a way that "
+        f"{tried(evidence)} Trying several outcomes, windows or settings and reporting the best flatters in a way that "
         "no figure here allows for.",
     ]
+
+
+def tried(evidence: Evidence) -> str:
+    if evidence.attempts == 1:
+        return "This is the only attempt recorded in the study."
+    return (
+        f"This is one of {evidence.attempts} attempts in the study, with different data, settings or models."
+    )
 
 
 def _known_in_time(evidence: Evidence) -> str:
@@ -100,22 +115,27 @@ def methods(evidence: Evidence) -> str:
         "predictions for training rows that the "
         f"model had not fitted (out of bag, or from up to {INNER_FOLDS} refits of the whole method). "
         "AUROC was computed within folds; its "
-        f"interval uses DeLong's influence values, summed by patient{widened}. The recommended model is "
-        "the simplest within one standard error of the lowest log loss, and its AUROC was corrected "
+        f"interval uses DeLong's influence values, summed by patient{widened}. "
+        f"{rule_in_words(evidence.focus.held_out)} Its AUROC was corrected "
         "for that choice by bootstrapping "
-        f"the held-out predictions. The seed was {evidence.recipe.seed}."
+        f"the held-out predictions. The seed was {evidence.recipe.seed}. {tried(evidence)}"
     )
 
 
-def tripod(evidence: Evidence) -> Exhibit:
-    metadata, model, size = evidence.metadata, evidence.focus, sample_size(evidence.parts[0])
+def tripod(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Exhibit:
+    """`written` is the model written down, without which item 22 is not met."""
+    metadata, model, size = (
+        evidence.metadata,
+        evidence.focus,
+        riley_sample_size(evidence.parts[0], evidence.recipe.r_squared),
+    )
     split = evidence.recipe.split.kind if evidence.recipe.split else None
     dates = [
         f"{name}: {column.min():%Y} to {column.max():%Y}"
         for name, column in evidence.cohort.context.items()
         if name == evidence.recipe.time_zero and column.dtype.kind == "M"
     ]
-    auroc = (evidence.pick or SelectedModel(model)).for_class(metadata.event).auroc
+    auroc = evidence.auroc_of(model, metadata.event)
     by_centre = "See Subgroups." if split == "centre" else ""
     filled, drafted, author = "Filled", "Draft", "Author"
     items = [
@@ -158,7 +178,8 @@ def tripod(evidence: Evidence) -> Exhibit:
             "12e",
             "Measures",
             filled,
-            "AUROC, average precision, log loss, Brier score, calibration and net benefit.",
+            "AUROC, average precision, log loss, Brier score, calibration, net benefit, sensitivity, specificity and "
+            "predictive values.",
         ),
         ("12f, 24", "Updating", filled, "None."),
         ("12g", "How predictions were made", filled, "By each fold's own fitted and calibrated model."),
@@ -190,8 +211,8 @@ def tripod(evidence: Evidence) -> Exhibit:
         (
             "22",
             "The model",
-            filled,
-            f"{model.method.label}, with {len(model.variables)} variables, stored in the study.",
+            filled if written else author,
+            f'See "{written[0].title}".' if written else NOT_WRITTEN,
         ),
         (
             "23a",
