@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
 from engine.arrays import Codes, Floats
@@ -139,23 +139,28 @@ class RidgeFits:
 
     def held_out_proba(self, solution: Floats) -> Floats:
         """[row, class], from the fits that left the row out; the class rates if none could."""
-        probabilities, times = np.tile(self.prior, (len(self.shares), 1)), self.held.sum(axis=0)
-        sums = (self._risks_and_losses(solution)[0] * self.held).sum(axis=1).T
-        probabilities[times > 0, self.free] = sums[times > 0] / times[times > 0, None]
-        probabilities[:, 0] = np.maximum(1 - probabilities[:, 1:].sum(axis=1), 0)
-        return probabilities
+        times = self.held.sum(axis=0)
+        # Averaged as log odds. A mean of risks is less extreme, and calibration would make up for that.
+        means = (self._margins(solution) * self.held).sum(axis=1) / np.maximum(times, 1)
+        margins = np.zeros((len(times), len(self.prior)))
+        margins[:, self.free] = means.T
+        return np.where(times[:, None] > 0, softmax(margins, axis=1), self.prior)
 
     def on_every_row(self, solution: Floats) -> tuple[Floats, Floats]:
         """The last fit's coefficients and intercepts, for the columns as they were given."""
         slopes = solution[:, -1, :-1] @ self.axes
         return slopes, solution[:, -1, -1] - slopes @ self.centre
 
-    def _risks_and_losses(self, solution: Floats) -> tuple[Floats, Floats]:
-        """[free class, fit, row] and [fit, row]."""
+    def _margins(self, solution: Floats) -> Floats:
+        """[free class, fit, row]."""
         lines = solution.reshape(-1, solution.shape[2])
         slopes = lines[:, :-1] @ self.axes
         margins = np.add(slopes @ self.X.T, (lines[:, -1] - slopes @ self.origin)[:, None], order="C")
-        margins = margins.reshape(*solution.shape[:2], -1)
+        return margins.reshape(*solution.shape[:2], -1)
+
+    def _risks_and_losses(self, solution: Floats) -> tuple[Floats, Floats]:
+        """[free class, fit, row] and [fit, row]."""
+        margins = self._margins(solution)
         if len(margins) > 1:
             logs = log_softmax(margins, axis=0)
             return np.exp(logs), -(self.outcome * logs).sum(axis=0)
