@@ -157,7 +157,7 @@ def forest(
 def auroc_intervals(
     aurocs: dict[ValidationResult, Interval], recommended: ValidationResult | None
 ) -> go.Figure:
-    """A row for each model, with its figures at the right. The clinical score's AUROC is ruled through them."""
+    """A row for each model, labelled with its figures. The clinical score's AUROC is ruled through them."""
     traces, labels, rules = [], [], [rule(0.5)]
     for row, (result, auroc) in enumerate(aurocs.items()):
         is_score, leads = result.method.name == CLINICAL_SCORE, result is recommended
@@ -167,18 +167,15 @@ def auroc_intervals(
         marker = {"color": colour, "size": 14 if leads else 9, "symbol": "diamond" if is_score else "circle"}
         traces.append(go.Scatter(y=[row], **point, mode="markers", marker=marker, hoverinfo="skip"))
         label = plain(clipped(result.method.label, 44))
-        labels.append((f"<b>{label} (recommended)</b>", f"<b>{auroc}</b>") if leads else (label, str(auroc)))
+        labels.append(f"<b>{label} (recommended):  {auroc}</b>" if leads else f"{label}:  {auroc}")
         if is_score:
             rules.append(rule(auroc.value) | {"line": {"color": VERMILION, "dash": "dash"}})
-    names, values = ([each[side] for each in labels] for side in (0, 1))
     ends = [0.5, *(end for auroc in aurocs.values() for end in auroc)]
     return figure(
-        # An axis is drawn only if a trace uses it.
-        [*traces, go.Scatter(x=[None], y=[None], yaxis="y2")],
+        traces,
         70 + 24 * len(aurocs),
         xaxis=axis("AUROC, with 95% interval", range=[min(ends) - 0.02, max(ends) + 0.02]),
-        yaxis=rows_axis(names),
-        yaxis2=rows_axis(values) | {"overlaying": "y", "side": "right", "tickmode": "array"},
+        yaxis=rows_axis(labels),
         shapes=rules,
         showlegend=False,
     )

@@ -17,7 +17,7 @@ from engine.report.small_cells import without_small_counts
 from engine.review.reviewed import Reviewed
 from engine.tables.lookup import find
 from engine.text import listed
-from engine.validation.comparison import SelectedModel, ValidationResult, recommend, shortest_form
+from engine.validation.comparison import SelectedModel, ValidationResult, recommend, rivals, shortest_form
 from engine.validation.decisions import default_threshold, event_rate
 from engine.validation.estimates import Interval
 from engine.validation.subgroups import grouping_columns, groups_by, is_demographic, miscalibrated
@@ -87,6 +87,10 @@ class Evidence:
         picks = (pick for pick in (self.pick, self.short_form) if pick and pick.result is result)
         return next(picks, SelectedModel(result))
 
+    def rivals_of(self, result: ValidationResult) -> tuple[str, ...]:
+        """The methods that give a second opinion on its patients."""
+        return tuple(each.method.name for each in rivals(result, self.results))
+
     def auroc_of(self, result: ValidationResult, code: int) -> Interval:
         """One class against the rest. A score with gaps is judged where it was recorded."""
         own = self.selected(result).for_class(code)
@@ -129,7 +133,7 @@ class Evidence:
                 f"This holds only if {listed(kept, 3)} can be known in time, which the leak guard doubted."
             )
         if self.failed:
-            cautions.append(f"Not compared, for want of a fit: {listed(self.failed, 3)}.")
+            cautions.append(f"{listed(self.failed, 3)} could not be fitted, and so could not be compared.")
         return [without_small_counts(each, self.smallest) for each in cautions]
 
     @cached_property

@@ -54,9 +54,8 @@ def _against(score: ValidationResult, name: str, lead: Interval) -> str:
     if isnan(lead.value):
         return f"; {name} is recorded for too few patients with each outcome"
     auroc = score.among(score.recorded).auroc.value
-    if score.recorded is None:
-        return f", against {auroc:.2f} for {name}: a difference of {lead:+z.3f}"
-    return f"; where {name} was recorded it has {auroc:.2f}, and the difference is {lead:+z.3f}"
+    where = "" if score.recorded is None else f"where {name} was recorded, "
+    return f", against {auroc:.2f} for {name}: {where}a difference of {lead:+z.3f}"
 
 
 def is_useful(pick: SelectedModel, results: list[ValidationResult], code: int) -> bool:

@@ -23,6 +23,8 @@ from engine.report.exhibits import people, performance, robustness
 from engine.report.exhibits.time_to_event import survival
 from engine.studies.evidence import evidence_of
 from engine.studies.study import Study
+from engine.validation.comparison import SelectedModel
+from engine.validation.verdict import verdict
 
 VARIABLES = ["Age", "Creatinine (mg/dL)", "Admission"]
 
@@ -140,6 +142,24 @@ def test_a_rare_event_gets_a_threshold_that_flags_someone(plain):
     assert "a risk of 0.06 in 100" in rare.population
 
 
+def test_a_model_has_one_auroc_in_the_verdict_the_table_and_the_chart(studied, patients):
+    methods = ["logistic", "naive-bayes"]
+    evidence = evidence_of(
+        studied(patients(400, n_noise=2), methods=methods, clinical_score="Age", known=VARIABLES)
+    )
+    model = evidence.named("logistic")
+    vars(evidence)["pick"] = SelectedModel(model, optimism=0.03)
+    shown = model.auroc.less(0.03)
+    table, chart = performance.league(evidence), performance.auroc_chart(evidence).figure
+    assert f"AUROC of {shown.value:.2f} (95% CI {shown.low:.2f} to {shown.high:.2f})" in str(evidence.verdict)
+    assert len(verdict(evidence.results, evidence.pick, evidence.metadata).sentences) == 2
+    assert table.rows[table.lead]["AUROC (95% interval)"] == str(shown)
+    assert "Time" not in table.rows[0]
+    drawn = dict(zip(chart.layout.yaxis.ticktext, (trace.x[0] for trace in chart.data), strict=True))
+    assert drawn[f"<b>Logistic regression (recommended):  {shown}</b>"] == shown.value
+    assert drawn[f"Age, recalibrated:  {evidence.score.auroc}"] == chart.layout.shapes[1].x0
+
+
 def test_a_recalibrated_score_says_so_and_gives_its_own_ratio(studied, patients):
     frame = patients(400, n_noise=0)
     died, score = (frame["Result"] == "Died").to_numpy(), frame["Age"].to_numpy() ** 3
@@ -153,7 +173,7 @@ def test_a_recalibrated_score_says_so_and_gives_its_own_ratio(studied, patients)
     folds = evidence.score.held_out.folds[0]
     fair = np.mean([roc_auc_score(died[has & (folds == at)], score[has & (folds == at)]) for at in (0, 1)])
     row = next(row for row in performance.league(evidence).rows if row["Model"].startswith("Risk"))
-    assert row["Where the score was recorded"] == f"{fair:.2f}"
+    assert row["Where Risk was recorded"] == f"{fair:.2f}"
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Exhibits of how well the models do: ranking, calibration and decisions."""
 
 from dataclasses import replace
+from math import isnan
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from engine.figures import performance as figures
 from engine.report.evidence import Evidence
 from engine.validation import curves, estimates
 from engine.validation.calibration import UNKNOWN_SLOPE, Calibration, calibration
-from engine.validation.comparison import SelectedModel, ValidationResult
+from engine.validation.comparison import ValidationResult, rule_in_words
 from engine.validation.confusion import label_metrics
 from engine.validation.decisions import decisions, event_rate, net_benefit, percent
 from engine.validation.verdict import lead_in_words, risks_of
@@ -26,15 +27,16 @@ def _aurocs(result: ValidationResult, evidence: Evidence | None, code: int | Non
     several = result.held_out.probabilities.shape[2] > 2
     if evidence is None or code is None:
         return {f"{'Mean AUROC' if several else 'AUROC'} (95% interval)": str(result.auroc)}
-    own = result.for_class(code)
-    cells = {f"{evidence.naming('AUROC', code)} (95% interval)": str(own.auroc)}
+    cells = {f"{evidence.naming('AUROC', code)} (95% interval)": str(evidence.auroc_of(result, code))}
+    selected = evidence.selected(result)
     if several:
-        cells["Mean of all outcomes"] = f"{result.auroc.value:.2f}"
+        cells["Mean of all outcomes"] = f"{selected.auroc.value:.2f}"
     if evidence.score and evidence.score.recorded is not None:
         # Filling the score's gaps handicaps it, so this is the fair comparison.
-        fair = own.among(evidence.score.recorded)
+        fair = result.for_class(code).among(evidence.score.recorded)
         enough = fair.held_out.rarest >= FEW_PATIENTS
-        cells["Where the score was recorded"] = f"{fair.auroc.value:.2f}" if enough else "Too few"
+        figure = f"{fair.auroc.value - selected.optimism:.2f}" if enough else "Too few"
+        cells[f"Where {evidence.score_name} was recorded"] = figure
     return cells
 
 
@@ -52,7 +54,6 @@ def models_table(
             **_aurocs(result, evidence, code),
             "Log loss": format(result.loss.value, _digits(result.loss.value)),
             "Variables": len(result.variables),
-            "Time": f"{result.seconds:.1f} s",
         }
         for result in ranked
     ]
@@ -65,19 +66,34 @@ def league(evidence: Evidence, code: int | None = None) -> Exhibit:
     table = models_table(
         evidence.results, evidence=evidence, code=evidence.metadata.event if code is None else code
     )
-    note = (
-        f"{_how_to_read(evidence)} {evidence.design} The rule recommends the simplest model whose log loss is "
-        "within one standard error of the lowest."
-    )
-    return replace(table, note=note)
+    rule = rule_in_words(evidence.focus.held_out) if evidence.models else ""
+    return replace(table, note=f"{_how_to_read(evidence)} {evidence.design} {rule}")
+
+
+def auroc_chart(
+    evidence: Evidence, code: int | None = None, shown: list[ValidationResult] | None = None
+) -> Exhibit:
+    """Each model's AUROC with its interval, against the clinical score's. By default, every model."""
+    code, score = evidence.metadata.event if code is None else code, evidence.score
+    aurocs = {result: evidence.auroc_of(result, code) for result in shown or evidence.models}
+    ranked = [result for result in aurocs if not isnan(aurocs[result].value)]
+    ranked.sort(key=lambda result: -aurocs[result].value)
+    note = "Further right is better, and 0.5 is chance."
+    if evidence.pick and len(evidence.models) > 1:
+        note += " The recommendation goes by the accuracy of the risks and by simplicity, not by AUROC alone."
+    if score and score.recorded is not None:
+        note += f" {evidence.score_name} has gaps, so its AUROC is from fewer patients than the models'."
+    recommended = evidence.pick.result if evidence.pick else None
+    chart = figures.auroc_intervals({result: aurocs[result] for result in ranked}, recommended)
+    title = f"The models against {evidence.score_name}" if score else "The models side by side"
+    return Exhibit(evidence.naming(title, code), note, figure=chart, half=False)
 
 
 def headline(evidence: Evidence) -> Exhibit:
     """The model in question beside its yardsticks, for the pack's first page."""
     shown = [*beside(evidence, evidence.focus), *filter(None, [evidence.named(BASELINE)])]
     table = models_table(shown, "The model beside its yardsticks", evidence, evidence.metadata.event)
-    rows = [{name: cell for name, cell in row.items() if name != "Time"} for row in table.rows or []]
-    return replace(table, note=_how_to_read(evidence), rows=rows)
+    return replace(table, note=_how_to_read(evidence))
 
 
 def _how_to_read(evidence: Evidence) -> str:
@@ -86,10 +102,10 @@ def _how_to_read(evidence: Evidence) -> str:
         "AUROC is the chance that a patient with the event is ranked above one without: 0.5 is a coin toss. "
         f"Log loss is the error in the risks{over}: lower is better."
     )
-    if evidence.pick and len(evidence.models) > 1:
-        note += " The table's AUROC does not allow for a model's having been picked; the verdict's does."
+    if evidence.pick and evidence.pick.optimism:
+        note += " The recommended model's AUROC is corrected for the optimism of choosing among several."
     if evidence.score and evidence.score.recorded is not None:
-        note += " The score has gaps, so compare models with it by their AUROC where it was recorded."
+        note += f" {evidence.score_name} has gaps, so compare models with it by their AUROC where it was recorded."
     return note
 
 
@@ -102,7 +118,7 @@ def ranking(evidence: Evidence, shown: list[ValidationResult], code: int) -> lis
     rows = [
         {
             "Model": result.method.label,
-            "AUROC": str(estimates.class_auroc(result.held_out, code).proportion_interval()),
+            "AUROC": str(evidence.auroc_of(result, code)),
         }
         | {"Average precision": str(curves.average_precision(result.held_out, code))}
         for result in shown
@@ -195,7 +211,7 @@ def _recalibrated(evidence: Evidence, code: int) -> str:
     if evidence.score is None or metadata.score is None:
         return ""
     note = (
-        f" {metadata.label_of(metadata.score)} was recalibrated to your patients, so these figures do not show "
+        f" {evidence.score_name} was recalibrated to your patients, so these figures do not show "
         "whether its own risks are right."
     )
     at = metadata.names.index(metadata.score)
@@ -251,7 +267,7 @@ def consequences(evidence: Evidence, model: ValidationResult, code: int) -> list
 def head_to_head(evidence: Evidence, code: int | None = None) -> list[Exhibit]:
     code = evidence.metadata.event if code is None else code
     yardsticks = {
-        "the clinical score": evidence.score,
+        evidence.score_name: evidence.score,
         "logistic regression": evidence.named("logistic"),
         "no model": evidence.named(BASELINE),
     }
@@ -260,7 +276,7 @@ def head_to_head(evidence: Evidence, code: int | None = None) -> list[Exhibit]:
     for result in evidence.models:
         row = {"Model": result.method.label}
         for name, rival in rivals.items():
-            lead = SelectedModel(result).for_class(code).lead_over(rival.for_class(code))
+            lead = evidence.selected(result).for_class(code).lead_over(rival.for_class(code))
             row[f"AUROC against {name}"] = (
                 "" if result is rival else lead_in_words(lead) if evidence.pick else "Too few events to tell"
             )

@@ -74,7 +74,7 @@ def _each_form(
     metadata, rows = evidence.metadata, []
     rivals = {"the recommended model": full}
     if score:
-        rivals[metadata.label_of(metadata.score or "")] = score
+        rivals[evidence.score_name] = score
     for form in forms:
         asks = "; ".join(map(metadata.label_of, form.variables))
         rows.append(
@@ -85,7 +85,7 @@ def _each_form(
             }
         )
     note = (
-        "Differences in AUROC, with 95% intervals, which do not allow for picking the best row. Any of these "
+        "Differences in AUROC, with 95% intervals, not corrected for choosing the best row. Any of these "
         "forms can be chosen on the Patient screen."
     )
     return Exhibit("Each shorter form", note, rows)
@@ -97,9 +97,9 @@ def _short_form(evidence: Evidence, short: SelectedModel, score: ValidationResul
         "It asks for": "; ".join(map(metadata.label_of, variables)),
         "AUROC (95% interval)": str(short.auroc),
     }
-    note = "Its figures allow for this length's having been picked."
+    note = "Its figures are corrected for the optimism of choosing among several lengths."
     if score:
-        name = metadata.label_of(metadata.score or "")
+        name = evidence.score_name
         row[f"Against {name}"] = lead_in_words(short.lead_over(score))
         if metadata.score in variables:
             note += f" It needs {name} itself; for a form that replaces the score, leave that out of the variables."
@@ -127,8 +127,8 @@ def control(evidence: Evidence, model: ValidationResult, code: int) -> list[Exhi
         return []
     shuffled = shuffled.for_class(code)
     rows = [
-        {"Outcomes": name, "AUROC (95% interval)": str(result.auroc)}
-        for name, result in (("As recorded", model.for_class(code)), ("Shuffled", shuffled))
+        {"Outcomes": name, "AUROC (95% interval)": str(auroc)}
+        for name, auroc in (("As recorded", evidence.auroc_of(model, code)), ("Shuffled", shuffled.auroc))
     ]
     clean = "With outcomes dealt out at random the whole method finds nothing, as it should."
     doubtful = (
@@ -154,7 +154,7 @@ def optimism_gap(evidence: Evidence) -> list[Exhibit]:
     rows = [
         {
             "Method": gap.label,
-            "As published": f"{gap.published_auroc:.2f}",
+            "Paper's protocol": f"{gap.published_auroc:.2f}",
             "Validated": f"{gap.validated_auroc.value:.2f}",
             "Why they differ": gap.reason,
         }
