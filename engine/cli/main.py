@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from engine.cli import bedside, dashboard, reading, running, sharing
+from engine.cli import bedside, dashboard, describing, reading, running, sharing
 from engine.errors import InputError
 from engine.execution.spares import RARE_COLLECTION
 from engine.recipe.study import plainly
@@ -23,7 +23,7 @@ def parser() -> argparse.ArgumentParser:
     root.add_argument("--shortcut", action="store_true", help="also put a shortcut on the desktop")
     root.set_defaults(command="open", study=None)
     commands = root.add_subparsers(dest="command")
-    for group in (dashboard, reading, running, sharing, bedside):
+    for group in (dashboard, reading, describing, running, sharing, bedside):
         group.register(commands)
     return root
 
