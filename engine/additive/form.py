@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from engine.arrays import Floats
 
-Transform = Literal["none", "asinh", "log", "log10", "log2", "sqrt", "square", "logit", "over", "from"]
+Transform = Literal["none", "asinh", "log", "log10", "log2", "sqrt", "square", "over", "from"]
 
 # A softening this small moves no risk that anyone reads, so its calibration is a straight line in log odds.
 NO_SOFTENING = 1e-12
@@ -89,7 +89,6 @@ _TRANSFORMS: dict[str, Callable[[Floats], Floats]] = {
     "square": np.square,
     "over": lambda excess: np.heaviside(excess, 0),
     "from": lambda excess: np.heaviside(excess, 1),
-    "logit": lambda risks: np.log((risks + NO_SOFTENING) / (1 - risks + NO_SOFTENING)),
 }
 
 

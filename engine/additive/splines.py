@@ -7,7 +7,7 @@ from engine.arrays import Floats
 
 # Harrell's knots. The outer ones lie well inside the data, and the curve is straight beyond them.
 _QUANTILES = (0.05, 0.275, 0.5, 0.725, 0.95)
-_LEAST_KNOTS, _LEAST_DISTINCT = 3, 6
+_LEAST_KNOTS, _LEAST_DISTINCT, _LEAST_GAP = 3, 6, 0.03
 # So that no knot of a published model is a patient's extreme value.
 _BEYOND_THE_KNOTS = 6
 # Enough to place the knots.
@@ -25,6 +25,8 @@ def spline_basis(z: Floats, weights: Floats) -> tuple[Floats, Floats]:
     if len(np.unique(z)) >= _LEAST_DISTINCT:
         places = np.clip(_QUANTILES, outer, 1 - outer)
         knots = np.unique(np.quantile(z, places, weights=weights, method="inverted_cdf").round(2))
+        # Knots in a clump, as in a column of mixed units, would give bends that cannot be told apart.
+        knots = knots[np.diff(knots, prepend=-np.inf) > _LEAST_GAP * np.ptp(knots)]
     if len(knots) < _LEAST_KNOTS:
         return np.empty(0), np.empty((2, 0))
     # Cubic coefficients that sum to 0, also when multiplied by their knots, leave the upper tail straight.

@@ -57,6 +57,14 @@ def test_a_spline_term_is_a_natural_cubic_spline():
     np.testing.assert_allclose(np.diff(term.effect([5, 7, 9]), 2), 0, atol=1e-8)
 
 
+def test_clumped_values_get_a_sound_basis_or_none():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        z = rng.choice([0, 0.02, 1, 9], 80, p=rng.dirichlet(np.ones(4))) + rng.normal(0, 0.02, 80)
+        found = bends(z, *spline_basis(z, np.ones(80)))
+        assert found.var(axis=0).max(initial=0) == pytest.approx(min(found.shape[1], 1))
+
+
 def test_cumulative_incidence_solves_the_forward_equations():
     constant = LinearPredictor(intercept=0.1, terms=[Term(column=0, slope=0.5)])
     fading = LinearPredictor(terms=[Term(column=0, slope=0.4)], by_interval=(1, 0, -1))
