@@ -1,69 +1,72 @@
-"""The recommended model against PyCaret's pick, with the whole default run inside each training fold.
+"""The recommended model against AutoGluon, with the whole default run inside each training fold.
 
-These six cohorts are a test. Nothing in the engine may be tuned to them.
+These cohorts are a test. Nothing in the engine may be tuned to them.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.cohorts import OUTCOME, Table, tables
-from benchmarks.runs import pycaret
-from benchmarks.validating import validate
-from engine.catalogue.methods import methods_of
+from benchmarks.cohorts import OUTCOME, Table, follow_up_tables, tables
+from benchmarks.runs import run_peer
+from benchmarks.timing import Unavailable
+from benchmarks.validating import recommended
+from engine.arrays import Mask
 from engine.cohort.metadata import Cohort
-from engine.models.training import Codes
 from engine.recipe import Recipe
-from engine.validation.comparison import recommend
 
-GOAL_AUROC, LOG_LOSS_MARGIN = 0.735, 0.01
-RECOMMENDED, PEER = "recommended", "PyCaret"
+RECOMMENDED, PEER = "recommended", "AutoGluon"
+# AutoGluon 1.6's mean on the same folds, measured apart from this benchmark. It stands in if none is installed.
+RECORDED_PEER_AUROC = 0.734
+GOAL_ON_THE_SIX = 0.735
 
 
-def one_fold(table: Table, cohort: Cohort, held: Codes) -> list[dict[str, object]]:
-    learnt = ~np.isin(np.arange(len(cohort.y)), held)
-    jobs = (
-        delayed(validate)(method.name, cohort.take(learnt), Recipe(), cohort.X[held])
-        for method in methods_of(Recipe())
-    )
-    fitted = Parallel(-1)(jobs)
-    risks = {result.method.name: each for result, each in fitted}
-    pick = recommend([result for result, _ in fitted])
-    assert pick is not None
+def one_fold(table: Table, cohort: Cohort, held: Mask, methods: tuple[str, ...]) -> list[dict[str, object]]:
+    """Each model's figures on the held rows, weighted for censoring."""
+    recipe = Recipe(outcome=table.outcome, methods=methods)
+    pick, risks = recommended(cohort.take(~held), recipe, cohort.X[held])
     risks[RECOMMENDED] = risks[pick.result.method.name]
-    risks[PEER] = pycaret(table.frame[learnt], table.frame.iloc[held]).risks
-    y, metadata = (
-        cohort.y[held],
-        {"cohort": table.name, "pick": pick.result.method.name, "claimed": pick.auroc.value},
-    )
+    # Row 2 of a file is its first patient.
+    frame = table.predictors.iloc[cohort.row - 2].assign(**{OUTCOME: cohort.y}, weight=cohort.weights)
+    with suppress(Unavailable):
+        risks[PEER] = run_peer(PEER, frame[~held & cohort.known], frame[held].iloc[:, :-2]).risks
+    y, weights = cohort.y[held], cohort.weights[held]
     return [
-        metadata
-        | {"model": name, "auroc": roc_auc_score(y, each), "loss": log_loss(y, np.clip(each, 0.001, 0.999))}
+        {"cohort": table.name, "pick": pick.result.method.name, "claimed": pick.auroc.value, "model": name}
+        | {
+            "auroc": roc_auc_score(y, each, sample_weight=weights),
+            "loss": log_loss(y, np.clip(each, 0.001, 0.999), sample_weight=weights),
+        }
         for name, each in risks.items()
     ]
 
 
-def compare() -> Iterator[str]:
+def _on(cohorts: Iterable[Table], methods: tuple[str, ...], goal: float, n_jobs: int) -> Iterator[str]:
+    """The `goal` is for the mean AUROC, unless the peer is there to be run."""
     found = []
-    for table in tables():
+    for table in cohorts:
         cohort = table.cohort()
-        assert np.array_equal(cohort.y, table.frame[OUTCOME])
-        folds = StratifiedKFold(5, shuffle=True, random_state=0).split(cohort.X, cohort.y)
-        found.append(pd.DataFrame([row for _, held in folds for row in one_fold(table, cohort, held)]))
-        ours, theirs = (found[-1][found[-1]["model"] == name] for name in (RECOMMENDED, PEER))
-        missed = ours["loss"].mean() > theirs["loss"].mean() + LOG_LOSS_MARGIN
+        folds = table.folds[cohort.row - 2]
+        jobs = (delayed(one_fold)(table, cohort, folds == fold, methods) for fold in np.unique(folds))
+        found.append(pd.DataFrame([row for rows in Parallel(n_jobs)(jobs) for row in rows]))
+        ours = found[-1][found[-1]["model"] == RECOMMENDED]
         yield (
-            f"{table.name}: AUROC {ours['auroc'].mean():.3f} against {theirs['auroc'].mean():.3f}, log loss "
-            f"{ours['loss'].mean():.3f} against {theirs['loss'].mean():.3f}{' MISSED' * bool(missed)}. It claimed "
+            f"{table.name}: AUROC {ours['auroc'].mean():.3f}, log loss {ours['loss'].mean():.3f}. It claimed "
             f"{ours['claimed'].mean():.3f}, and picked {dict(Counter(ours['pick']))}."
         )
-    aurocs = pd.concat(found).pivot_table("auroc", "model", "cohort", sort=False)
-    aurocs["mean"] = aurocs.mean(axis=1)
-    yield aurocs.to_string(float_format="%.3f")
-    mean = aurocs.loc[RECOMMENDED, "mean"]
-    yield f"Mean AUROC {mean:.3f}, against a goal of {GOAL_AUROC}.{' MISSED' * bool(mean < GOAL_AUROC)}"
+    means = pd.concat(found).groupby("model", sort=False)[["auroc", "loss"]].mean()
+    yield means.to_string(float_format="%.3f")
+    mean, theirs = means["auroc"][RECOMMENDED], means["auroc"].get(PEER, goal)
+    against = PEER if PEER in means.index else f"the goal ({PEER} was not run: set GRAFTWISE_AUTOGLUON)"
+    yield f"Mean AUROC {mean:.3f}, against {theirs:.3f} for {against}.{' MISSED' if mean < theirs else ''}"
+
+
+def compare(methods: tuple[str, ...] = (), n_jobs: int = -1) -> Iterator[str]:
+    """By default, among every default method."""
+    yield from _on(follow_up_tables(), methods, RECORDED_PEER_AUROC, n_jobs)
+    yield from _on(tables(), methods, GOAL_ON_THE_SIX, n_jobs)

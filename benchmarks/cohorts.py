@@ -15,7 +15,7 @@ from engine.arrays import Codes
 from engine.cohort.assembly.steps import assemble
 from engine.cohort.build import build_cohort
 from engine.cohort.metadata import Cohort
-from engine.recipe import Recipe, Source
+from engine.recipe import Outcome, Recipe, Source
 from engine.tables import read_table
 
 OUTCOME, TIME = "Event", "Time"
@@ -32,6 +32,10 @@ class Table:
     frame: pd.DataFrame
     horizon: float | None = None
     own_folds: Codes | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(column=OUTCOME, event="1", time=TIME if self.horizon else None, horizon=self.horizon)
 
     @property
     def predictors(self) -> pd.DataFrame:
@@ -52,9 +56,7 @@ class Table:
         """Writes the table there. Its columns are vouched for, so that the leak guard asks about none."""
         path = folder / f"{self.name}.csv"
         self.frame.to_csv(path, index=False)
-        follow_up = {"time": TIME, "horizon": self.horizon} if self.horizon else {}
-        outcome = {"column": OUTCOME, "event": "1"} | follow_up
-        return Recipe(source=Source(path=str(path)), outcome=outcome, known=tuple(self.predictors))
+        return Recipe(source=Source(path=str(path)), outcome=self.outcome, known=tuple(self.predictors))
 
     def cohort(self) -> Cohort:
         with TemporaryDirectory() as folder:

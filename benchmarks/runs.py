@@ -36,11 +36,12 @@ class PeerRun:
     cold_seconds: float
 
 
-def pycaret(training: pd.DataFrame, new: pd.DataFrame) -> PeerRun:
-    if not (python := os.environ.get("GRAFTWISE_PYCARET")):
-        raise Unavailable("set GRAFTWISE_PYCARET to a Python that has PyCaret; see docs/performance.md")
+def run_peer(peer: str, training: pd.DataFrame, new: pd.DataFrame) -> PeerRun:
+    """PyCaret or AutoGluon, each in an environment of its own."""
+    if not (python := os.environ.get(variable := f"GRAFTWISE_{peer.upper()}")):
+        raise Unavailable(f"set {variable} to a Python that has {peer}; see docs/performance.md")
     with TemporaryDirectory() as name:
-        folder, script = Path(name), Path(__file__).with_name("pycaret_peer.py")
+        folder, script = Path(name), Path(__file__).with_name(f"{peer.lower()}_peer.py")
         training.to_csv(folder / "training.csv", index=False)
         new.to_csv(folder / "new.csv", index=False)
         # Run from its own folder, where it leaves its log; -P keeps ours from shadowing its libraries.
@@ -95,7 +96,7 @@ def compare() -> Iterator[Comparison]:
     jobs = {"Models that need no search": NO_SEARCH, "Default run": ()}
     totals, peer_total = dict.fromkeys(jobs, 0.0), 0.0
     for table in tables():
-        peer = pycaret(table.frame, table.frame.head())
+        peer = run_peer("PyCaret", table.frame, table.frame.head())
         peer_total += peer.seconds
         with TemporaryDirectory() as folder:
             cold = _command_seconds(table.recipe(Path(folder)).changed(methods=NO_SEARCH), Path(folder))

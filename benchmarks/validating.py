@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from engine.catalogue.methods import method_named
+from engine.catalogue.methods import method_named, methods_of
 from engine.cohort.metadata import Cohort
 from engine.models.training import Floats
 from engine.recipe import Recipe
-from engine.validation.comparison import ValidationResult
+from engine.validation.comparison import SelectedModel, ValidationResult, recommend
 from engine.validation.estimates import HeldOut
 from engine.validation.splits import make_splits
 from engine.validation.tasks import fit_task, tasks_of
@@ -23,3 +23,11 @@ def validate(name: str, cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[Va
     held_out = HeldOut(probabilities, splits, cohort.outcomes, cohort.groups)
     risks = fit_task(final, cohort, splits, recipe).model.predict_proba(new)[:, 1]
     return ValidationResult(method_named(name), held_out, [], [], 0.0), risks
+
+
+def recommended(cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[SelectedModel, dict[str, Floats]]:
+    """The rule's pick among the recipe's methods, and each final model's risks for the new patients."""
+    fitted = [validate(method.name, cohort, recipe, new) for method in methods_of(recipe)]
+    pick = recommend([result for result, _ in fitted])
+    assert pick is not None
+    return pick, {result.method.name: risks for result, risks in fitted}
