@@ -19,7 +19,7 @@ bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
 pins: .venv/.dev
-	$(BIN)/uv pip compile --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile --universal --python-version 3.14 --no-header --no-annotate pyproject.toml -o requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -87,7 +87,7 @@ class Coverage:
     fixed_power: float
 
     @classmethod
-    def of(cls, job: str, trials: list[Trial]) -> "Coverage":
+    def of(cls, job: str, trials: list[Trial]) -> Coverage:
         value, low, high, truth, _, fixed_low, fixed_high = np.array(
             [(*trial.interval, trial.truth, *trial.fixed) for trial in trials]
         ).T

@@ -11,7 +11,7 @@ class DamagedFileError(InputError):
     """A file of a study that is missing, or is no longer as it was written."""
 
     @classmethod
-    def at(cls, path: Path, advice: str | None = None) -> "DamagedFileError":
+    def at(cls, path: Path, advice: str | None = None) -> DamagedFileError:
         """The file is named from the study's folder down. What a run holds can be made again."""
         places = [at for at, part in enumerate(path.parts[:-2]) if part in ("files", "runs", "versions")]
         parts = path.parts[max(places, default=-1) :]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import SupportsIndex
 
 # After a single small letter, only after a word: "TimeToDeath" parts there, and "PaO2" and "eGFR" do not.
 _HUMP = re.compile(r"(?<=[a-z]{2}|To|Of|In|At|On|By|Is|Pt|Tx|Op)(?=[A-Z])")
@@ -22,7 +23,7 @@ def listed(items: Collection[str], most: int = 8) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsIndex, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

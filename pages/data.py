@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -25,10 +25,8 @@ from pages.widgets.heading import heading, question
 from pages.widgets.running import run_button
 from pages.widgets.text import literal
 
-T = TypeVar("T")
 
-
-def attempt(step: Callable[..., T], *args: Any) -> T | None:
+def attempt[T](step: Callable[..., T], *args: Any) -> T | None:
     """The editors below must still show after a fault, since they are how it is put right."""
     try:
         return step(*args)

@@ -35,7 +35,7 @@ def now() -> Evidence:
     return replace(evidence, superseded=tuple(study.changes_since(run)))
 
 
-def paper() -> "Manuscript":
+def paper() -> Manuscript:
     # Only now, since matplotlib is slow to import.
     from engine.report.documents.manuscript import make_manuscript
 

@@ -70,7 +70,7 @@ class Term(Data):
             effects = (x[..., None] == list(self.levels)) @ np.array(list(self.levels.values()))
         return np.where(np.isnan(x), np.nan if self.missing is None else self.missing, effects)
 
-    def times(self, factor: float) -> "Term":
+    def times(self, factor: float) -> Term:
         return self.changed(
             levels=self.levels and {code: factor * effect for code, effect in self.levels.items()},
             slope=factor * self.slope,
@@ -109,7 +109,7 @@ class LinearPredictor(Data):
     def values(self, X: Floats) -> Floats:
         return self.intercept + self.contributions(X).sum(axis=1)
 
-    def rescaled(self, slope: float, offset: float = 0.0) -> "LinearPredictor":
+    def rescaled(self, slope: float, offset: float = 0.0) -> LinearPredictor:
         terms = [term.times(slope) for term in self.terms]
         return self.changed(intercept=slope * self.intercept + offset, terms=terms)
 

@@ -130,7 +130,7 @@ def recheck(args: Namespace) -> Document:
     sources = {name: Source(path=str(file.absolute())) for name, file in files.items()}
     newer = Newer(sources=sources, lifted=[*in_use.period_filters(bedside), *(names_in(args.lift) or ())])
 
-    def read(source: Source) -> "Table":
+    def read(source: Source) -> Table:
         return read_table(source) if Path(source.path).is_absolute() else study.read(source)
 
     checked, made = in_use.recheck(study, version, bedside, newer, read), None

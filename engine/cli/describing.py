@@ -119,7 +119,7 @@ def _option(question: Question) -> str:
     return "Give it with --unit." if question.topic == "unit" else question.option
 
 
-def _described(data: "Reviewed", args: Namespace) -> Document:
+def _described(data: Reviewed, args: Namespace) -> Document:
     from engine.report.exhibits.describing import table_one_exhibit
     from engine.review.endpoint import endpoint_of
 
@@ -148,7 +148,7 @@ def _described(data: "Reviewed", args: Namespace) -> Document:
     }
 
 
-def _groups(data: "Reviewed", by: str | None) -> tuple[Document, list["Exhibit"]]:
+def _groups(data: Reviewed, by: str | None) -> tuple[Document, list[Exhibit]]:
     """With no follow-up there is no incidence over time, and so no test of it."""
     from engine.report.exhibits.describing import grouping_by
 
@@ -160,7 +160,7 @@ def _groups(data: "Reviewed", by: str | None) -> tuple[Document, list["Exhibit"]
     return {"groups": groups, "p": None}, []
 
 
-def _curves(data: "Reviewed", args: Namespace) -> tuple[Document, list["Exhibit"]]:
+def _curves(data: Reviewed, args: Namespace) -> tuple[Document, list[Exhibit]]:
     from engine.report.exhibits.incidence import curve_exhibits
     from engine.review.analyses import incidence_of
 
@@ -189,7 +189,7 @@ def _curves(data: "Reviewed", args: Namespace) -> tuple[Document, list["Exhibit"
     return document, [_as_one_table(*curve_exhibits(found, args.by, view.times))]
 
 
-def _ratios(data: "Reviewed", args: Namespace, variables: list[str]) -> tuple[Document, list["Exhibit"]]:
+def _ratios(data: Reviewed, args: Namespace, variables: list[str]) -> tuple[Document, list[Exhibit]]:
     from engine.report.exhibits.ratios import regression_exhibits
     from engine.review.analyses import ratios_for
 
@@ -205,8 +205,8 @@ def _ratios(data: "Reviewed", args: Namespace, variables: list[str]) -> tuple[Do
     return document, [_as_one_table(*regression_exhibits(found))]
 
 
-def _term(found: "TermRatios") -> Document:
-    def figures(ratio: "Ratio | None") -> Document:
+def _term(found: TermRatios) -> Document:
+    def figures(ratio: Ratio | None) -> Document:
         return ratio._asdict() if ratio else dict.fromkeys(("value", "low", "high", "p"))
 
     term = found.term
@@ -226,7 +226,7 @@ def _term(found: "TermRatios") -> Document:
     }
 
 
-def _as_one_table(chart: "Exhibit", table: "Exhibit") -> "Exhibit":
+def _as_one_table(chart: Exhibit, table: Exhibit) -> Exhibit:
     return replace(table, note=f"{table.note} {chart.note}")
 
 

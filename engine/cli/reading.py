@@ -124,7 +124,7 @@ def advising(source: Source | None, folder: Path) -> Iterator[None]:
         raise InputError("\n".join([str(error), *_advice(read_table(source, folder), str(error))])) from None
 
 
-def _advice(table: "Table", refusal: str) -> Iterator[str]:
+def _advice(table: Table, refusal: str) -> Iterator[str]:
     from engine.tables import level_key
 
     absent = {level_key(name) for name in re.findall('no column "([^"]*)"', refusal)}
@@ -157,7 +157,7 @@ def inspect(args: Namespace) -> Document:
     return first | {"other_files": linked}
 
 
-def _described(table: "Table") -> Document:
+def _described(table: Table) -> Document:
     columns = []
     for name, column in table.columns.items():
         described = column.model_dump(

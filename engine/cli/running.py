@@ -131,7 +131,7 @@ def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     )
 
 
-def carry_out(prepared: "Run", count: int | None = None) -> None:
+def carry_out(prepared: Run, count: int | None = None) -> None:
     """Finish a run with `count` workers, of which this process is one, since it has done its imports."""
     from threadpoolctl import threadpool_limits
 

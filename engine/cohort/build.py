@@ -71,7 +71,7 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         len(np.unique(who.codes[kept])),
     )
     if not who.identifiers:
-        n_patients = groups.max() + 1
+        n_patients = int(groups.max()) + 1
     elif copies := n_patients - (groups.max() + 1):
         cautions.append(
             f"{counted(copies, 'patient')} have exactly the values of another with a different identifier. Each "

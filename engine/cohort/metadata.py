@@ -169,14 +169,14 @@ class Cohort(HasOutcomes):
     # Each row's fold, where the recipe fixes the split and does not leave it to chance.
     folds: Codes | None = None
 
-    def take(self, rows: Mask) -> "Cohort":
+    def take(self, rows: Mask) -> Cohort:
         """Some of the rows, under the same description."""
         arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         arrays["groups"] = pd.factorize(self.groups[rows])[0]
         context = self.context[rows].reset_index(drop=True)
         return replace(self, outcomes=self.outcomes.take(rows), context=context, **arrays)  # type: ignore[arg-type]
 
-    def reweighted(self, parts: Codes | None = None) -> "Cohort":
+    def reweighted(self, parts: Codes | None = None) -> Cohort:
         """With censoring weights of its own, or of each part's own."""
         return replace(self, outcomes=self.outcomes.reweighted(parts))
 

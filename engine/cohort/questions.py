@@ -1,12 +1,11 @@
 """Doubts that only the user can settle, each with the answers that can go into the recipe."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from engine.errors import InputError
 from engine.recipe.base import Spec
 
-AnySpec = TypeVar("AnySpec", bound=Spec)
 Topic = Literal["patient", "status", "follow-up", "unit", "timing", "value", "word"]
 Path = tuple[str | int, ...]
 _MOST_NAMED = 5
@@ -50,7 +49,7 @@ def adding(*path: str | int, item: str) -> Change:
     return Change(path=path, value=item, append=True)
 
 
-def answered(recipe: AnySpec, changes: Sequence[Change]) -> AnySpec:
+def answered[AnySpec: Spec](recipe: AnySpec, changes: Sequence[Change]) -> AnySpec:
     """The recipe with an answer's changes."""
     document = recipe.model_dump()
     for change in changes:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,6 @@ from engine.cohort.measurements import recognise
 from engine.cohort.metadata import Variable
 from engine.scores import measurements as shared
 from engine.scores.score import Input
-
-Values = TypeVar("Values", float, np.ndarray, pd.Series)
 
 _IN_BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]")
 
@@ -36,7 +33,9 @@ class Quantity:
     def named(self, unit: str | None) -> str | None:
         return next((each for each in self.units if unit_key(each) == unit_key(unit or "")), None)
 
-    def convert(self, values: Values, given: str, wanted: str) -> Values:
+    def convert[Values: (float, np.ndarray, pd.Series)](
+        self, values: Values, given: str, wanted: str
+    ) -> Values:
         if given == wanted:
             return values
         zero, one = self.item.units[wanted](np.array([0.0, 1.0]))

@@ -49,7 +49,7 @@ def drive(run: StoredRun, address: str) -> None:
         )
     try:
         client = Client(address)
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         settings = " and Dask's TLS settings" if address.startswith("tls://") else ""
         raise InputError(
             f"The cluster at {address} did not answer. Check GRAFTWISE_CLUSTER{settings}."

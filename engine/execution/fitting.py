@@ -46,7 +46,7 @@ def carry_out(run: StoredRun, task: Task, relay: Callable[[Step], None] = lambda
                 with replacing(run.path(task, "findings")) as scratch:
                     scratch.write_text(_findings(run, job).model_dump_json(), "utf-8")
             return {"seconds": time.perf_counter() - start}
-    except (OSError, DamagedFileError):
+    except OSError, DamagedFileError:
         # A full disk or a damaged file is no fault of the method; the run stops, and can be resumed.
         raise
     except Exception as error:

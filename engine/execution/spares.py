@@ -22,7 +22,7 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-_ready: list["Spare"] = []
+_ready: list[Spare] = []
 _lock = threading.Lock()
 _renewing = threading.Event()
 

@@ -30,7 +30,7 @@ _POLL_SECONDS = 0.05
 _LIBRARIES = ("engine.execution.fitting", "skops.io", "xgboost")
 
 
-def work(run: "StoredRun", before_task: Callable[[], None] = lambda: None) -> None:
+def work(run: StoredRun, before_task: Callable[[], None] = lambda: None) -> None:
     """Until nothing is pending. A dead worker's locks fall open, so its task is taken up again."""
     while run.pending():
         with _core(run.folder):
@@ -39,7 +39,7 @@ def work(run: "StoredRun", before_task: Callable[[], None] = lambda: None) -> No
             time.sleep(_POLL_SECONDS)
 
 
-def _do_free_tasks(run: "StoredRun", before_task: Callable[[], None] = lambda: None) -> None:
+def _do_free_tasks(run: StoredRun, before_task: Callable[[], None] = lambda: None) -> None:
     from engine.execution.fitting import carry_out
     from engine.store.jobs import job_keyed
 
@@ -86,7 +86,7 @@ def _first_free(paths: Iterable[Path]) -> Iterator[Path | None]:
         yield free
 
 
-def _opened(run_folder: Path) -> "StoredRun":
+def _opened(run_folder: Path) -> StoredRun:
     from engine.store.run import StoredRun
 
     return StoredRun(run_folder)

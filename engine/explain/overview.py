@@ -25,7 +25,7 @@ class Overview(Spec):
     contributions: list[list[float]]
     others: dict[int, list[list[float]]] = {}
 
-    def of_class(self, code: int, event: int) -> "Overview | None":
+    def of_class(self, code: int, event: int) -> Overview | None:
         """None if that class was not worked out, as in a study stored in format 1."""
         if code == event:
             return self

@@ -41,7 +41,7 @@ class Paths:
     switches: Codes
     n_steps: int
 
-    def through(self, rows: Floats, columns: Codes) -> "Paths":
+    def through(self, rows: Floats, columns: Codes) -> Paths:
         """The same paths after a transformation, each of whose columns is made from one of `columns`."""
         return replace(self, rows=rows, switches=self.switches.take(columns, axis=1))
 

@@ -32,7 +32,7 @@ class Scale:
     offset: float = 0.0
 
     @classmethod
-    def suiting(cls, title: str, values: Floats, logarithmic: bool) -> "Scale":
+    def suiting(cls, title: str, values: Floats, logarithmic: bool) -> Scale:
         """Negative values get a plain scale, whatever is asked for."""
         if not logarithmic or values.min() < 0 or not values.any():
             return cls(title)

@@ -16,7 +16,7 @@ class Relevance(NamedTuple):
     bend: Floats
     pair: Floats
 
-    def beyond_chance(self, n_rows: float) -> "Relevance":
+    def beyond_chance(self, n_rows: float) -> Relevance:
         """Bends and pairs less what the best of that many would reach on noise."""
         luck = 2 * np.log(len(self.line) + 1) / n_rows
         return Relevance(self.line, np.maximum(self.bend - luck, 0), np.maximum(self.pair - 2 * luck, 0))

@@ -31,10 +31,10 @@ class Training:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: NDArray[Any]) -> "Training":
+    def take(self, rows: NDArray[Any]) -> Training:
         return Training(self.X[rows], self.y[rows], self.weights[rows], self.groups[rows])
 
-    def with_features(self, X: Floats) -> "Training":
+    def with_features(self, X: Floats) -> Training:
         """The same rows, described by other columns."""
         return replace(self, X=X)
 
@@ -46,7 +46,7 @@ class Training:
     def has_repeats(self) -> bool:
         return len(np.unique(self.groups)) < len(self)
 
-    def at_most(self, n_rows: int, seed: Seed) -> "Training":
+    def at_most(self, n_rows: int, seed: Seed) -> Training:
         """A random sample that takes from the commonest classes first, and so spares a rare event."""
         if len(self) <= n_rows:
             return self
@@ -57,14 +57,14 @@ class Training:
             place_in_class[members] = np.arange(len(members))
         return self.take(np.sort(np.argsort(place_in_class, kind="stable")[:n_rows]))
 
-    def subsample(self, n_cells: int | None, seed: Seed) -> "Training":
+    def subsample(self, n_cells: int | None, seed: Seed) -> Training:
         """At most this many values: a sample of rows, weighted back to the cohort's class mix."""
         if n_cells is None or self.X.size <= n_cells:
             return self
         sample = self.at_most(n_cells // self.X.shape[1], seed)
         return replace(sample, weights=sample.weights * (self.prior / sample.prior)[sample.y])
 
-    def one_row_each(self, seed: Seed) -> "Training":
+    def one_row_each(self, seed: Seed) -> Training:
         """One random row for each patient and class, for out-of-bag figures, which know no patients."""
         if not self.has_repeats:
             return self

@@ -32,7 +32,7 @@ def _scaled(cohort: Cohort, context: FitContext) -> Training:
 
 def _split(training: Training, seed: int) -> tuple[Training, Training]:
     """One 80/20 split; with under five patients in a class, one of them is still tested."""
-    tested = training.folds(min(5, np.bincount(training.y).min()), seed) == 0
+    tested = training.folds(min(5, int(np.bincount(training.y).min())), seed) == 0
     return training.take(~tested), training.take(tested)
 
 

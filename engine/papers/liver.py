@@ -36,7 +36,7 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
         training_auroc(
             fit_on(forest, training.take(rows)).predict_proba(training.X[held]), training.take(held)
         )
-        for rows, held in training.splits(min(_FOLDS, np.bincount(training.y).min()), context.seed)
+        for rows, held in training.splits(min(_FOLDS, int(np.bincount(training.y).min())), context.seed)
     ]
     labels = [variable.label for variable in cohort.metadata.variables]
     ranked = np.argsort(-selector.importances_, kind="stable")[:_RANKED]

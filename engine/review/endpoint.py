@@ -50,14 +50,14 @@ class Endpoint:
             raise ValueError("The outcome has no follow-up time.")
         return self.time
 
-    def take(self, which: Mask | Codes) -> "Endpoint":
+    def take(self, which: Mask | Codes) -> Endpoint:
         arrays = {name: value[which] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **arrays)  # type: ignore[arg-type]
 
-    def noting(self, note: str) -> "Endpoint":
+    def noting(self, note: str) -> Endpoint:
         return replace(self, notes=(*self.notes, note))
 
-    def until(self, end: float | None) -> "Endpoint":
+    def until(self, end: float | None) -> Endpoint:
         """With everyone still followed at `end` censored there."""
         if end is None or self.time is None:
             return self
@@ -65,7 +65,7 @@ class Endpoint:
             self, time=np.minimum(self.time, end), cause=np.where(self.time > end, CENSORED, self.cause)
         )
 
-    def first_rows(self) -> "Endpoint":
+    def first_rows(self) -> Endpoint:
         first = ~pd.Series(self.patients).duplicated().to_numpy()
         if first.all():
             return self
@@ -74,7 +74,7 @@ class Endpoint:
             f"Each patient counts once, by their first row, which leaves out {left_out}."
         )
 
-    def without_echoes(self) -> "Endpoint":
+    def without_echoes(self) -> Endpoint:
         """First rows only, if a patient's rows only repeat one outcome, as the visits of one follow-up do."""
         told = pd.DataFrame({"patient": self.patients, "cause": self.cause, "time": self.time})
         return self.first_rows() if (told.duplicated() == told.patient.duplicated()).all() else self

@@ -117,7 +117,7 @@ class Reviewed:
     def is_continuous(self, name: str) -> bool:
         return self.kind(name) == "number" and not self.tally(name).discrete
 
-    def within(self, scope: Scope) -> "Reviewed":
+    def within(self, scope: Scope) -> Reviewed:
         """The same study, looking at some of its rows. A patient's first is by time zero, or else by the file."""
         rows = self.eligible.copy()
         for rule in scope.where:

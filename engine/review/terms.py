@@ -57,7 +57,7 @@ def terms_of(
             f"{variable.label} has {len(distinct):,} categories, and ratios are given for at most {MOST_LEVELS}."
         )
     levels = [variable.spell(value) for value in distinct]
-    base = _reference(variable, levels, counts.argmax(), reference)
+    base = _reference(variable, levels, int(counts.argmax()), reference)
     others = [at for at in range(len(levels)) if at != base]
     step = float(distinct[others[0]] - distinct[base]) if variable.kind == "number" else 1
     columns = np.where(recorded[:, None], values[:, None] == distinct[others], np.nan)

@@ -75,7 +75,7 @@ def _tested(score: Floats, covariance: Floats) -> ChiSquared | None:
     sizes, directions = np.linalg.eigh(covariance)
     kept = sizes > 1e-10 * max(sizes.max(), 1)
     return (
-        chi_squared(((score @ directions[:, kept]) ** 2 / sizes[kept]).sum(), kept.sum())
+        chi_squared(((score @ directions[:, kept]) ** 2 / sizes[kept]).sum(), int(kept.sum()))
         if kept.any()
         else None
     )

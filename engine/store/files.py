@@ -9,20 +9,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from platformdirs import user_data_path
 
 from engine.errors import DamagedFileError, InputError
-
-Result = TypeVar("Result")
 
 CREATING = ".creating"
 _WINDOWS = os.name == "nt"
 _SHARING_SECONDS, _RETRY_SECONDS = 5.0, 0.02
 
 
-def _when_free(action: Callable[[], Result]) -> Result:
+def _when_free[Result](action: Callable[[], Result]) -> Result:
     """Windows refuses to replace a file that is open, or to open one that is being replaced."""
     deadline = time.monotonic() + _SHARING_SECONDS
     while _WINDOWS and time.monotonic() < deadline:

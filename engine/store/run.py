@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -39,8 +39,6 @@ from engine.tables import level_key
 from engine.validation.estimates import STATISTICS_REVISION
 from engine.validation.splits import make_splits
 from engine.validation.tasks import Task
-
-Stored = TypeVar("Stored", bound=Spec)
 
 _LIBRARIES = ("graftwise", "numpy", "pandas", "scikit-learn", "numba", "shap")
 
@@ -215,7 +213,7 @@ class StoredRun:
         with self._noting_damage(task):
             return stored_cohort.read_table(self.path(task, "parquet"))
 
-    def _parsed(self, job: Job, kind: type[Stored]) -> Stored | None:
+    def _parsed[Stored: Spec](self, job: Job, kind: type[Stored]) -> Stored | None:
         if not self.has(job):
             return None
         with self._noting_damage(job.task), reading(self.path(job.task, "findings")) as path:

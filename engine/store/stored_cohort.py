@@ -80,4 +80,6 @@ def same_to_models(one: Cohort, other: Cohort) -> bool:
         return [*outcomes, cohort.groups, cohort.row, cohort.X]
 
     same = partial(np.array_equal, equal_nan=True)
-    return layout(one.metadata) == layout(other.metadata) and all(map(same, arrays(one), arrays(other)))
+    return layout(one.metadata) == layout(other.metadata) and all(
+        map(same, arrays(one), arrays(other), strict=False)
+    )

@@ -83,7 +83,7 @@ def is_portable(path: Path) -> bool:
                 _present_name(node) in _PORTABLE.get(node["__loader__"], ())
                 for node in _nodes(json.loads(stored.read(_SCHEMA)))
             )
-    except (BadZipFile, ValueError, KeyError, TypeError, RuntimeError, EOFError):
+    except BadZipFile, ValueError, KeyError, TypeError, RuntimeError, EOFError:
         return False
 
 

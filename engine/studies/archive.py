@@ -70,7 +70,7 @@ def import_study(source: Path | BinaryIO, owner: str | None = None) -> Study:
     except InputError:
         raise
     # Among them: a password, an unknown zip feature, and a name used for both a file and a folder.
-    except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, FileExistsError, NotADirectoryError):
+    except BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, FileExistsError, NotADirectoryError:
         raise InputError(_NOT_A_STUDY) from None
 
 

@@ -74,7 +74,7 @@ def left_behind(study: Study) -> set[str]:
     study.permit.check("study")
     try:
         held = held_files(study)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         # Without a recipe nothing can be called spare, and the export is how the study is rescued.
         return set()
     return {path for file in held if not file.exported for path in (file.path, *file.derived)}

@@ -100,7 +100,7 @@ def admit(fill: Callable[[Path], object], owner: str | None = None) -> Study:
                 arrived = Study(scratch)
                 # A recipe that cannot be read would break the list of studies.
                 _ = arrived.recipe
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 raise InputError("This study is damaged, or was saved by a newer Graftwise.") from None
             about = arrived.about.changed(owner=owner or local_account())
             write_json(scratch / "study.json", about.model_dump(mode="json"))

@@ -86,7 +86,7 @@ class Study:
             about = read_json(self.folder / "study.json")
             if not (newer := about["format"] > FORMAT):
                 self.about = About.model_validate(about)
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise InputError(f"{folder} is not a Graftwise study folder.") from None
         if newer:
             raise InputError(f"{folder} was saved by a newer Graftwise. Upgrade to open it.")
@@ -102,7 +102,7 @@ class Study:
         credit: str | None = None,
         synthetic: bool = False,
         owner: str | None = None,
-    ) -> "Study":
+    ) -> Study:
         folder = Path(folder)
         about = About(
             owner=owner or local_account(), created=datetime.now(UTC), credit=credit, synthetic=synthetic
@@ -251,7 +251,7 @@ class Study:
         own = recipe.with_sources([self.keep_source(source, folder) for source in recipe.sources])
         self.edit(lambda _: own)
 
-    def read(self, source: Source) -> "Table":
+    def read(self, source: Source) -> Table:
         from engine.tables import read_table
 
         self.permit.check("study")
@@ -266,9 +266,9 @@ class Study:
     def prepare(
         self,
         recipe: Recipe | None = None,
-        cohort: "Cohort | None" = None,
+        cohort: Cohort | None = None,
         latest: bool = True,
-    ) -> "Run":
+    ) -> Run:
         """The run of the recipe, with whatever an earlier start finished. Pass its cohort if built.
 
         The `latest` run is the one on the screens.
@@ -287,7 +287,7 @@ class Study:
                 self._note_attempt(recipe, run)
         return run
 
-    def show(self, run: "Run") -> None:
+    def show(self, run: Run) -> None:
         """Under the lock: put a run on the screens, and stop the one that was there."""
         # Running again is what repairs a damaged run.
         with suppress(DamagedFileError):
@@ -295,7 +295,7 @@ class Study:
                 earlier.cancel("It was cancelled by another run of this study.")
         write_json(self.folder / "latest.json", run.folder.name)
 
-    def _note_attempt(self, recipe: Recipe, run: "Run") -> None:
+    def _note_attempt(self, recipe: Recipe, run: Run) -> None:
         self._head()
         revision = next((each for each in self.history.newest_first() if each.recipe == recipe), None)
         if revision:
@@ -324,7 +324,7 @@ class Study:
             return [*map(Attempt.model_validate, read_json(path))]
         return []
 
-    def changes_since(self, run: "Run", cohort: "Cohort | None" = None) -> list[str]:
+    def changes_since(self, run: Run, cohort: Cohort | None = None) -> list[str]:
         """What puts a run out of date, in plain words; nothing if it still answers the recipe.
 
         Pass the recipe's cohort if built.
@@ -341,7 +341,7 @@ class Study:
                 found.append(f"Models {verb} since this run: {', '.join(labels)}.")
         return found
 
-    def run_of(self, recipe: Recipe, cohort: "Cohort | None" = None) -> "Run | None":
+    def run_of(self, recipe: Recipe, cohort: Cohort | None = None) -> Run | None:
         """The newest run that answers a recipe, if there is one."""
         from engine.store.run import StoredRun
 
@@ -349,13 +349,13 @@ class Study:
         found = StoredRun.find(self.folder / "runs", recipe, cohort)
         return self.run_at(found.folder) if found else None
 
-    def run_at(self, folder: Path) -> "Run":
+    def run_at(self, folder: Path) -> Run:
         """The run in one of this study's folders, which may be a frozen model's."""
         from engine.studies.run import Run
 
         return Run(folder, self.folder)
 
-    def _run(self, name: str) -> "Run | None":
+    def _run(self, name: str) -> Run | None:
         self.permit.check("study")
         folder = self.folder / "runs" / Path(name).name
         return self.run_at(folder) if (folder / "run.json").exists() else None
@@ -371,7 +371,7 @@ class Study:
         return None
 
     @property
-    def latest_run(self) -> "Run | None":
+    def latest_run(self) -> Run | None:
         return self._run(name) if (name := self.latest_run_name) else None
 
     def delete(self) -> None:

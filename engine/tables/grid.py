@@ -24,7 +24,7 @@ class Cells:
     trimmed: int = 0
 
     @classmethod
-    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Cells":
+    def of(cls, column: pa.Array | pa.ChunkedArray) -> Cells:
         if not pa.types.is_dictionary(column.type):
             column = pc.fill_null(column, "").dictionary_encode()
         encoded = pa.chunked_array(column).combine_chunks()
@@ -44,7 +44,7 @@ class Cells:
         """For each row, whether it holds one of these texts."""
         return self.texts.isin(texts).to_numpy()[self.codes]
 
-    def take(self, keep: np.ndarray) -> "Cells":
+    def take(self, keep: np.ndarray) -> Cells:
         codes = self.codes[keep]
         counts = np.bincount(codes, minlength=len(self.texts))
         used = counts > 0
@@ -86,10 +86,10 @@ class Grid:
     other_sheets: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of_names(cls, names: list[str]) -> "Grid":
+    def of_names(cls, names: list[str]) -> Grid:
         return cls([Field(name, Cells.of(pa.array([], pa.string()))) for name in names], np.arange(0))
 
-    def take(self, keep: np.ndarray) -> "Grid":
+    def take(self, keep: np.ndarray) -> Grid:
         if keep.all():
             return self
         fields = [replace(each, cells=each.cells.take(keep)) for each in self.fields]

@@ -23,7 +23,7 @@ class Parsed:
     # Fields of `Column` that were settled on the way.
     decided: dict[str, Any] = field(default_factory=dict)
 
-    def spread(self, where: np.ndarray) -> "Parsed":
+    def spread(self, where: np.ndarray) -> Parsed:
         """Numbers parsed from some of a column's texts, laid out among all of them."""
 
         def widen(array: np.ndarray, gap: float | bool) -> np.ndarray:

@@ -30,7 +30,7 @@ class Markup:
     percent_styles: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, archive: zipfile.ZipFile, sheet: str) -> "Markup":
+    def of(cls, archive: zipfile.ZipFile, sheet: str) -> Markup:
         def elements(member: str, path: str) -> list[ElementTree.Element]:
             present = member in archive.namelist()
             return ElementTree.fromstring(archive.read(member)).findall(path) if present else []

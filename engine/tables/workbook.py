@@ -32,7 +32,7 @@ def sheet_names(path: Path) -> list[str]:
     try:
         with CalamineWorkbook.from_path(_checked(path)) as book:
             return book.sheet_names
-    except (CalamineError, OSError, InputError, zipfile.BadZipFile):
+    except CalamineError, OSError, InputError, zipfile.BadZipFile:
         return []
 
 

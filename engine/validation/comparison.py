@@ -41,17 +41,17 @@ class ValidationResult:
     # For a model with a curve: its held-out risks by each time, as [repeat, row].
     curves: dict[float, Floats] = field(default_factory=dict)
 
-    def among(self, rows: Mask | None) -> "ValidationResult":
+    def among(self, rows: Mask | None) -> ValidationResult:
         if rows is None:
             return self
         return replace(self, held_out=self.held_out.among(rows))
 
-    def for_class(self, code: int) -> "ValidationResult":
+    def for_class(self, code: int) -> ValidationResult:
         """With more than two classes, the same result for one of them against the rest."""
         return self._by_class[code] if self.held_out.probabilities.shape[2] > 2 else self
 
     @cached_property
-    def _by_class(self) -> list["ValidationResult"]:
+    def _by_class(self) -> list[ValidationResult]:
         codes = range(self.held_out.probabilities.shape[2])
         return [replace(self, held_out=self.held_out.against_rest(code)) for code in codes]
 
@@ -87,7 +87,7 @@ class SelectedModel:
     def beats_chance(self) -> bool:
         return self.auroc.low > 0.5
 
-    def for_class(self, code: int) -> "SelectedModel":
+    def for_class(self, code: int) -> SelectedModel:
         return replace(self, result=self.result.for_class(code))
 
     def beats_rate(self, baseline: ValidationResult) -> bool:

@@ -39,19 +39,19 @@ class HeldOut(HasOutcomes):
     even_folds: bool = True
     revision: int = STATISTICS_REVISION
 
-    def at_least(self, code: int) -> "HeldOut":
+    def at_least(self, code: int) -> HeldOut:
         """For ordered classes: this one or beyond, against the rest."""
         return self._binary(self.probabilities[..., code:].sum(axis=2), self.y >= code)
 
-    def against_rest(self, code: int) -> "HeldOut":
+    def against_rest(self, code: int) -> HeldOut:
         """One class as the event, and all the others as no event."""
         return self._binary(self.probabilities[..., code], self.y == code)
 
-    def _binary(self, risk: Floats, event: Mask) -> "HeldOut":
+    def _binary(self, risk: Floats, event: Mask) -> HeldOut:
         outcomes = replace(self.outcomes, y=event.astype(np.intp))
         return replace(self, probabilities=np.stack([1 - risk, risk], axis=2), outcomes=outcomes)
 
-    def among(self, rows: Mask) -> "HeldOut":
+    def among(self, rows: Mask) -> HeldOut:
         """The same predictions, scored on these rows alone."""
         return replace(self, outcomes=replace(self.outcomes, weights=self.weights * rows))
 
@@ -90,10 +90,10 @@ class Interval(NamedTuple):
     def __str__(self) -> str:
         return format(self)
 
-    def less(self, amount: float) -> "Interval":
+    def less(self, amount: float) -> Interval:
         return Interval(*(end - amount for end in self))
 
-    def times(self, factor: float) -> "Interval":
+    def times(self, factor: float) -> Interval:
         return Interval(*(end * factor for end in self))
 
 
@@ -128,7 +128,7 @@ class Estimate:
     def _reach(self) -> float:
         return float(stdtrit(max(self.patients - 1, 1), 0.975))
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         null = None if self.null is None else 0.0
         return replace(
             self, value=self.value - other.value, influence=self.influence - other.influence, null=null

@@ -27,7 +27,7 @@ class Verdict:
     def __str__(self) -> str:
         return " ".join([f"{self.headline}.", *self.sentences, *self.cautions])
 
-    def provisional(self, unconfirmed: list[str]) -> "Verdict":
+    def provisional(self, unconfirmed: list[str]) -> Verdict:
         """The same verdict, while nobody has confirmed that these variables are known in time."""
         waiting = (
             f"Nobody has yet confirmed that {listed(unconfirmed, 3)} {'are' if unconfirmed[1:] else 'is'} "

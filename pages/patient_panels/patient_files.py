@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -14,8 +13,6 @@ from engine.store.files import safe_name
 from engine.studies.study import Study
 from engine.tables import NAMES_SUFFIXES, SUFFIXES
 from pages.widgets.text import literal
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Uploads:
     def identity(self) -> tuple[str, ...]:
         return tuple(file.file_id for files in self.files.values() for file in files)
 
-    def read(self, how: Callable[[Path, Mapping[str, Path]], T]) -> T:
+    def read[T](self, how: Callable[[Path, Mapping[str, Path]], T]) -> T:
         with TemporaryDirectory() as scratch:
             paths = {}
             for number, (name, files) in enumerate(self.files.items()):
@@ -88,7 +85,7 @@ def patient_files(study: Study, bedside: Bedside, label: str, key: str) -> Uploa
     return Uploads(given) if counts[0] and max(counts) == 1 else None
 
 
-def remembered(name: str, inputs: object, work: Callable[[], T]) -> T:
+def remembered[T](name: str, inputs: object, work: Callable[[], T]) -> T:
     """The last result for this tab, while its inputs stand. A shared cache would keep patients for others."""
     last = st.session_state.get(name)
     if last is None or last[0] != inputs:

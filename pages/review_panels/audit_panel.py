@@ -3,10 +3,10 @@
 import re
 
 import streamlit as st
-from engine.recipe.views import Scope
 
 from engine.exhibit import Exhibit
 from engine.recipe.analyses import AuditView
+from engine.recipe.views import Scope
 from engine.report.evidence import Evidence
 from engine.report.exhibits.audit import audit_exhibits
 from engine.review.patterns import calendars

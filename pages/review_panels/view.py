@@ -33,7 +33,7 @@ class View:
     def key(self) -> str:
         return f"{_key(self.study, self.recipe)}:{self.data.scope.model_dump_json()}"
 
-    def within(self, scope: Scope) -> "View":
+    def within(self, scope: Scope) -> View:
         return replace(self, data=self.data.within(scope))
 
     def state(self, name: str) -> str:

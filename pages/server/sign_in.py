@@ -45,7 +45,7 @@ def _secrets() -> dict[str, Any] | None:
         try:
             with suppress(FileNotFoundError):
                 sections |= _parsed(Path(file).read_text("utf-8"))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
     return sections
 

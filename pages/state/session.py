@@ -61,7 +61,7 @@ def require(study_id: str) -> Study:
     raise RefusedError(GONE)
 
 
-def _study_of(run: "Run") -> Study:
+def _study_of(run: Run) -> Study:
     """A run is shared by all who see it and has no permit, so it is changed only through its study's."""
     study = require(on_screen().id)
     if not run.folder.is_relative_to(study.folder):
@@ -70,9 +70,9 @@ def _study_of(run: "Run") -> Study:
 
 
 def start(
-    run: "Run",
+    run: Run,
     workers: int | None = None,
-    asking: "Job | None" = None,
+    asking: Job | None = None,
     recipe: Recipe | None = None,
     logged: bool = True,
 ) -> None:
@@ -88,7 +88,7 @@ def start(
         study.permit.record("ran", run.folder.name)
 
 
-def cancel(run: "Run") -> None:
+def cancel(run: Run) -> None:
     study = _study_of(run)
     run.cancel()
     study.permit.record("cancelled", run.folder.name)

@@ -40,7 +40,6 @@ EXPECTED = json.loads(BINARY.with_suffix(".json").read_text("utf-8"))
 def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(BINARY.with_name("format-1-censored.tar.xz")) as stored:
-        stored.extraction_filter = getattr(tarfile, "data_filter", None)
         stored.extractall(folder)
     return folder
 

@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import PurePosixPath
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from engine.tables import Table
 from engine.tables.lookup import find
 from engine.text import words
 
-AnyRecipe = TypeVar("AnyRecipe", bound=CohortRecipe)
 Kind = Literal["joins", "labs"]
 
 _TIME = re.compile(r"\b(time|days?|hours?|offset|elapsed)\b")
@@ -27,7 +26,7 @@ _SAMPLED_ROWS = 50_000
 _FIRST_HOURS = 48
 
 
-def propose_links(
+def propose_links[AnyRecipe: CohortRecipe](
     recipe: AnyRecipe, sources: list[Source], read: Reader, kind: Kind | None = None
 ) -> AnyRecipe:
     """The recipe with each new table linked, as `kind` or else as its shape suggests."""
@@ -56,7 +55,7 @@ def propose_links(
     return recipe
 
 
-def relinked(
+def relinked[AnyRecipe: CohortRecipe](
     recipe: AnyRecipe, link: LinkedTable, role: Kind | Literal["main"] | None, read: Reader
 ) -> AnyRecipe:
     """The recipe with one linked table given another role, or none."""
@@ -68,7 +67,7 @@ def relinked(
     return propose_links(recipe.changed(**rest), [link.source] if role else [], read, role)
 
 
-def _promoted(recipe: AnyRecipe, link: LinkedTable, read: Reader) -> AnyRecipe:
+def _promoted[AnyRecipe: CohortRecipe](recipe: AnyRecipe, link: LinkedTable, read: Reader) -> AnyRecipe:
     """The linked table and the main one change places. Every other link keeps its settings."""
     if recipe.source is None:
         raise InputError("The study has no main table yet.")

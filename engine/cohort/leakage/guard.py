@@ -37,7 +37,7 @@ class Observed:
     patients: Codes
     time: Floats | None
 
-    def one_row_each(self) -> "Observed":
+    def one_row_each(self) -> Observed:
         """A random row of each patient and outcome, so that evidence is counted in patients."""
         order = np.random.default_rng(0).permutation(len(self.y))
         kinds = (self.patients * (self.y.max() + 1) + self.y) * 2 + self.known

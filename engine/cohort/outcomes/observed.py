@@ -35,15 +35,15 @@ class Outcomes:
             raise ValueError("The outcome has no follow-up time.")
         return self.time, self.cause
 
-    def take(self, rows: Mask | Codes) -> "Outcomes":
+    def take(self, rows: Mask | Codes) -> Outcomes:
         """Some of the rows, with the weights that they have here."""
         return Outcomes(*(None if each is None else each[rows] for each in vars(self).values()))  # type: ignore[arg-type]
 
-    def followed_by(self, other: "Outcomes") -> "Outcomes":
+    def followed_by(self, other: Outcomes) -> Outcomes:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Outcomes(*(None if ours is None else np.r_[ours, theirs] for ours, theirs in pairs))  # type: ignore[arg-type]
 
-    def reweighted(self, parts: Codes | None = None) -> "Outcomes":
+    def reweighted(self, parts: Codes | None = None) -> Outcomes:
         """With the IPCW estimated afresh, within each of `parts` if given. Rows of a negative part keep theirs.
 
         Recent patients, and some centres, are followed for less long. Under the whole cohort's weights, such

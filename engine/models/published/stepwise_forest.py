@@ -112,8 +112,8 @@ class ForestStepwiseSelector(Selector):
             : max(1, np.count_nonzero(varies | forced))
         ]
         correlations = strongest_correlations(training.X, variable, training.weights)
-        self.ranking_ = without_duplicates(order, correlations, forced.sum())
-        self.sizes_ = self._sizes(max(1, forced.sum()))
+        self.ranking_ = without_duplicates(order, correlations, int(forced.sum()))
+        self.sizes_ = self._sizes(max(1, int(forced.sum())))
 
         self.history_: list[Step] = []
         self.aurocs_ = np.empty(len(self.sizes_))
@@ -125,7 +125,7 @@ class ForestStepwiseSelector(Selector):
                 record(self.history_, len(self.sizes_), [1 - self.aurocs_[step]], 0.0)
         best = self.aurocs_.max()
         good_enough = self.aurocs_ >= best - _standard_error(
-            best, np.bincount(training.y).min(), len(training)
+            best, int(np.bincount(training.y).min()), len(training)
         )
         size = (
             self.sizes_[-1] if self.fixed_size else self.sizes_[good_enough][-1 if self.keep == "most" else 0]

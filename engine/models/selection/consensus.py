@@ -25,7 +25,7 @@ LEAST_SHARE = 0.15
 class Consensus(Selector):
     """The variables that are most often in the best subsets of some searches."""
 
-    def of(self, searches: Sequence[Any]) -> "Consensus":
+    def of(self, searches: Sequence[Any]) -> Consensus:
         """Pool fitted selectors that have `subsets_`, `merits_` and `size_limit`."""
         self.n_features_in_ = searches[0].n_features_in_
         self.subsets_ = np.concatenate([search.subsets_ for search in searches])

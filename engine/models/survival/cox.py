@@ -163,7 +163,7 @@ class CoxHazards(HazardModel):
 def _trend(periods: Codes, n_periods: int) -> Floats:
     """Each period's mean rank among a cause's events, centred so that a drift cannot pass for a constant effect."""
     counts = np.bincount(periods, minlength=n_periods)
-    return 3 * (share_below(counts) - 0.5) if len(periods) else np.zeros(n_periods)
+    return 3 * (share_below(counts.astype(float)) - 0.5) if len(periods) else np.zeros(n_periods)
 
 
 def _linear_fit(X: Floats, time: Floats, event: np.ndarray, weights: Floats) -> Floats:

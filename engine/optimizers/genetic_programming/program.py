@@ -1,7 +1,6 @@
 """A program is a formula in postfix order, with one integer gene for each node."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 from engine.arrays import Codes, Floats
 
 Program = NDArray[np.int32]
-Value = TypeVar("Value")
 
 SYMBOLS = "+-*/"
 # Another reading of the same genes: a > b, which is 1 or 0, takes the place of division.
@@ -36,7 +34,7 @@ def renumbered(program: Program, columns: Codes) -> Program:
     return program
 
 
-def fold(
+def fold[Value](
     program: Program,
     variable: Callable[[int], Value],
     constant: Callable[[float], Value],

@@ -80,7 +80,7 @@ def grouped_table(
     every_level: bool = False,
 ) -> Exhibit:
     count = partial(masked_count, smallest=smallest)
-    overall = f"Overall, n = {count(grouping.sizes.sum())}"
+    overall = f"Overall, n = {count(int(grouping.sizes.sum()))}"
     heads = [f"{name}, n = {count(size)}" for name, size in zip(grouping.names, grouping.sizes, strict=True)]
     compared, rows = grouping.compared > 1, []
     for tally in tallies:

@@ -145,7 +145,7 @@ def _one_number(data: Reviewed, name: str, scale: Scale, recorded: Mask, smalles
 def _one_category(data: Reviewed, name: str, smallest: int) -> list[Exhibit]:
     groups = pooled(data, groups_of(data, name, _MOST_LEVELS), smallest)
     levels, counts = list(groups.categories), np.bincount(groups.codes[groups.codes >= 0])
-    shares, top = [percent(count, counts.sum()) for count in counts], counts.argmax()
+    shares, top = [percent(count, int(counts.sum())) for count in counts.tolist()], counts.argmax()
     rows = [
         {"Value": level, "Rows": int(count), "Share of those recorded": share}
         for level, count, share in zip(levels, counts, shares, strict=True)

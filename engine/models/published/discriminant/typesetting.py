@@ -72,7 +72,7 @@ _OPERATIONS = {
 }
 
 
-def simplified(formula: "Formula") -> sympy.Expr:
+def simplified(formula: Formula) -> sympy.Expr:
     """The formula in symbols x0, x1 and so on, with constants folded and like terms collected, exactly.
 
     Only the rules that sympy applies as it builds are used: `simplify` and `expand` can run for minutes.
@@ -93,7 +93,7 @@ def simplified(formula: "Formula") -> sympy.Expr:
     return sympy.Add(_exact(formula.intercept), *weighted)
 
 
-def typeset(formula: "Formula", names: Sequence[str]) -> str:
+def typeset(formula: Formula, names: Sequence[str]) -> str:
     """One term to a line, so that a long sum stays on the page."""
     expression = simplified(formula)
     decimals = {n: sympy.Float(n, _DIGITS) for n in expression.atoms(sympy.Rational) if not n.is_Integer}

@@ -112,7 +112,7 @@ class TermFit:
         evolution = search.minimise(self.rows.X[:, terminals], [self.goal], rng)
         return renumbered(evolution.programs[0], terminals), evolution
 
-    def with_best_of(self, candidates: list[Program]) -> "TermFit | None":
+    def with_best_of(self, candidates: list[Program]) -> TermFit | None:
         """With the candidate of highest score statistic, if that beats what a search through noise would find."""
         residuals, curvature = self.goal.signed_weights, self.goal.curvature
         assert curvature is not None

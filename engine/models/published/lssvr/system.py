@@ -35,7 +35,7 @@ class KernelSystem:
         self.targets = self.roots * (training.y - self.shares @ training.y)
         self.patients = _rows_by_patient(training.groups)
 
-    def factorise(self, sigma2: float) -> "Factorisation":
+    def factorise(self, sigma2: float) -> Factorisation:
         """The system factorised at one width. Centring the kernel's features takes out the intercept."""
         kernel = gaussian(self.distances, sigma2)
         means = self.shares @ kernel
