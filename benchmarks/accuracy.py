@@ -34,7 +34,7 @@ def one_fold(table: Table, cohort: Cohort, held: Mask, methods: tuple[str, ...])
     # Row 2 of a file is its first patient.
     frame = table.predictors.iloc[cohort.row - 2].assign(**{OUTCOME: cohort.y}, weight=cohort.weights)
     with suppress(Unavailable):
-        risks[PEER] = run_peer(PEER, frame[~held & cohort.known], frame[held].iloc[:, :-2]).risks
+        risks[PEER] = np.array(run_peer(PEER, frame[~held & cohort.known], frame[held].iloc[:, :-2]).risks)
     y, weights = cohort.y[held], cohort.weights[held]
     return [
         {"cohort": table.name, "pick": pick.result.method.name, "claimed": pick.auroc.value, "model": name}

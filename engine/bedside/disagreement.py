@@ -32,7 +32,7 @@ def warn_of_disagreement(
     gaps = disagree(theirs, assessed.probabilities[given, metadata.event])
     of = f' for "{metadata.classes[metadata.event]}"' if len(metadata.classes) > 2 else ""
     for at in np.flatnonzero(gaps.any(axis=0)):
-        furthest = gaps[:, at].argmax()
+        furthest = int(gaps[:, at].argmax())
         assessed.warnings[given[at]].append(
             f"The models disagree about this patient: {rivals[furthest][0]}, which validated as well, gives "
             f"{in_hundred(theirs[furthest, at])}{of}."

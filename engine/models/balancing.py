@@ -26,7 +26,7 @@ def balanced(training: Training, balancing: Balancing, seed: Seed) -> Training:
         sampler = RandomUnderSampler(random_state=seed)
         sampler.fit_resample(np.zeros((len(training), 1)), training.y)
         return training.take(np.sort(sampler.sample_indices_))
-    n_neighbours = min(_SMOTE_NEIGHBOURS, np.bincount(training.y).min() - 1)
+    n_neighbours = min(_SMOTE_NEIGHBOURS, int(np.bincount(training.y).min()) - 1)
     if n_neighbours < 1:
         return training
     X, y = SMOTE(k_neighbors=n_neighbours, random_state=seed).fit_resample(training.X, training.y)

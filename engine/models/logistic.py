@@ -59,7 +59,7 @@ class TunedLogisticClassifier(Classifier):
         seeds = generator(self.random_state).integers(2**31, size=n_repeats)
         fits = RidgeFits(training, [held for seed in seeds for _, held in training.splits(n_folds, seed)])
         losses: list[float] = []
-        solutions = []
+        solutions: list[Floats] = []
         for penalty in PENALTIES:
             solutions.append(fits.solve(penalty, solutions[-1] if solutions else None))
             losses.append(fits.held_out_loss(solutions[-1]))

@@ -122,7 +122,7 @@ def _count_lines(tally: Tally, counts: Floats, every_level: bool) -> list[Line]:
     variable, totals = tally.variable, counts.sum(axis=1)
     present = np.flatnonzero(counts[-1])
     commonest = np.sort(present[np.argsort(-counts[-1, present], kind="stable")[:_MOST_LEVELS]])
-    shown = {(at,): variable.spell(tally.values[at]) for at in commonest.tolist()}
+    shown: dict[tuple[int, ...], str] = {(at,): variable.spell(tally.values[at]) for at in commonest.tolist()}
     if len(rest := np.setdiff1d(present, commonest)):
         shown[tuple(rest.tolist())] = "any other"
     if not every_level and list(map(level_key, shown.values())) in _NO_AND_YES:

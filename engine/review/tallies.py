@@ -15,7 +15,7 @@ _REPEATS_ALLOWED = 0.02
 
 
 def has_repeats(patients: Codes) -> bool:
-    return np.count_nonzero(np.bincount(patients)) < (1 - _REPEATS_ALLOWED) * len(patients)
+    return int(np.count_nonzero(np.bincount(patients))) < (1 - _REPEATS_ALLOWED) * len(patients)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,5 +60,5 @@ class Tally:
         counts = np.bincount(
             (grouping.codes + 1) * width + self.codes, minlength=(len(grouping.names) + 1) * width
         )
-        counts = counts.reshape(-1, width)[1:].astype(float)
-        return counts[:, :-1], counts[:, -1]
+        table = counts.reshape(-1, width)[1:].astype(float)
+        return table[:, :-1], table[:, -1]

@@ -92,4 +92,4 @@ def median_follow_up(time: Floats, cause: ArrayLike) -> float | None:
 def cumulative_hazard(time: Floats, event: ArrayLike) -> Floats:
     """The Nelson-Aalen estimate at each row's own time."""
     at: Codes = np.unique(time, return_inverse=True)[1]
-    return np.cumsum(np.bincount(at, event) / np.bincount(at)[::-1].cumsum()[::-1])[at]
+    return np.cumsum(np.bincount(at, np.asarray(event)) / np.bincount(at)[::-1].cumsum()[::-1])[at]

@@ -37,4 +37,4 @@ def wilson_interval(share: ArrayLike, size: ArrayLike, z: float = 1.96) -> Float
 
 def standardised_difference(means: ArrayLike, variances: ArrayLike) -> float:
     """The gap between two means, in pooled standard deviations."""
-    return float(np.ptp(means) / np.sqrt(max(np.mean(np.asarray(variances)), 1e-300)))
+    return float(np.ptp(np.asarray(means)) / np.sqrt(max(np.mean(np.asarray(variances)), 1e-300)))

@@ -93,9 +93,8 @@ class Audit:
         if ungrouped := np.count_nonzero(codes < 0):
             notes.append(f"Left out {counted(ungrouped, 'patient')} with no group.")
         event, risk = self._seen(codes + 1)
-        patients, observed, expected, squares = (
-            np.bincount(codes + 1, each)[1:] for each in (None, event, risk, risk**2)
-        )
+        patients = np.bincount(codes + 1)[1:]
+        observed, expected, squares = (np.bincount(codes + 1, each)[1:] for each in (event, risk, risk**2))
         names = list(map(str, self.groups.categories))
         return Funnel(names, patients, observed.astype(np.intp), expected, (squares / expected).min(), notes)
 

@@ -1,6 +1,7 @@
 """The line under a chart or table: its note, and a menu that saves it."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import streamlit as st
 
@@ -26,6 +27,4 @@ def footer(note: str, savers: Savers) -> None:
         if savers:
             with st.popover("Save", type="tertiary", icon=":material/download:"):
                 for label, (name, make) in savers.items():
-                    download(
-                        label, lambda make=make: make(study.about.synthetic), name, key=None, type="tertiary"
-                    )  # type: ignore[misc]
+                    download(label, partial(make, study.about.synthetic), name, key=None, type="tertiary")

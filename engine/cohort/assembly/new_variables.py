@@ -78,7 +78,8 @@ def add_variable(assembly: Assembly, new: NewVariable) -> None:
 def doubts_from_outcome(assembly: Assembly, name: str, certain: bool = True) -> dict[str, Exclusion]:
     """The columns that an outcome or its follow-up is computed from. A sole part gives it away for certain."""
     parts = assembly.parts.get(name, ())
-    certain, doubts = certain and len(parts) == 1, {}
+    certain = certain and len(parts) == 1
+    doubts: dict[str, Exclusion] = {}
     for part in parts:
         doubts |= doubts_from_outcome(assembly, part, certain)
         reason = "The outcome is computed from it."

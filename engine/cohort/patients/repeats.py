@@ -76,7 +76,9 @@ class _Table:
         for at, (_, column) in enumerate(frame.items()):
             codes = self.codes[:, at] = pd.factorize(column, sort=True)[0]
             counts = np.bincount(codes[codes >= 0])
-            self.places[:, at] = np.r_[(counts.cumsum() - counts / 2) / max(counts.sum(), 1), np.nan][codes]
+            self.places[:, at] = np.r_[(counts.cumsum() - counts / 2) / max(int(counts.sum()), 1), np.nan][
+                codes
+            ]
             if at != self.outcome and self._could_be_patients(counts):
                 self.repeating.append(at)
         self.places = np.ascontiguousarray(self.places)

@@ -45,7 +45,7 @@ class SelectionProblem:
         self._forced = np.isin(np.arange(training.X.shape[1]), forced)
         varies = np.bincount(self._variable, encoder.factor_) > 0
         self.free = np.flatnonzero((varies if varies.any() else ~varies) & ~self._forced)
-        largest = min(max(0, n_features - self._forced.sum()), len(self.free))
+        largest = min(max(0, n_features - int(self._forced.sum())), len(self.free))
         self.sizes = range(min(1, largest) if variable_size else largest, largest + 1)
         self.k = n_neighbors or int(np.clip(np.sqrt(len(training)), 3, 25))
         self.score = NeighbourScore(self.training, cost, N_FOLDS, seed, n_jobs)

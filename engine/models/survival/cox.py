@@ -114,7 +114,9 @@ class CoxHazards(HazardModel):
 
     def _held_out(self, training: Training) -> Floats:
         # Handed over, so that no patient's own value is stored with the model.
-        return vars(self).pop("_cross_validated")
+        held_out = self._cross_validated
+        del self._cross_validated
+        return held_out
 
     def _choose_splines(self, X: Floats, weights: Floats, ranked: Codes) -> None:
         self.splines_: list[tuple[int, Floats, Floats]] = []

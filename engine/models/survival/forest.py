@@ -74,7 +74,7 @@ class SurvivalForest(HazardModel, TreeClassifier):
         candidates = min(max(int(np.sqrt(n_columns)), n_columns // 3, 2), _MOST_CANDIDATES)
         self._bag_seed = int(rng.integers(2**31))
         trees = [
-            _grow(columns, judged, counts, np.flatnonzero(bag), least, candidates, rng.integers(2**31))
+            _grow(columns, judged, counts, np.flatnonzero(bag), least, candidates, int(rng.integers(2**31)))
             for bag in self._bags(training)
         ]
         column, threshold, left, ratios = map(np.concatenate, zip(*trees, strict=True))
@@ -180,7 +180,7 @@ def _best_split(
     order: Codes,
     values: Singles,
     gathered: Singles,
-) -> tuple[int, float]:
+) -> tuple[int, np.float32]:
     """Of some columns, each cut at random, the one with the greatest sum of log-rank statistics; else -1."""
     n_rows, n_tests = len(rows), len(judged) // 2
     best, best_cut, best_score = -1, np.float32(0), 0.0
