@@ -78,7 +78,7 @@ def _times(option: str) -> tuple[float, ...]:
 def describe(args: Namespace) -> Document:
     from engine.cohort.assembly.steps import assemble
     from engine.cohort.outcomes.follow_up import with_stated_unit
-    from engine.review.reviewed import reviewed
+    from engine.review.reviewed import under_review
     from engine.tables import read_table
 
     folder, is_recipe = args.file.parent, args.file.suffix.lower() == ".toml"
@@ -88,7 +88,7 @@ def describe(args: Namespace) -> Document:
     with advising(recipe.source, folder):
         try:
             assembly = assemble(recipe, lambda source: read_table(source, folder))
-            return _described(reviewed(with_stated_unit(recipe, assembly), assembly), args)
+            return _described(under_review(with_stated_unit(recipe, assembly), assembly), args)
         except UnansweredError as error:
             raise InputError(" ".join([str(error), *dict.fromkeys(map(_option, error.questions))])) from None
 
@@ -139,13 +139,24 @@ def _described(data: Reviewed, args: Namespace) -> Document:
             {"title": table.title, "rows": table.rows, "note": table.note}
             for table in (table_one, *(table for _, tables in parts for table in tables))
         ],
-        "warnings": list(data.cautions),
+        "warnings": [*data.cautions, *_assumed_unit(data)],
         "blanked": [found.model_dump() for found in blanked],
         "questions": [
             {"topic": each.topic, "text": each.text, "meanwhile": each.meanwhile, "option": _option(each)}
             for each in questions
         ],
     }
+
+
+def _assumed_unit(data: Reviewed) -> list[str]:
+    from engine.cohort.outcomes.follow_up import stated_unit
+
+    outcome = data.recipe.outcome
+    if outcome is None or outcome.time is None or outcome.horizon_unit or outcome.unit != "days":
+        return []
+    column = data.assembly.columns[data.named(outcome.time)]
+    assumed = column.type == "number" and not stated_unit(column)
+    return [f'"{column.name}" is taken to be in days. If it is not, give --unit.'] if assumed else []
 
 
 def _groups(data: Reviewed, by: str | None) -> tuple[Document, list[Exhibit]]:

@@ -9,7 +9,7 @@ from engine.review.ratios import TermRatios
 # From the finest up; the first that puts few enough ticks in view is used.
 _TICKS = (
     (0.8, 0.85, 0.9, 0.95, 1, 1.05, 1.1, 1.15, 1.2, 1.25),
-    (0.5, 0.6, 0.8, 1, 1.2, 1.5, 2),
+    (0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3),
     (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5),
     (0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20),
     (0.001, 0.01, 0.1, 1, 10, 100, 1000),

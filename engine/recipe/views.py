@@ -44,9 +44,13 @@ _TITLES = {
 
 
 class Scope(Spec):
-    """The eligible rows that a view looks at: those that pass `where`, and perhaps only each patient's first."""
+    """The eligible rows that a view looks at: those that pass `where` and have no value in the columns `lacking`.
+
+    With `first_rows`, only each patient's first of those.
+    """
 
     where: tuple[Filter, ...] = ()
+    lacking: tuple[str, ...] = ()
     first_rows: bool = False
 
 
@@ -64,6 +68,5 @@ class Pin(Spec):
         named = [name for name in names if name]
         said = _TITLES[self.view.kind] + (f" of {listed(named, 3)}" if named else "")
         said += f' by "{fields["by"]}"' if fields.get("by") else ""
-        return said + (
-            f", filtered by {listed([rule.column for rule in self.scope.where])}" if self.scope.where else ""
-        )
+        filtered = [*(rule.column for rule in self.scope.where), *self.scope.lacking]
+        return f"{said}, filtered by {listed(filtered)}" if filtered else said

@@ -74,6 +74,14 @@ class Reviewed:
     def repeated(self) -> bool:
         return has_repeats(self.patients[self.rows])
 
+    @property
+    def conditions(self) -> list[str]:
+        """What the rows in view have that the other eligible ones lack."""
+        return [
+            *map(filters.describe, self.scope.where),
+            *(f"{name} is missing" for name in self.scope.lacking),
+        ]
+
     def count_patients(self, rows: Mask) -> int:
         return int(np.count_nonzero(np.bincount(self.patients[rows])))
 
@@ -122,6 +130,8 @@ class Reviewed:
         rows = self.eligible.copy()
         for rule in scope.where:
             rows &= filters.passes(self.assembly, rule)
+        for name in scope.lacking:
+            rows &= require_column(name, self.assembly, "a filter").isna().to_numpy()
         if scope.first_rows:
             order = np.flatnonzero(rows)
             if zero := self.assembly.time_zero:

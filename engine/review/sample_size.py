@@ -74,6 +74,3 @@ def riley_sample_size(cohort: CohortMetadata, r_squared: float | None = None) ->
     return SampleSize(
         patients, parameters, patients_needed(r_squared, parameters, rate), supported, r_squared, largest
     )
-
-
-sample_size = riley_sample_size

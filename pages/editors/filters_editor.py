@@ -9,6 +9,7 @@ from engine.cohort.filters import describe
 from engine.cohort.metadata import CohortMetadata
 from engine.figures.flow import flow_diagram
 from engine.recipe import Filter, Recipe
+from engine.review.browsing import spelt_cell
 from engine.studies.study import Study
 from pages.widgets.charts import chart
 from pages.widgets.text import literal
@@ -61,7 +62,7 @@ def ask_for_filter(assembly: Assembly, name: str, key: str, **options: Any) -> F
             span = {"min_value": column.min(), "max_value": column.max(), "format": "YYYY-MM-DD"}
             ends = [st.date_input(end, None, key=f"{key}:{end}", **span, **options) for end in ("From", "To")]
         else:
-            hints = {"From": f"{column.min():.10g}", "To": f"{column.max():.10g}"}
+            hints = {"From": spelt_cell(column.min()), "To": spelt_cell(column.max())}
             ends = [
                 st.number_input(end, value=None, format="%g", placeholder=hint, key=f"{key}:{end}", **options)
                 for end, hint in hints.items()

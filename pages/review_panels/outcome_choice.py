@@ -3,6 +3,7 @@
 import re
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.cohort.outcomes.classes import MAX_CLASSES
 from engine.cohort.outcomes.follow_up import stated_unit
@@ -20,11 +21,11 @@ _STATUS = re.compile(r"(status|event|outcome|death|dead|died|fustat)\b")
 _TIME = re.compile(r"(time|follow ?up|survival)\b")
 _CENSORED = re.compile(r"\b(cens\w*|alive)\b")
 _NONE_CENSORED = "None of them"
-_WIDTH = 190
+_WIDTH = 160
 
 
-def chosen_outcome(view: View, timed: bool) -> Outcome:
-    """Draws its boxes in the current row. Refuses, with what to choose next, until they are filled in."""
+def chosen_outcome(view: View, timed: bool, options: DeltaGenerator) -> Outcome:
+    """Draws its boxes here, and the censored statuses among the `options`. Refuses until they are filled in."""
     data = view.data
     own = view.recipe.outcome if data.coding else None
     own_column, own_time = (
@@ -44,7 +45,7 @@ def chosen_outcome(view: View, timed: bool) -> Outcome:
         values,
         values.index(first) if first in values else None,
         placeholder="Choose",
-        width=_WIDTH - 40,
+        width=_WIDTH - 20,
         **view.kept(f"event:{column}:{first}"),
     )
     kinds = ("number", "date") if view.recipe.time_zero else ("number",)
@@ -68,7 +69,8 @@ def chosen_outcome(view: View, timed: bool) -> Outcome:
         return outcome
     unit = own.unit if own and time == own_time else _unit(view, time)
     others = [value for value in values if value != event]
-    censored = _censored(view, column, others)
+    with options:
+        censored = _censored(view, column, others)
     competing = [value for value in others if value not in censored]
     return outcome.changed(
         time=time, horizon=NO_HORIZON, unit=unit, horizon_unit=unit, censored=censored, competing=competing
@@ -121,7 +123,7 @@ def _unit(view: View, time: str) -> TimeUnit:
         return "days"
     units = list(DAYS_IN)
     stated = stated_unit(view.data.assembly.columns[time])
-    return stated or st.selectbox("In", units, units.index("days"), width=110, **view.kept(f"unit:{time}"))
+    return stated or st.selectbox("In", units, units.index("days"), width=105, **view.kept(f"unit:{time}"))
 
 
 def _censored(view: View, column: str, others: list[str]) -> list[str]:
@@ -134,9 +136,10 @@ def _censored(view: View, column: str, others: list[str]) -> list[str]:
         [value for value in others if _CENSORED.search(words(value))],
         help="Statuses that only mean that follow-up ended. The rest are competing events, which rule the event out.",
         placeholder="Choose",
-        width=_WIDTH + 20,
         **view.kept(f"censored:{column}:{others}"),
     )
     if not chosen:
-        raise InputError("Under Censored, choose the statuses that only mean that follow-up ended.")
+        raise InputError(
+            "Under Options, say which statuses are censored: those that only mean that follow-up ended."
+        )
     return [value for value in chosen if value in others]

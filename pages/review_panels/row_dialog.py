@@ -43,7 +43,8 @@ def _row(view: View, position: int, column: str | None) -> None:
         alt="The row's values",
     )
     with right:
-        own = [name for name in names if name not in (*data.assembly.parts, STUDY_OUTCOME)]
+        split = [each.part_of for each in data.assembly.columns.values()]
+        own = [name for name in names if name not in {*data.assembly.parts, *split, STUDY_OUTCOME}]
         # A computed value is mended through its parts.
         while column in data.assembly.parts:
             column = data.assembly.parts[column][0]

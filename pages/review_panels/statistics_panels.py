@@ -3,6 +3,7 @@
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.errors import InputError
 from engine.exhibit import Exhibit
@@ -30,17 +31,24 @@ def _show(view: View, spec: IncidenceView | RatiosView) -> None:
     show_view(view, spec, _exhibits(view.key, spec.model_dump_json(), view, spec))
 
 
+def _controls() -> tuple[DeltaGenerator, DeltaGenerator]:
+    """A row for the main choices, and at its end a menu for the rest."""
+    row = st.container(horizontal=True, vertical_alignment="bottom", wrap=False)
+    return row.container(horizontal=True, vertical_alignment="bottom"), row.popover("Options")
+
+
 def show_incidence(view: View) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        outcome = chosen_outcome(view, timed=True)
+    boxes, options = _controls()
+    with boxes:
+        outcome = chosen_outcome(view, True, options)
         by = st.selectbox(
             "Groups",
             ["", *explanatory_columns(view.data, outcome)],
             format_func=lambda name: view.data.label(name) if name else "None",
-            width=190,
+            width=160,
             **view.kept("curve-groups"),
         )
-        with st.popover("Times"):
+        with options:
             until = _until(view, outcome)
             typed = st.multiselect(
                 f"Give estimates at ({outcome.unit})",
@@ -54,20 +62,21 @@ def show_incidence(view: View) -> None:
         spec = IncidenceView(times=sorted({float(time) for time in typed}))
     except ValueError:
         raise InputError(
-            "Under Times, write each as a plain number of 0 or more, such as 365 or 0.5."
+            "Under Options, write each time as a plain number of 0 or more, such as 365 or 0.5."
         ) from None
     _show(view, spec.changed(outcome=unless_the_studys(view, outcome), by=by or None, until=until))
 
 
 def show_ratios(view: View) -> None:
     data = view.data
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        outcome = chosen_outcome(view, timed=False)
-        options = [name for name in explanatory_columns(data, outcome) if data.kind(name) != "date"]
+    boxes, options = _controls()
+    with boxes:
+        outcome = chosen_outcome(view, False, options)
+        columns = [name for name in explanatory_columns(data, outcome) if data.kind(name) != "date"]
         names = st.multiselect(
-            "Variables", options, format_func=data.label, placeholder="Choose", **view.kept("ratio-variables")
+            "Variables", columns, format_func=data.label, placeholder="Choose", **view.kept("ratio-variables")
         )
-        with st.popover("Options", disabled=not names):
+        with options:
             choices = _references_and_amounts(view, names)
             until = _until(view, outcome) if outcome.time else None
     if not names:

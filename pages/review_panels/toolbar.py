@@ -4,6 +4,7 @@ import streamlit as st
 
 from engine.cohort.filters import describe
 from engine.errors import InputError
+from engine.recipe import Filter
 from engine.recipe.views import Scope
 from engine.review.sample_size import riley_sample_size
 from engine.text import counted
@@ -16,7 +17,7 @@ from pages.widgets.text import literal
 
 def scope_menu(view: View) -> Scope:
     """Filters for looking only: they apply to every tab, and change neither the cohort nor the models."""
-    data, rules, first = view.data, [], False
+    data, rules, lacking, first = view.data, [], [], False
     with st.popover("Filter", icon=":material/filter_list:"), st.container(width=400):
         names = st.multiselect(
             "Look at some patients only",
@@ -29,15 +30,23 @@ def scope_menu(view: View) -> Scope:
         for name in names:
             with st.container(border=True):
                 st.text(data.title(name))
-                rule = ask_for_filter(
-                    data.assembly, name, view.state(f"where:{name}"), persist_state="session"
-                )
-            if rule.values or rule.low is not None or rule.high is not None:
+                if (kept := _by_presence(view, name)) == "Missing":
+                    lacking.append(name)
+                    continue
+                key = view.state(f"where:{name}")
+                rule = ask_for_filter(data.assembly, name, key, persist_state="session")
+            if kept == "Recorded" or rule != Filter(column=name):
                 rules.append(rule)
         if data.count_patients(data.eligible) < data.eligible.sum():
             first = st.toggle("Each patient's first row only", **view.kept("first"))
         st.caption("For looking only. To leave patients out of the models, use Patients under Data.")
-    return Scope(where=rules, first_rows=first)
+    return Scope(where=rules, lacking=lacking, first_rows=first)
+
+
+def _by_presence(view: View, name: str) -> str | None:
+    if view.data.assembly.frame[name].notna().all():
+        return None
+    return st.pills("Only where it is", ["Recorded", "Missing"], **view.kept(f"presence:{name}"))
 
 
 def who_is_in_view(view: View) -> str:
@@ -47,8 +56,8 @@ def who_is_in_view(view: View) -> str:
     said = f"**{f'{patients:,} of ' if patients < everyone else ''}{counted(everyone, 'patient')}**"
     if patients < data.rows.sum():
         said += f" in {counted(int(data.rows.sum()), 'row')}"
-    if where := [*view.recipe.filters, *data.scope.where]:
-        said += f", where {literal(' and '.join(map(describe, where)))}"
+    if where := [*map(describe, view.recipe.filters), *data.conditions]:
+        said += f", where {literal(' and '.join(where))}"
     said += ", by their first row" if data.scope.first_rows else ""
     return f":orange-badge[Synthetic data] {said}" if view.study.about.synthetic else said
 

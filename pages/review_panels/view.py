@@ -10,7 +10,7 @@ import streamlit as st
 from engine.exhibit import Exhibit
 from engine.recipe import CohortRecipe, Recipe
 from engine.recipe.views import AnyView, Pin, Scope
-from engine.report.documents.pack import SMALLEST_CELL
+from engine.report.documents.contents import SMALLEST_CELL
 from engine.report.exhibits.pinned import publishable
 from engine.review.reviewed import Reviewed, under_review
 from engine.studies.study import Study

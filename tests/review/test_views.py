@@ -1,19 +1,26 @@
 """One or two variables, the rows, and what a pinned view may show."""
 
+import io
 import json
 import re
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from scipy import stats
 
+from engine.cohort.assembly.corrections import with_correction
 from engine.errors import InputError
+from engine.exhibit import Exhibit
 from engine.figures.distributions import MOST_POINTS
-from engine.recipe.views import Pin, VariablesView
+from engine.recipe.views import Pin, Scope, VariablesView
+from engine.report.documents.pack import make_pack
+from engine.report.documents.workbook import workbook
 from engine.report.exhibits.pinned import pin_exhibits
 from engine.report.exhibits.variables import variable_exhibits
 from engine.review.browsing import found_rows, spelt_rows
+from engine.studies.evidence import evidence_of
 from tests.review.looking import looked_at
 
 N = 2_000
@@ -113,3 +120,34 @@ def test_rows_are_searched_and_sorted_as_pandas_would(frame, data):
     assert found_rows(data, sort_by="patient_id").tolist() == frame["patient_id"].argsort().tolist()
     assert found_rows(data, "987,6543").tolist() == [0]
     assert spelt_rows(data, [0], ["Age", "x"]) == {"Age": ["[415]"], "x": ["987.6543"]}
+
+
+def test_a_view_can_keep_to_the_rows_with_a_gap(frame, data):
+    gaps = data.within(Scope(lacking=["z"]))
+    assert gaps.rows.tolist() == frame["z"].isna().tolist()
+    assert "Only where z is missing." in shown(gaps, "x")[0].note
+
+
+def test_ranges_go_by_size(frame):
+    sizes = looked_at(frame[:30].assign(size=["20-50", ">50", "<=20"] * 10))
+    assert [row["Value"] for row in shown(sizes, "size")[1].rows] == ["<=20", "20-50", ">50"]
+
+
+def test_a_saved_table_has_numbers_as_numbers_and_blanks_as_blanks():
+    rows = [{"a": 0.123456789, "b": -3, "c": None, "d": float("nan"), "e": 1810350.0}]
+    sheet = openpyxl.load_workbook(io.BytesIO(workbook([Exhibit("T", rows=rows)], False))).active
+    assert [cell.value for cell in sheet[5]] == [0.123457, -3, None, None, 1810350]
+
+
+def test_the_pack_shows_pinned_views_and_counts_corrections_without_their_values(studied, patients):
+    table = patients(120, n_noise=0)
+    seen = looked_at(table)
+    fixes = with_correction(seen.recipe, seen.assembly, 0, "Age", "41.5678", "Asked Mr Zed", seen.identifiers)
+    views = [{"kind": "variables", "variable": "Age"}, {"kind": "table-one", "by": "Admission"}]
+    pins = [{"view": view} for view in [*views, {"kind": "variables", "variable": "Gone"}]]
+    run = studied(table, corrections=fixes, pins=pins)
+    assert run.cohort.variables_frame(["Age"])["Age"][0] == 41.5678
+    html = make_pack(evidence_of(run)).html.decode()
+    for said in ("Age: median", "Table 1, by Admission", "Pinned view 3", "Cells corrected"):
+        assert said in html
+    assert not re.search(r"41\.5678|Mr Zed", html)

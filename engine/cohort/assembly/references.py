@@ -70,6 +70,7 @@ _SETTINGS = (
         _Setting(f"pins.*|{path}", "in a view pinned to the pack", _REVIEWED, blocking=False)
         for path in (
             "scope.where.*.column",
+            "scope.lacking.*",
             "view.variable",
             "view.by",
             "view.variables.*",

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from engine.cohort.assembly.corrections import lapsed_warnings
 from engine.cohort.assembly.references import absent_columns
-from engine.cohort.assembly.steps import Reader
+from engine.cohort.assembly.steps import Reader, assemble
 from engine.cohort.metadata import Cohort, CohortMetadata
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
@@ -78,6 +79,9 @@ def preview(
         )
     if doubted := [name for name, column in new.columns.items() if column.problem]:
         cautions.append(f"You will be asked how to read {listed(doubted)}.")
+    if recipe.corrections:
+        with suppress(InputError):
+            cautions += lapsed_warnings(assemble(after, read))
     if recipe.outcome and recipe.outcome.event:
         was = will = None
         with suppress(InputError):

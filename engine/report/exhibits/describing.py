@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from engine.cohort.filters import describe
 from engine.exhibit import Exhibit
 from engine.figures.style import clipped
 from engine.recipe.views import STUDY_OUTCOME, TableOneView
@@ -42,7 +41,7 @@ def table_one_variables(data: Reviewed, view: TableOneView) -> list[str]:
 
 def scope_note(data: Reviewed) -> str:
     """Which rows a view shows, so that a saved or pinned one is not taken for the whole cohort."""
-    where = [f"Only where {' and '.join(map(describe, data.scope.where))}."] if data.scope.where else []
+    where = [f"Only where {' and '.join(data.conditions)}."] if data.conditions else []
     return " ".join(where + (["Each patient's first row."] if data.scope.first_rows else []))
 
 

@@ -12,7 +12,7 @@ from engine.report.small_cells import HIDDEN, without_small_counts
 from engine.review.analyses import incidence_of
 from engine.review.group_curves import GroupCurves
 from engine.review.reviewed import Reviewed
-from engine.review.time_scale import TimeScale
+from engine.review.time_scale import TimeScale, time_scale
 from engine.statistics.incidence import Incidence
 from engine.text import amount, listed, p_value
 
@@ -99,24 +99,28 @@ def _row(
         cell = f"{value:.{digits}f}% ({low:.{digits}f} to {high:.{digits}f})"
         shown = allowed is None or time in allowed
         row[f"At {found.scale.spell(time)}"] = "" if np.isnan(value) else cell if shown else HIDDEN
-    if allowed is None and any(each.values[-1] >= 0.5 for each in found.curves.values()):
+    medians = [median for each in found.curves.values() if (median := each.time_to(0.5)) is not None]
+    if allowed is None and medians:
         median = curve.time_to(0.5)
-        row["Median time"] = "not reached" if median is None else _length(median, found.scale)
+        row["Median time"] = "not reached" if median is None else _length(median, found.scale, min(medians))
     return row
 
 
-def _length(time: float, scale: TimeScale) -> str:
-    """A length of time, in the follow-up's own unit where it is under one of the shown unit."""
-    shown = scale.shown(time)
-    return amount(round(shown, 1), scale.unit) if shown >= 1 else amount(float(f"{time:.3g}"), scale.given)
+def _length(time: float, scale: TimeScale, shortest: float) -> str:
+    """A length of time, in the follow-up's own unit unless the `shortest` beside it is two of the shown unit."""
+    if scale.shown(shortest) >= 2:
+        return amount(round(scale.shown(time), 1), scale.unit)
+    return amount(round(time, 0 if time >= 100 else 1 if time >= 1 else 2), scale.given)
 
 
-def curves_summary(found: GroupCurves) -> str:
+def _summary(found: GroupCurves) -> str:
     """The test and the median follow-up, as sentences."""
     test = f"{found.test_name}: p {p_value(found.test.p)}. " if found.test else ""
     if found.median_follow_up is None:
         return f"{test}Too few were censored to give a median follow-up."
-    return f"{test}Median follow-up {_length(found.median_follow_up, found.scale)} (reverse Kaplan-Meier)."
+    followed = found.median_follow_up
+    length = _length(followed, time_scale(followed, found.scale.given), followed)
+    return f"{test}Median follow-up {length} (reverse Kaplan-Meier)."
 
 
 def _method(found: GroupCurves, smallest: int) -> str:
@@ -125,7 +129,7 @@ def _method(found: GroupCurves, smallest: int) -> str:
         method = f"Aalen-Johansen curves, with {listed(found.endpoint.competing)} competing."
     pooled = f"Lines join times at least {smallest} events apart, so that no one patient shows."
     notes = (without_small_counts(note, smallest) for note in found.endpoint.notes)
-    return " ".join([curves_summary(found), method, *([pooled] if smallest else []), *notes])
+    return " ".join([_summary(found), method, *([pooled] if smallest else []), *notes])
 
 
 def _reading(found: GroupCurves, rows: Rows, shown: int) -> str:

@@ -49,8 +49,10 @@ def pin_exhibits(data: Reviewed, pin: Pin, smallest: int, evidence: Evidence | N
 
 def publishable(data: Reviewed, smallest: int) -> Reviewed:
     """Refuses a view of very few patients, or of all but very few, whom the whole cohort's figures would give away."""
-    inside, outside = data.count_patients(data.rows), data.count_patients(data.eligible & ~data.rows)
-    if inside < 2 * smallest or 0 < outside < smallest:
+    inside = data.count_patients(data.rows)
+    # Those with any row left out, and those with every row.
+    outside = data.count_patients(data.eligible & ~data.rows), data.count_patients(data.eligible) - inside
+    if inside < 2 * smallest or any(0 < count < smallest for count in outside):
         raise InputError(
             f"A view in the pack must show at least {2 * smallest} patients, and leave out none or at least "
             f"{smallest}, so that nobody can be recognised. Change the filter."

@@ -4,7 +4,6 @@ from engine.exhibit import Exhibit
 from engine.figures.ratios import ratio_forest
 from engine.recipe.analyses import RatiosView
 from engine.report.exhibits.describing import scope_note
-from engine.report.pooling import masked_count
 from engine.report.small_cells import HIDDEN, without_small_counts
 from engine.review.analyses import ratios_for
 from engine.review.ratios import Ratio, Ratios
@@ -48,7 +47,7 @@ def regression_exhibits(found: Ratios, smallest: int = 0, caveat: str = DESCRIBE
         if found.endpoint.time is not None:
             row["Proportional hazards p"] = p_value(each.proportional_p)
         rows.append(row)
-    method = [*_method(found, smallest), *found.endpoint.notes]
+    method = [*_method(found), *found.endpoint.notes]
     if len(terms) < len(found.terms):
         method.append("Values held by very few patients are not shown.")
     higher = "higher odds" if found.endpoint.time is None else "a higher hazard"
@@ -85,7 +84,7 @@ def _tallies(found: Ratios, smallest: int) -> dict[Term, str]:
     }
 
 
-def _method(found: Ratios, smallest: int) -> list[str]:
+def _method(found: Ratios) -> list[str]:
     endpoint = found.endpoint
     size = counted(len(endpoint.rows), "row" if found.clustered else "patient")
     model = "Logistic regression" if endpoint.time is None else "Cox regression (Efron's ties)"
@@ -96,9 +95,10 @@ def _method(found: Ratios, smallest: int) -> list[str]:
     if found.clustered:
         sentences.append("Some patients have several rows, which the intervals allow for.")
     if found.imputations:
-        gappy = masked_count(len(endpoint.rows) - found.complete_rows, smallest)
+        gappy = counted(len(endpoint.rows) - found.complete_rows, "row")
         sentences.append(
-            f"{gappy} of them lack a value. Adjusted ratios pool {found.imputations} imputations by Rubin's rules, "
-            "assuming that gaps depend only on these variables and the outcome. Crude ratios use those with a value."
+            f"A value is missing in {gappy}. Adjusted ratios pool {found.imputations} imputations by Rubin's "
+            "rules, assuming that gaps depend only on these variables and the outcome. Crude ratios use the rows with "
+            "a value."
         )
     return sentences
