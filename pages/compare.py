@@ -7,15 +7,17 @@ from engine.report.exhibits import performance, robustness
 from engine.report.exhibits.time_to_event import survival
 from engine.store.jobs import OverviewJob, control_job
 from pages.result_panels.confirming import confirm_variables
+from pages.result_panels.markers import marker_panel
 from pages.state import loaded, screens
+from pages.study_panels.attempts import attempts_panel
 from pages.widgets import running
 from pages.widgets.bound import bound, setting
 from pages.widgets.charts import chart
-from pages.widgets.exhibits import show, show_verdict, tabs
+from pages.widgets.exhibits import folds, show, show_verdict, tabs
 from pages.widgets.heading import heading
 from pages.widgets.text import literal
 
-study = heading("Compare models", "Is it better than what you use, and can its risks be trusted?")
+study = heading("Compare models")
 run = running.shown_run(study)
 running.progress(run)
 evidence = loaded.evidence(study, run)
@@ -35,7 +37,8 @@ if len(metadata.classes) > 2:
     code = st.selectbox(
         "Outcome", range(len(metadata.classes)), code, metadata.classes.__getitem__, width=300
     )
-show(performance.league(evidence, code), titled=False)
+show(performance.auroc_chart(evidence, code), titled=False)
+show(performance.league(evidence, code))
 
 labels = {result.method.name: result.method.label for result in (*evidence.models, *evidence.forms)}
 name = st.selectbox(
@@ -129,9 +132,15 @@ views = {
     "Subgroups": subgroups,
     "What drives it": drivers,
 }
-if forms := robustness.shorter_forms(evidence, code):
-    views["Shorter forms"] = lambda: show(*forms)
 if evidence.cohort.time is not None:
     views["Survival"] = lambda: show(*survival(evidence, model))
 tabs(views, "compare-tab")
+
+questions = {
+    "Does a marker add anything?": lambda: marker_panel(study, evidence, code),
+    "How did earlier attempts do?": lambda: attempts_panel(study, run),
+}
+if forms := robustness.shorter_forms(evidence, code):
+    questions = {"Would fewer variables do as well?": lambda: show(*forms)} | questions
+folds(questions, "compare-question")
 screens.next_step("patient", "Explain one patient's risk")

@@ -78,3 +78,11 @@ def tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
         if tab.open:
             with tab:
                 view()
+
+
+def folds(views: Mapping[str, Callable[[], object]], key: str) -> None:
+    """An expander for each view, which is computed only while it is open."""
+    for title, view in views.items():
+        if (fold := st.expander(title, key=f"{key}:{title}", on_change="rerun")).open:
+            with fold:
+                view()

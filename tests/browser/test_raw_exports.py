@@ -65,7 +65,7 @@ def test_long_icu_records_to_a_short_form_against_saps(clinician, cohorts):
     assert set(studies()[0].recipe.labs[0].ignore) == {"RecordID", "Age", "Gender", "Height", "ICUType"}
     run_one_model(clinician)
     clinician.sees("Better than SAPS-I")
-    clinician.tab("Shorter forms")
+    clinician.tick("Would fewer variables do as well?")
     clinician.sees("variables is not clearly worse")
     assert re.search(r"Against SAPS-I.*\)\. Better", clinician.text, re.DOTALL)
 
