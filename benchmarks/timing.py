@@ -1,9 +1,17 @@
 """How every benchmark is timed and reported."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+
+SHORT = "GRAFTWISE_BENCH_SHORT"
+
+
+def short() -> bool:
+    """Whether this is the short form, in which a benchmark takes fewer cases and repeats."""
+    return bool(os.environ.get(SHORT))
 
 
 class Unavailable(Exception):
