@@ -7,20 +7,26 @@ import streamlit as st
 
 from engine.bedside.answer import NOT_A_DEVICE
 from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
+from engine.errors import InputError
 from engine.explain.predictor import Predictor
 from engine.store.jobs import RefitsJob
+from engine.studies.imported import imported_models
 from engine.studies.run import Run
 from engine.studies.versions import frozen_versions
 from pages.patient_panels import freezing
+from pages.patient_panels.adding_models import add_model_panel
 from pages.patient_panels.bedside_panel import Panel, one_patient, opened
+from pages.patient_panels.imported_panel import about_imported, imported_panel
 from pages.patient_panels.many_patients import donor_offer, many_patients
-from pages.patient_panels.model_choice import choose_model
+from pages.patient_panels.model_choice import ADD_A_MODEL, choose_model, model_key
 from pages.patient_panels.recheck_panel import recheck_panel
+from pages.patient_panels.written_panel import badges, equation_panel, frozen_equation_panel
 from pages.result_panels.confirming import confirm_variables
 from pages.state import door, loaded, session
 from pages.widgets import running
 from pages.widgets.exhibits import tabs
 from pages.widgets.heading import first, heading, question
+from pages.widgets.text import literal
 
 study = heading("Patient", NOT_A_DEVICE)
 frozen, run = {version.id: version for version in frozen_versions(study)}, loaded.latest_run(study)
@@ -39,9 +45,24 @@ if evidence and evidence.models:
     }
     for result in (*evidence.models, *evidence.forms):
         choices.setdefault(result.method.name, result.method.label)
-if not choices:
-    running.shown_run(study)
-    first("No model has been validated yet.", "compare", "See the run's progress")
+imported = imported_models(study)
+choices |= {
+    key: f"From elsewhere: {'a damaged file' if isinstance(model, InputError) else model.name}"
+    for key, model in imported.items()
+}
+if not choices and st.session_state.get(model_key(study)) != ADD_A_MODEL:
+    missing_step = st.container()
+    st.button(
+        "Use a model from elsewhere",
+        on_click=st.session_state.update,
+        args=[{model_key(study): ADD_A_MODEL}],
+        type="tertiary",
+        icon=":material/input:",
+    )
+    with missing_step:
+        running.shown_run(study)
+        first("No model has been validated yet.", "compare", "See the run's progress")
+choices[ADD_A_MODEL] = "Add a model from elsewhere…"
 
 
 def others(run: Run, all_provisional: bool) -> Iterator[tuple[str, Predictor, bool]]:
@@ -77,8 +98,21 @@ def obtain_range(run: Run, name: str) -> None:
 
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="center"):
-    name = choose_model(choices, freezing.model_key(study), label_visibility="collapsed", width=440)
+    name = choose_model(choices, model_key(study), label_visibility="collapsed", width=440)
     beside = st.container(horizontal=True, vertical_alignment="center")
+
+if name == ADD_A_MODEL:
+    add_model_panel(study)
+    st.stop()
+if name in imported:
+    with beside:
+        about_imported(study, name, model := imported[name])
+    if isinstance(model, InputError):
+        st.error(literal(str(model)))
+    else:
+        top.markdown(f"{badges(model)}**{literal(model.question)}**")
+        imported_panel(study, model)
+    st.stop()
 
 recheck: Callable[[], object]
 if name in frozen:
@@ -89,6 +123,7 @@ if name in frozen:
     with beside:
         freezing.about_frozen(study, version)
     recheck = partial(recheck_panel, study, version, bedside)
+    equation = partial(frozen_equation_panel, study, version)
 else:
     with top:
         source = running.shown_run(study)
@@ -99,6 +134,7 @@ else:
         with beside:
             obtain_range(source, name)
     recheck = partial(st.info, "A re-check tries a frozen model on a newer export. Freeze this one first.")
+    equation = partial(equation_panel, source, loaded.evidence(study, source), name)
 
 if not bedside.fields:
     st.warning("This model uses no variable, so it gives every patient the cohort's rate.")
@@ -111,6 +147,7 @@ tabs(
         "Donor offer": partial(donor_offer, study, bedside),
         "Many patients": partial(many_patients, study, bedside),
         "Re-check": recheck,
+        "Equation": equation,
     },
     "patient-tab",
 )

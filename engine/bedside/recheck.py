@@ -2,32 +2,28 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from engine.additive.form import NO_SOFTENING, AdditiveForm
 from engine.arrays import Floats
+from engine.bedside.external import ExternalValidation, Shift, lesser_shift, one_hold_out
 from engine.bedside.model import Bedside
 from engine.bedside.recalibration import Recalibration
 from engine.cohort.metadata import FEW_PATIENTS, Variable
 from engine.cohort.new_data.coding import coded
 from engine.cohort.new_data.later import Export
 from engine.explain.predictor import Predictor, weights_for_mean
-from engine.models.base import VariableUse, variable_use
-from engine.models.calibration import fit_curve, log_scores, rescaled, softening_for
+from engine.models.base import CurveModel, VariableUse, variable_use
+from engine.models.calibration import exact_log_scores, fit_curve, log_scores, rescaled, softening_for
+from engine.models.written import calibrated, form_of
 from engine.statistics import standardised_difference
 from engine.tables import as_categories
 from engine.text import listed
-from engine.validation.calibration import Calibration, calibration
-from engine.validation.estimates import HeldOut, Interval, auroc
+from engine.validation.estimates import HeldOut, Interval
 from engine.validation.tasks import training_of
-from engine.validation.verdict import EVENTS_FOR_A_HOLD_OUT, Verdict
-
-# With fewer patients in a class, a new curve would be noisier than the drift that it corrects.
-PATIENTS_TO_RECALIBRATE = 30
-_NOTABLE_DIFFERENCE = 0.2
-_NOTABLE_GAPS = 0.2
 
 
 @dataclass(frozen=True)
@@ -42,28 +38,45 @@ class Recalibrated:
     def variable_use(self) -> VariableUse:
         return variable_use(self.model)
 
+    def additive_form(self) -> AdditiveForm | None:
+        curve = self.curve
+        return calibrated(
+            form_of(self.model), curve.slope, np.array(curve.offsets), curve.softening, curve.floor
+        )
+
+
+@dataclass(frozen=True)
+class RecalibratedHazards(Recalibrated):
+    """For a model with a curve, whose slope and second offset apply to the event's log hazard at every time."""
+
+    @cached_property
+    def _moved(self) -> Any:
+        return self.model.recalibrated(self.curve.slope, self.curve.offsets[1])
+
+    @property
+    def last_time_(self) -> float:
+        return self.model.last_time_
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return self._moved.predict_proba(X)
+
+    def predict_cumulative_incidence(self, X: Floats, times: Floats) -> Floats:
+        return self._moved.predict_cumulative_incidence(X, times)
+
+    def additive_form(self) -> AdditiveForm | None:
+        return form_of(self._moved)
+
 
 def recalibrated(predictor: Predictor, curve: Recalibration) -> Predictor:
     metadata = predictor.cohort.changed(event_rate=curve.event_rate)
-    adjusted = replace(predictor, cohort=metadata, model=Recalibrated(predictor.model, curve))
+    wrapper = RecalibratedHazards if isinstance(predictor.model, CurveModel) else Recalibrated
+    adjusted = replace(predictor, cohort=metadata, model=wrapper(predictor.model, curve))
     risks = adjusted.probabilities(adjusted.background)[:, metadata.event]
     return replace(adjusted, background_weights=weights_for_mean(risks, curve.event_rate))
 
 
-@dataclass(frozen=True)
-class Shift:
-    """One variable, then and now. `difference` is standardised, and `suspect` marks a likely change of unit or code."""
-
-    variable: Variable
-    typical: tuple[str, str]
-    missing: tuple[float, float]
-    difference: float
-    remark: str
-    suspect: bool
-
-
 @dataclass(frozen=True, eq=False)
-class Recheck:
+class Recheck(ExternalValidation):
     bedside: Bedside
     export: Export
 
@@ -71,41 +84,19 @@ class Recheck:
     def held_out(self) -> HeldOut:
         cohort, predictor = self.export.cohort, self.bedside.predictor
         probabilities = predictor.probabilities(cohort.X[:, predictor.inputs])
-        return HeldOut(
-            probabilities[None], np.zeros((1, len(cohort.y)), np.intp), cohort.outcomes, cohort.groups
-        )
+        return one_hold_out(probabilities, cohort.outcomes, cohort.groups)
 
     @property
-    def events(self) -> int:
-        return int(
-            np.count_nonzero(self.held_out.scored[0] & (self.held_out.y == self.bedside.metadata.event))
-        )
+    def code(self) -> int:
+        return self.bedside.metadata.event
 
     @property
-    def event_rate(self) -> float:
-        return float(
-            np.average(self.held_out.y == self.bedside.metadata.event, weights=self.held_out.weights)
-        )
+    def validated(self) -> Interval:
+        return self.bedside.auroc
 
     @property
-    def measurable(self) -> bool:
-        return self.held_out.rarest >= FEW_PATIENTS
-
-    @cached_property
-    def auroc(self) -> Interval:
-        return auroc(self.held_out).proportion_interval()
-
-    @property
-    def change(self) -> Interval:
-        """In AUROC since validation. The two sets of patients are independent, so their margins add in square."""
-        now, then = self.auroc, self.bedside.auroc
-        change = now.value - then.value
-        down = np.hypot(now.value - now.low, then.high - then.value)
-        return Interval(change, change - down, change + np.hypot(now.high - now.value, then.value - then.low))
-
-    @cached_property
-    def calibration(self) -> Calibration:
-        return calibration(self.held_out, self.bedside.metadata.event)
+    def earlier_rate(self) -> float:
+        return self.bedside.metadata.event_rate
 
     @cached_property
     def shifts(self) -> list[Shift]:
@@ -115,76 +106,22 @@ class Recheck:
             _shift(variable, self.bedside.cohort.X[:, at], frame[variable.name])
             for at, variable in zip(predictor.inputs, predictor.variables, strict=True)
         ]
-        return sorted(found, key=lambda shift: (not shift.suspect, not shift.remark, -shift.difference))
-
-    @property
-    def suspects(self) -> list[str]:
-        return [shift.variable.label for shift in self.shifts if shift.suspect]
-
-    @property
-    def ranks_badly(self) -> bool:
-        return self.change.high < 0 or self.auroc.low <= 0.5
-
-    @property
-    def why_not_recalibrate(self) -> str | None:
-        if self.suspects:
-            return "Recalibrating needs an export whose units and codes are unchanged."
-        if self.held_out.rarest < PATIENTS_TO_RECALIBRATE:
-            return f"Recalibrating needs {PATIENTS_TO_RECALIBRATE} new patients with each outcome."
-        if self.ranks_badly:
-            return "Recalibrating cannot help a model that no longer tells patients apart. Fit a new one."
-        return None
-
-    @property
-    def drifted(self) -> bool:
-        return self.measurable and bool(self.calibration.faults)
-
-    @property
-    def failed(self) -> bool:
-        """Whether it shows a fault in the model, and not just too few patients or a faulty export."""
-        if self.suspects or not self.measurable:
-            return False
-        enough = self.held_out.rarest >= EVENTS_FOR_A_HOLD_OUT
-        return self.change.high < 0 or self.drifted or (enough and self.ranks_badly)
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        size = f"{len(self.held_out.y):,} new rows, with {self.events:,} events."
-        if self.suspects:
-            advice = (
-                f"The unit or coding of {listed(self.suspects, 4)} seems to have changed, which spoils "
-                "every figure here."
-            )
-            return Verdict("Check the export first", [size, advice])
-        if not self.measurable:
-            return Verdict("Too few events to tell", [size])
-        ranking = f"AUROC is {self.auroc}, against {self.bedside.auroc.value:.2f} in validation."
-        sentences = [size, ranking, self.calibration.in_words]
-        if self.change.high < 0:
-            return Verdict(
-                "It tells patients apart less well than it did",
-                [*sentences, "Recalibrating cannot mend that."],
-            )
-        if self.calibration.faults:
-            return Verdict("Its risks have drifted", sentences)
-        if self.held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
-            wanted = (
-                f"No drift shows, but a re-check wants {EVENTS_FOR_A_HOLD_OUT} patients with each outcome."
-            )
-            return Verdict("Cannot tell yet", [*sentences, wanted])
-        if self.auroc.low <= 0.5:
-            return Verdict("No better than chance", sentences)
-        return Verdict("No sign of drift", sentences, favourable=True)
+        return sorted(found, key=Shift.rank)
 
     def curve(self) -> Recalibration:
         """Fitted on the model's own output, so that recalibrations never pile up."""
         model = self.bedside.predictor.model
         own = model.model if isinstance(model, Recalibrated) else model
-        training = training_of(self.export.cohort).take(self.export.cohort.known)
+        cohort = self.export.cohort
+        if isinstance(own, CurveModel):
+            slope, log_factor = cast(Any, own).recalibration(cohort.X, cohort.time, cohort.outcomes.cause)
+            return Recalibration(slope=slope, offsets=(0, log_factor), event_rate=self.event_rate, floor=0.0)
+        training = training_of(cohort).take(cohort.known)
         predictor = replace(self.bedside.predictor, model=own)
         risks = predictor.probabilities(training.X[:, predictor.inputs])
-        softening = softening_for(risks)
-        slope, offsets = fit_curve(log_scores(risks, softening), training, training.prior)
+        softening = softening_for(risks) if form_of(own) is None else NO_SOFTENING
+        scores = log_scores(risks, softening) if softening > NO_SOFTENING else exact_log_scores(risks)
+        slope, offsets = fit_curve(scores, training, training.prior)
         return Recalibration(
             slope=slope, offsets=offsets.tolist(), event_rate=self.event_rate, softening=softening, floor=0.0
         )
@@ -204,10 +141,8 @@ def _shift(variable: Variable, before: Floats, column: pd.Series) -> Shift:
         suspect = np.count_nonzero(strange) > column.count() / 2
     elif variable.kind == "number" and not variable.two_valued and _on_another_scale(then, now):
         remark, suspect = "Its usual values no longer overlap. Has the unit changed?", True
-    elif abs(missing[1] - missing[0]) >= _NOTABLE_GAPS:
-        remark = f"Recorded {'less' if missing[1] > missing[0] else 'more'} often"
-    elif difference >= _NOTABLE_DIFFERENCE + np.sqrt(1 / max(len(then), 1) + 1 / max(len(now), 1)):
-        remark = "The case mix has shifted"
+    else:
+        remark = lesser_shift(missing, difference, 1 / max(len(then), 1) + 1 / max(len(now), 1))
     return Shift(variable, typical, missing, difference, remark, suspect)
 
 

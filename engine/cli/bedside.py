@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.cli import model_files
 from engine.cli.options import Commands, add_command, names_in
 from engine.cli.outputs import check_output, write_files
 from engine.cli.terminal import Document, lines_of, table_of
@@ -16,11 +17,15 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
+    model_files.register(commands)
     parser = add_command(
         commands, "predict", "Give the risk of each patient in a file.", predict, predict_text
     )
-    parser.add_argument("study", type=Path, metavar="DIR")
+    parser.add_argument("study", type=Path, metavar="DIR", help="a study, or a model file")
     parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--times", metavar="T1,T2", help="add the risks by these times, in the follow-up's unit"
+    )
     parser.add_argument(
         "--model", metavar="NAME", help="a method or a frozen model; by default the recommended one"
     )
@@ -34,6 +39,7 @@ def register(commands: Commands) -> None:
         "-o", "--output", type=Path, metavar="risks.xlsx", help="also write a table: .xlsx or .csv"
     )
     _add_tables(parser)
+    model_files.add_file_options(parser, with_outcome=False)
 
     parser = add_command(
         commands,
@@ -49,16 +55,19 @@ def register(commands: Commands) -> None:
     parser = add_command(
         commands,
         "recheck",
-        "Try a frozen model on a newer export, without refitting it.",
+        "Try a frozen model or a model file on another export, without refitting it.",
         recheck,
         recheck_text,
     )
-    parser.add_argument("study", type=Path, metavar="DIR")
+    parser.add_argument("study", type=Path, metavar="DIR", help="a study, or a model file")
     parser.add_argument("file", type=Path, metavar="FILE")
-    parser.add_argument("--model", required=True, metavar="NAME", help="the frozen model")
+    parser.add_argument("--model", metavar="NAME", help="the frozen model")
     parser.add_argument("--lift", metavar="A,B", help="columns whose filters only set the period")
-    parser.add_argument("--recalibrate", metavar="NAME", help="also save a recalibrated version")
+    parser.add_argument(
+        "--recalibrate", metavar="NAME", help="also save a recalibrated version, or a model file"
+    )
     _add_tables(parser)
+    model_files.add_file_options(parser, with_outcome=True)
 
 
 def _add_tables(parser: ArgumentParser) -> None:
@@ -71,14 +80,25 @@ def _tables(args: Namespace) -> dict[str, Path]:
     return {name: Path(file) for name, _, file in (each.partition("=") for each in args.table)}
 
 
-def predict(args: Namespace) -> Document:
-    from engine.studies.answers import model_named, predictions
+def _times(option: str | None) -> list[float] | None:
+    try:
+        return None if option is None else [float(time) for time in option.split(",")]
+    except ValueError:
+        raise InputError("Give --times as numbers with commas between, as in 365,1826.") from None
 
+
+def predict(args: Namespace) -> Document:
+    times = _times(args.times)
     if args.output:
         check_output(args.output, (".xlsx", ".csv"), [args.study, args.file, *_tables(args).values()])
+    if model_files.names_a_model_file(args):
+        return model_files.predict_from_file(args, times)
+    from engine.studies.answers import model_named, predictions
+
     study = Study(args.study)
     name, bedside = model_named(study, args.model, args.range)
     assessed = bedside.from_file(args.file, _tables(args))
+    answers = predictions(bedside, assessed, args.explain)
     if args.output:
         from engine.report.documents.workbook import csv_file, workbook
         from engine.report.exhibits.scored import EXPLAINED_AT_ONCE, Scored
@@ -95,7 +115,7 @@ def predict(args: Namespace) -> Document:
             }
         )
     status = {"provisional": bool(bedside.unconfirmed), "failed_recheck": bool(bedside.failure)}
-    return {"model": name} | status | predictions(bedside, assessed, args.explain)
+    return {"model": name} | status | answers
 
 
 def freeze(args: Namespace) -> Document:
@@ -110,6 +130,10 @@ def freeze(args: Namespace) -> Document:
 
 
 def recheck(args: Namespace) -> Document:
+    if model_files.names_a_model_file(args):
+        return model_files.recheck_from_file(args)
+    if args.model is None:
+        raise InputError("Name the frozen model to re-check, with --model.")
     from engine.cohort.assembly.linking import MAIN
     from engine.studies import in_use
     from engine.studies.answers import rechecked
@@ -148,15 +172,22 @@ def recheck(args: Namespace) -> Document:
 def predict_text(document: Document) -> str:
     from engine.bedside.wording import in_hundred, range_in_hundred
 
-    lines = [
-        f"Risk of {document['event']}, from {document['model']}; cohort {in_hundred(document['cohort_risk'], False)}"
-    ]
-    lines += document["cautions"]
+    cohort = f"; cohort {in_hundred(rate, False)}" if (rate := document["cohort_risk"]) else ""
+    lines = [f"Risk of {document['event']}, from {document['model']}{cohort}"]
+    lines += [*document["cautions"], *document.get("conversions", ())]
     for number, answer in enumerate(document["predictions"], 1):
         risk = "no risk given" if answer["risk"] is None else in_hundred(answer["risk"])
         span = f" (range {range_in_hundred(*answer['range'])})" if answer.get("range") else ""
         mark = ", provisional" if document["provisional"] and answer["risk"] is not None else ""
         lines.append(f"Patient {number}: {risk}{span}{mark}")
+        if curve := answer.get("curve"):
+            for time, event, competing in zip(
+                curve["times"], curve["event"], curve["competing"], strict=True
+            ):
+                other = f"; a competing event {in_hundred(competing)}" if competing else ""
+                lines.append(f"  by {time:g}: {in_hundred(event)}{other}")
+        terms = sorted((answer.get("terms") or {}).items(), key=lambda item: -abs(item[1]))
+        lines += [f"  {part:+.2f} on the log scale  {name}" for name, part in terms[:5]]
         drivers = sorted((answer.get("contributions") or {}).items(), key=lambda item: -abs(item[1]))
         lines += [f"  {100 * change:+.1f} points  {name}" for name, change in drivers[:5]]
         lines += [f"  {warning}" for warning in answer["warnings"]]
@@ -176,14 +207,17 @@ def freeze_text(document: Document) -> str:
     )
 
 
+def _frozen_text(document: Document) -> list[str]:
+    seen = f"Left out {document['already_seen']:,} rows of patients whom the model had already seen."
+    return [*document["conversions"], seen, "", document["verdict"]]
+
+
 def recheck_text(document: Document) -> str:
     shifts = document["shifts"]
     return lines_of(
         table_of(list(shifts[0]), [list(shift.values()) for shift in shifts]) if shifts else "",
-        *document["conversions"],
-        f"Left out {document['already_seen']:,} rows of patients whom the model had already seen.",
-        "",
-        document["verdict"],
+        *(model_files.untouched_text(document) if "notes" in document else _frozen_text(document)),
+        *document.get("cautions", ()),
         *(
             [f'Saved "{document["recalibrated"]}". {document["recalibration"]}']
             if document["recalibrated"]

@@ -8,12 +8,9 @@ from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.studies.versions import Version, delete_version, rename_version
 from pages.patient_panels.bedside_panel import frozen_line
+from pages.patient_panels.model_choice import model_key
 from pages.state import editing
 from pages.widgets.text import literal
-
-
-def model_key(study: Study) -> str:
-    return f"model-{study.id}"
 
 
 def use_new(study: Study, version: Version) -> None:

@@ -5,6 +5,15 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from engine.studies.study import Study
+
+# In place of a model's id: the choice that opens the form for adding one.
+ADD_A_MODEL = "+"
+
+
+def model_key(study: Study) -> str:
+    return f"model-{study.id}"
+
 
 def choose_model(labels: Mapping[str, str], key: str, **options: object) -> str:
     """The chosen id, at first the first. If it has gone, the screen says so and stops until another is chosen."""

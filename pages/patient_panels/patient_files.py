@@ -85,6 +85,13 @@ def patient_files(study: Study, bedside: Bedside, label: str, key: str) -> Uploa
     return Uploads(given) if counts[0] and max(counts) == 1 else None
 
 
+def one_file(label: str, key: str) -> Uploads | None:
+    files = _held_files(label, f"files-{key}")
+    if (count := sum(map(_is_table, files))) > 1:
+        st.warning("Give one file: add the right one again.")
+    return Uploads({"": files}) if count == 1 else None
+
+
 def remembered[T](name: str, inputs: object, work: Callable[[], T]) -> T:
     """The last result for this tab, while its inputs stand. A shared cache would keep patients for others."""
     last = st.session_state.get(name)

@@ -78,7 +78,7 @@ def _results(study: Study, version: Version, newer: Newer) -> None:
         for place, exhibit in zip(st.columns([6, 5], gap="large"), figures, strict=True):
             with place:
                 show(exhibit)
-    show(exhibits.shifts(checked))
+    show(exhibits.shifts(checked, checked.export.conversions))
     if checked.why_not_recalibrate:
         if checked.failed:
             st.caption(checked.why_not_recalibrate)

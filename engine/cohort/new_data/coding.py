@@ -44,6 +44,11 @@ def only_answers(variable: Variable) -> list[str]:
 
 def impossible(variable: Variable, values: Floats) -> Mask:
     """The values that no living patient has, in the cohort's unit."""
+    least, most = possible_values(variable)
+    return (values < least) | (values > most) | np.isinf(values)
+
+
+def possible_values(variable: Variable) -> tuple[float, float]:
     least = -np.inf if variable.possible_low is None else variable.possible_low
     most = np.inf if variable.possible_high is None else variable.possible_high
     if known := units_of(variable):
@@ -52,7 +57,7 @@ def impossible(variable: Variable, values: Floats) -> Mask:
         # With no limit stored, a cohort beyond this one holds values that the user has called real.
         if variable.possible_high is not None or (variable.high or 0) <= in_unit:
             most = min(most, in_unit)
-    return (values < least) | (values > most) | np.isinf(values)
+    return least, float(most)
 
 
 def _answers(variable: Variable) -> dict[bool, int]:

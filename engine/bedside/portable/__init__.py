@@ -1,0 +1,1 @@
+"""A model apart from its study: the model file, and writing, scoring, re-checking and printing one."""
