@@ -103,6 +103,31 @@ def marrow_transplants() -> Made:
     return {"marrow.csv": table}, Recipe(source=_source("marrow.csv", labels), outcome=outcome)
 
 
+def liver_waiting_list() -> Made:
+    table = _load("survival", "transplant").rename(columns={"rownames": "id"})
+    table["sex"] = table["sex"].map({"f": "Female", "m": "Male"})
+    ends = {"ltx": "Transplant", "death": "Death", "withdraw": "Withdrawal", "censored": "Waiting"}
+    table["event"] = table["event"].map(ends)
+    labels = {
+        "age": "Age|years",
+        "sex": "Sex",
+        "abo": "Blood group",
+        "year": "Year of listing",
+        "futime": "Time on the list|days",
+        "event": "Status",
+    }
+    outcome = Outcome(
+        column="event",
+        event="Transplant",
+        label="transplant",
+        time="futime",
+        horizon=365,
+        competing=["Death", "Withdrawal"],
+        censored=["Waiting"],
+    )
+    return {"waiting-list.csv": table}, Recipe(source=_source("waiting-list.csv", labels), outcome=outcome)
+
+
 def liver_disease() -> Made:
     visits = _load("survival", "pbcseq")
     patients = visits.drop_duplicates("id")[["id", "futime", "status", "trt", "age", "sex"]].round({"age": 1})

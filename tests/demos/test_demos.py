@@ -11,6 +11,7 @@ SHAPES = {
     "kidney": (863, 3),
     "marrow": (137, 11),
     "liver": (312, 10),
+    "waiting-list": (815, 4),
     "lung": (3684, 118),
     "kidney-paper": (146, 40),
     "liver-paper": (538, 23),
