@@ -4,6 +4,7 @@ import streamlit as st
 
 from engine.figures import overview as overviews
 from engine.report.exhibits import performance, robustness
+from engine.report.exhibits.over_time import how_follow_up_ended, over_time
 from engine.report.exhibits.time_to_event import survival
 from engine.store.jobs import OverviewJob, control_job
 from pages.result_panels.confirming import confirm_variables
@@ -133,7 +134,8 @@ views = {
     "What drives it": drivers,
 }
 if evidence.cohort.time is not None:
-    views["Survival"] = lambda: show(*survival(evidence, model))
+    views["Over time"] = lambda: show(*over_time(evidence, model))
+    views["Survival"] = lambda: show(*survival(evidence, model), *how_follow_up_ended(evidence))
 tabs(views, "compare-tab")
 
 questions = {

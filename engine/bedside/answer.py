@@ -1,12 +1,13 @@
 """One patient's answer in words, as the screen and the printed summary both give it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.bedside.assessment import Assessment
+from engine.bedside.curves import Curves, curves_of
 from engine.bedside.model import Bedside, Values
 from engine.bedside.wording import against_threshold, drivers_sentence, in_hundred, range_in_hundred
 from engine.explain.predictor import Predictor
@@ -28,6 +29,7 @@ class Answer:
     values: Values
     code: int
     threshold: float
+    _by_time: dict[float, Explanation] = field(default_factory=dict, init=False)
 
     @cached_property
     def assessed(self) -> Assessment:
@@ -112,6 +114,18 @@ class Answer:
     @cached_property
     def why(self) -> Explanation:
         return explain(self.bedside.predictor, self.row, self.code)
+
+    @cached_property
+    def curves(self) -> Curves | None:
+        return curves_of(self.bedside)
+
+    def why_by(self, time: float | None) -> Explanation:
+        """The explanation of the risk by this time; with none, by the horizon."""
+        if self.curves is None or time is None or time == self.curves.horizon:
+            return self.why
+        if time not in self._by_time:
+            self._by_time[time] = explain(self.curves.predictor_by(time), self.row)
+        return self._by_time[time]
 
     @property
     def drivers(self) -> str:

@@ -145,8 +145,11 @@ class Bedside:
             own = [] if values.get(field.name) is None else [values[field.name]]
             reach = [*(field.usual if field.usual and np.ptp(field.usual) else grid), *own]
             grid = sorted({*np.linspace(min(reach), max(reach), _WHAT_IF_STEPS).tolist(), *own})
-        varied = self._patients(self.predictor, {**values, field.name: grid}, len(grid))
-        return grid, assess(self.predictor, varied).probabilities[:, code]
+        return grid, self.varied(values, field, grid).probabilities[:, code]
+
+    def varied(self, values: Values, field: Variable, grid: list[Any]) -> Assessment:
+        """The same patient once for each of these values of one input."""
+        return assess(self.predictor, self._patients(self.predictor, {**values, field.name: grid}, len(grid)))
 
     def _patients(self, predictor: Predictor, values: Values, n_rows: int = 1) -> Patients:
         # A value that this model does not use may still show that the study's filters would not pass the patient.

@@ -1,5 +1,6 @@
 """How far a patient's risk could move had the cohort been another sample from the same unit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -37,13 +38,20 @@ def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analys
 
 
 def risk_range(predictor: Predictor, refits: list[Any], rows: Floats, code: int) -> Floats:
-    """[low or high, row]: the displayed risk, plus or minus a 95% spread in log odds.
+    """[low or high, row], for the risk of one class."""
+    return range_of(lambda each, some: each.probabilities(some)[:, code], predictor, refits, rows)
+
+
+def range_of(
+    risks: Callable[[Predictor, Floats], Floats], predictor: Predictor, refits: list[Any], rows: Floats
+) -> Floats:
+    """[low or high, row, ...]: the displayed risk, plus or minus a 95% spread in log odds.
 
     The variance is that of the refits plus, as in multiple imputation, that of the values not measured.
     """
 
     def log_odds(model: Any, some: Floats) -> Floats:
-        return logit(replace(predictor, model=model).probabilities(some)[:, code].clip(1e-6, 1 - 1e-6))
+        return logit(risks(replace(predictor, model=model), some).clip(1e-6, 1 - 1e-6))
 
     variance = np.var([log_odds(model, rows) for model in refits], axis=0, ddof=1)
     if (gaps := np.isnan(rows).any(axis=1)).any():

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import softmax
 
@@ -43,9 +44,16 @@ class Predictor:
         return [variable.name for variable in self.variables]
 
     def probabilities(self, rows: Floats) -> Floats:
+        return self.model.predict_proba(self._widened(rows))
+
+    def incidence(self, rows: Floats, times: ArrayLike) -> Floats:
+        """[row, time, cause], from a model with a curve."""
+        return self.model.predict_cumulative_incidence(self._widened(rows), times)
+
+    def _widened(self, rows: Floats) -> Floats:
         X = np.full((len(rows), len(self.cohort.variables)), np.nan)
         X[:, self.inputs] = rows
-        return self.model.predict_proba(X)
+        return X
 
     @cached_property
     def informative_missingness(self) -> Mask:

@@ -20,9 +20,11 @@ Examples
 190
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from engine.bedside.assessment import Assessment
+from engine.bedside.curves import required_curves
 from engine.bedside.model import Bedside
 from engine.bedside.recheck import Recheck
 from engine.errors import InputError
@@ -155,7 +157,9 @@ def recommended(evidence: Evidence) -> str:
     return evidence.pick.result.method.name
 
 
-def predictions(bedside: Bedside, assessed: Assessment, explained: bool = False) -> dict[str, Any]:
+def predictions(
+    bedside: Bedside, assessed: Assessment, explained: bool = False, times: Sequence[float] | None = None
+) -> dict[str, Any]:
     """One answer for each row, in file order. A row that cannot be scored has no risk, and says why.
 
     Parameters
@@ -166,14 +170,20 @@ def predictions(bedside: Bedside, assessed: Assessment, explained: bool = False)
         The patients, from `bedside.from_file`.
     explained : bool, default=False
         Whether to add each patient's SHAP `contributions` and their `baseline`.
+    times : sequence of float, optional
+        Adds each patient's `curve` at these times, in the follow-up's unit. The model must have a curve that
+        reaches them.
     """
     predictor, cohort = bedside.predictor, bedside.metadata
     spans, answers = bedside.ranges(assessed, cohort.event), []
+    curves = None if times is None else required_curves(bedside).as_data(assessed, times)
     for at, probabilities in enumerate(assessed.probabilities.tolist()):
         scored = not assessed.refused[at]
         answer = {"risk": probabilities[cohort.event] if scored else None, "warnings": assessed.warnings[at]}
         if spans is not None:
             answer["range"] = spans[at].tolist() if scored else None
+        if curves is not None:
+            answer["curve"] = curves[at]
         if len(cohort.classes) > 2:
             answer["probabilities"] = (
                 dict(zip(cohort.classes, probabilities, strict=True)) if scored else None

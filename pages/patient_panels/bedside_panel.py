@@ -8,7 +8,7 @@ import streamlit as st
 
 from engine.bedside.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
 from engine.bedside.model import Bedside
-from engine.bedside.wording import in_hundred
+from engine.bedside.wording import drivers_sentence, in_hundred
 from engine.cohort.metadata import Variable
 from engine.cohort.new_data.new_patients import variables_of
 from engine.errors import InputError
@@ -19,7 +19,7 @@ from engine.studies import in_use
 from engine.studies.study import Study
 from engine.studies.versions import Version, version_named
 from engine.validation.estimates import Interval
-from pages.patient_panels import cautions
+from pages.patient_panels import cautions, over_time
 from pages.patient_panels.patient_files import patient_files, remembered
 from pages.patient_panels.patient_form import Form
 from pages.state import door, loaded
@@ -140,6 +140,10 @@ def _risk(answer: Answer) -> None:
 @door.fragment
 def _details(panel: Panel, answer: Answer) -> None:
     views = {"Why": partial(_why, answer), "What if": partial(_what_if, answer)}
+    if answer.curves:
+        views = {"Over time": partial(over_time.patient_curve, answer.curves, answer)} | views
+    elif answer.bedside.cohort.time is not None and panel.others:
+        views["Over time"] = partial(over_time.horizon_only)
     if not panel.restricted:
         views["Similar patients"] = partial(_similar, answer)
     if panel.others:
@@ -148,11 +152,10 @@ def _details(panel: Panel, answer: Answer) -> None:
 
 
 def _why(answer: Answer) -> None:
-    st.markdown(literal(answer.drivers))
-    chart(
-        figures.waterfall(answer.why, answer.bedside.predictor.variables, answer.row),
-        "SHAP waterfall of this patient's risk",
-    )
+    variables = answer.bedside.predictor.variables
+    why = answer.why_by(answer.curves and over_time.pick_time(answer.curves))
+    st.markdown(literal(drivers_sentence(variables, answer.row, why.contributions)))
+    chart(figures.waterfall(why, variables, answer.row), "SHAP waterfall of this patient's risk")
     ranged = (
         " The range is how far the risk moves over refits on resampled patients, and over values not measured."
         if answer.span is not None
@@ -166,6 +169,9 @@ def _what_if(answer: Answer) -> None:
     field = fields[
         st.selectbox("If this were different", list(fields), format_func=lambda name: fields[name].label)
     ]
+    if answer.curves:
+        over_time.what_if_curves(answer.curves, answer, field)
+        st.markdown(literal(f"Risk of {answer.outcome}"))
     grid, risks = answer.bedside.what_if(answer.values, field, answer.code)
     chart(figures.what_if(field, grid, risks, answer.values.get(field.name)), "The risk as one value changes")
     st.caption(f"Everything else stays as entered. {NOT_CAUSES}")

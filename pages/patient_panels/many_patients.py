@@ -17,7 +17,7 @@ from engine.report.documents.workbook import workbook
 from engine.report.exhibits.scored import DRIVERS, EXPLAINED_AT_ONCE, Scored
 from engine.studies.study import Study
 from engine.text import counted
-from pages.patient_panels import cautions
+from pages.patient_panels import cautions, over_time
 from pages.patient_panels.patient_files import Uploads, patient_files, remembered
 from pages.patient_panels.patient_form import Form
 from pages.state import door
@@ -166,9 +166,10 @@ def _one_of_them(scored: Scored) -> None:
         row, names = assessed.patients.frame.index[at], scored.names.get("Patient")
         return f"Patient {names[at]} (row {row})" if names and names[at] else f"Row {row}"
 
-    at = st.selectbox(
-        "Explain one", (~assessed.refused).nonzero()[0][:_MOST_SHOWN].tolist(), 0, named, width=340
-    )
+    rows = (~assessed.refused).nonzero()[0][:_MOST_SHOWN].tolist()
+    if scored.curves:
+        over_time.candidates_curves(scored.curves, scored, rows, named)
+    at = st.selectbox("Explain one", rows, 0, named, width=340)
     row, why = assessed.rows[at], scored.why(at)
     drivers = literal(drivers_sentence(variables, row, why.contributions))
     st.markdown(f"**{in_hundred(why.risk).capitalize()}.**{cautions.badge(scored.bedside)} {drivers}")

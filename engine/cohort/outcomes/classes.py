@@ -8,6 +8,7 @@ import pandas as pd
 
 from engine.arrays import Codes, Floats, Mask
 from engine.cohort.assembly.linking import Assembly, elapsed, require_column
+from engine.cohort.metadata import CohortMetadata
 from engine.cohort.outcomes.follow_up import outlasts, status_questions, unit_questions
 from engine.cohort.outcomes.observed import CENSORED, EVENT, HasOutcomes, Outcomes, outcomes_by
 from engine.cohort.questions import Question
@@ -65,6 +66,20 @@ def causes_of(column: pd.Series, outcome: Outcome, event: str) -> Codes:
     return np.select(
         [is_among(status, each) for each in meanings], EVENT + np.arange(len(meanings)), CENSORED
     )
+
+
+def cause_names(outcome: Outcome, metadata: CohortMetadata) -> list[str]:
+    """The event and each competing event, in words. A bare code is given with its column."""
+
+    def named(value: str) -> str:
+        return (
+            f"{outcome.column} = {value}"
+            if len(value) < 4 or not words(value).strip("0123456789 ")
+            else value
+        )
+
+    names = [outcome.label or named(metadata.event_value), *map(named, outcome.competing)]
+    return [name[0].upper() + name[1:] if name.split()[0].islower() else name for name in names]
 
 
 def code_outcomes(assembly: Assembly, outcome: Outcome, eligible: Mask) -> OutcomeCoding:

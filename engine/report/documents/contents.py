@@ -9,6 +9,7 @@ from engine.report.evidence import Evidence
 from engine.report.exhibits import people, performance, robustness
 from engine.report.exhibits.accuracy import accuracy_table
 from engine.report.exhibits.markers import marker_exhibits
+from engine.report.exhibits.over_time import how_follow_up_ended, over_time
 from engine.report.exhibits.pinned import pinned_exhibits
 from engine.report.exhibits.time_to_event import survival
 
@@ -30,6 +31,7 @@ def sections(evidence: Evidence, written: Sequence[Exhibit] = ()) -> dict[str, l
     found = {
         "The cohort": [
             people.flow(evidence),
+            *how_follow_up_ended(evidence),
             people.characteristics(evidence),
             people.blanked(evidence),
             people.corrections_made(evidence),
@@ -48,6 +50,7 @@ def sections(evidence: Evidence, written: Sequence[Exhibit] = ()) -> dict[str, l
         ],
         "The model, written down": list(written),
         "Does a marker add anything?": marker_exhibits(evidence),
+        "Does it hold over time?": over_time(evidence, model),
         "Time to the event": survival(evidence, model),
         "Which variables matter": [
             *(exhibit for each in models for exhibit in robustness.drivers(evidence, each, event)),

@@ -17,6 +17,11 @@ NOT_FOR = (
     "Deciding what to treat. Its explanations describe the model, and not causes.",
     "Replacing clinical judgement. It is decision support for research and review, and not an approved medical device.",
 )
+_CURVES = (
+    "Models with a curve instead fitted a cause-specific hazard for the event and for each competing event to all "
+    "of follow-up, were calibrated by a slope on held-out log hazard ratios, and combined the hazards into "
+    "cumulative incidence. Their AUC, Brier score and calibration at other times were weighted for censoring. "
+)
 NOT_WRITTEN = "This report holds no equation for the model, so a reader cannot compute its risks from it."
 
 
@@ -55,8 +60,9 @@ def limits(evidence: Evidence) -> list[str]:
         )
     if evidence.recipe.preset == "quick" and metadata.rows * len(metadata.variables) > QUICK_CELLS:
         sample = QUICK_CELLS // len(metadata.variables)
+        which = "Each model without a curve" if any(each.curves for each in evidence.models) else "Each model"
         found.append(
-            f"Each model learnt from a sample of at most {sample:,} rows. The full preset lifts that cap."
+            f"{which} learnt from a sample of at most {sample:,} rows. The full preset lifts that cap."
         )
     if metadata.unknown:
         found.append("Patients lost before the horizon are assumed to be like those who stayed in follow-up.")
@@ -114,6 +120,7 @@ def methods(evidence: Evidence) -> str:
         "were repeated within each training set. Risks were calibrated by logistic regression on "
         "predictions for training rows that the "
         f"model had not fitted (out of bag, or from up to {INNER_FOLDS} refits of the whole method). "
+        f"{_CURVES if any(each.curves for each in evidence.models) else ''}"
         "AUROC was computed within folds; its "
         f"interval uses DeLong's influence values, summed by patient{widened}. "
         f"{rule_in_words(evidence.focus.held_out)} Its AUROC was corrected "

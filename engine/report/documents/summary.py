@@ -1,5 +1,6 @@
 """One patient's printable page. It needs no network and holds no script."""
 
+import base64
 from datetime import datetime
 from importlib.resources import files
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from engine.bedside.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
 from engine.bedside.wording import in_hundred, spelt
+from engine.figures.over_time import stacked_curve
 from engine.figures.patient import icon_array, waterfall_steps
 
 
@@ -30,6 +32,7 @@ def summary_page(answer: Answer, study_name: str, synthetic: bool) -> bytes:
         risk=in_hundred(answer.risk).capitalize(),
         icons=icon_array(answer.risk),
         steps=steps,
+        curve=_curve(answer),
         left=min(levels.min(), 0),
         reach=max(levels.max(), 0.01) - min(levels.min(), 0),
         entered=entered,
@@ -37,3 +40,14 @@ def summary_page(answer: Answer, study_name: str, synthetic: bool) -> bytes:
         not_causes=NOT_CAUSES,
         not_a_device=NOT_A_DEVICE,
     ).encode()
+
+
+def _curve(answer: Answer) -> str | None:
+    """The stacked curve as SVG in base 64."""
+    if answer.curves is None:
+        return None
+    # Matplotlib is slow to import, and only a curve needs it.
+    from engine.figures.printing import image
+
+    chart = stacked_curve(answer.curves, answer.row).update_layout(height=220)
+    return base64.b64encode(image(chart, "svg")).decode()

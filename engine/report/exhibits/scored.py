@@ -1,7 +1,7 @@
 """Many patients' risks as a table, in the order of their file."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -11,6 +11,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.bedside.answer import NOT_A_DEVICE, NOT_AN_ALLOCATION
 from engine.bedside.assessment import Assessment
+from engine.bedside.curves import Curves, curves_of
 from engine.bedside.model import Bedside, Values
 from engine.bedside.wording import main_drivers, spelt
 from engine.exhibit import Exhibit, Rows
@@ -26,12 +27,16 @@ NOT_EXPLAINED = "Not worked out"
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """A file's risks, with the SHAP values worked out so far. `donor` holds the values given to every row."""
+    """A file's risks, with the SHAP values worked out so far. `donor` holds the values given to every row.
+
+    A model with a curve also gives the risks by `times`, which by default are those usually quoted.
+    """
 
     bedside: Bedside
     assessed: Assessment
     donor: Values = field(default_factory=dict)
     explained: dict[int, Explanation] = field(default_factory=dict)
+    times: Sequence[float] | None = None
 
     def why(self, at: int) -> Explanation:
         if at not in self.explained:
@@ -56,6 +61,19 @@ class Scored:
     @cached_property
     def spans(self) -> Floats | None:
         return self.bedside.ranges(self.assessed, self.bedside.metadata.event)
+
+    @cached_property
+    def curves(self) -> Curves | None:
+        return curves_of(self.bedside)
+
+    def _over_time(self, curves: Curves) -> dict[str, list[str]]:
+        times = self.times or curves.quoted
+        by_cause = zip(curves.causes, curves.of_everyone(self.assessed, times).T, strict=True)
+        return {
+            f"{cause} by {curves.scale.spell(time)}, in 100": _in_hundred(risks)
+            for cause, by_time in by_cause
+            for time, risks in zip(times, by_time, strict=True)
+        }
 
     @property
     def mark(self) -> str:
@@ -88,6 +106,8 @@ class Scored:
             }
         for code, name in enumerate(metadata.classes if len(metadata.classes) > 2 else ()):
             columns[f"Outcome {name}, in 100"] = _in_hundred(assessed.probabilities[:, code])
+        if self.curves:
+            columns |= self._over_time(self.curves)
         columns["Warnings"] = [" ".join(warnings) for warnings in assessed.warnings]
         columns |= zip(
             DRIVERS, map(list, zip(*map(self.drivers, range(len(assessed.rows))), strict=True)), strict=True
