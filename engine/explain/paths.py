@@ -5,7 +5,7 @@ by one term a step, and a tree changes leaf only a few times along a whole path,
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numba import njit
@@ -22,6 +22,10 @@ from engine.models import (
     TunedLogisticClassifier,
 )
 from engine.models.calibration import rescaled
+from engine.models.selection.consensus import ConsensusPipeline
+from engine.models.survival.cox import CoxHazards
+from engine.models.survival.forest import SurvivalForest
+from engine.models.survival.pipeline import SurvivalPipeline
 from engine.models.trees import Nodes, Singles, TreeClassifier, child, single
 
 
@@ -46,8 +50,17 @@ class Paths:
         return replace(self, rows=rows, switches=self.switches.take(columns, axis=1))
 
 
+@runtime_checkable
+class Wrapper(Protocol):
+    """A model around another, which knows how to follow a path through it."""
+
+    def probabilities_along(self, paths: Paths) -> Floats: ...
+
+
 def probabilities_along(model: Any, paths: Paths) -> Floats:
     """[path and step, class]. Types are matched exactly, since a subclass may predict in another way."""
+    if isinstance(model, Wrapper):
+        return model.probabilities_along(paths)
     if type(model) not in _SHORTCUTS:
         raise NoShortcutError
     return _SHORTCUTS[type(model)](model, paths)
@@ -58,19 +71,47 @@ def _calibrated(model: CalibratedClassifier, paths: Paths) -> Floats:
     return rescaled(own, model.slope_, model.offsets_, model.softening_, model.floor_)
 
 
+def by_time_along(model: Any, paths: Paths, time: float) -> Floats:
+    """`probabilities_along` for the event by this time, from a model with a curve."""
+    if type(model) is not SurvivalPipeline or type(hazards := model.classifier_) not in _LOG_RATIOS:
+        raise NoShortcutError
+    log_ratios = _LOG_RATIOS[type(hazards)](hazards, _encoded(model, paths))
+    by_period = log_ratios.reshape(len(log_ratios), -1, hazards.n_causes)
+    risk = hazards.incidence_from(by_period, np.array([time]))[:, 0, 0]
+    return np.c_[1 - risk, risk]
+
+
 def _pipeline(model: ClinicalPipeline, paths: Paths) -> Floats:
+    return probabilities_along(model.classifier_, _encoded(model, paths))
+
+
+def _encoded(model: ClinicalPipeline, paths: Paths) -> Paths:
     # An imputer can fill one variable from another.
     if model.imputer_ is not None:
         raise NoShortcutError
     columns = model.chosen_[np.r_[model.encoder_.variable_, model.encoder_.flagged_]]
-    return probabilities_along(model.classifier_, paths.through(model.encoded(paths.rows), columns))
+    return paths.through(model.encoded(paths.rows), columns)
 
 
 def _linear(model: LogisticRegression, paths: Paths) -> Floats:
-    changes = np.zeros((len(paths.origins), paths.n_steps + 1, len(model.coef_)))
-    changes[:, 0] = model.decision_function(paths.rows).reshape(len(paths.rows), -1)[paths.origins]
-    _add_terms(np.ascontiguousarray(model.coef_), paths.rows, paths.origins, paths.switches, changes)
-    return _softmax(_totals(changes))
+    return _softmax(_linear_scores(model.coef_, model.intercept_, paths))
+
+
+def _linear_scores(coefficients: Floats, intercepts: Floats | float, paths: Paths) -> Floats:
+    """[path and step, output], from coefficients by [output, column]."""
+    changes = np.zeros((len(paths.origins), paths.n_steps + 1, len(coefficients)))
+    changes[:, 0] = (paths.rows @ coefficients.T + intercepts)[paths.origins]
+    _add_terms(np.ascontiguousarray(coefficients), paths.rows, paths.origins, paths.switches, changes)
+    return _totals(changes)
+
+
+def _cox(model: CoxHazards, paths: Paths) -> Floats:
+    n_columns = model.n_features_in_
+    bent = [np.full(mixing.shape[1], column) for column, _, mixing in model.splines_]
+    expanded = paths.through(model._expanded(paths.rows), np.concatenate([np.arange(n_columns), *bent]))
+    by_period = np.repeat(model.coef_[:, None], len(model.trend_), axis=1)
+    by_period[:n_columns] += model.trend_ * model.drift_[:, None]
+    return _linear_scores(by_period.reshape(len(by_period), -1).T, 0.0, expanded)
 
 
 def _additive(model: AdditiveClassifier, paths: Paths) -> Floats:
@@ -110,12 +151,18 @@ def _softmax(margins: Floats) -> Floats:
 _SHORTCUTS: dict[type, Any] = {
     CalibratedClassifier: _calibrated,
     ClinicalPipeline: _pipeline,
+    ConsensusPipeline: _pipeline,
+    SurvivalPipeline: lambda model, paths: by_time_along(model, paths, model.classifier_.horizon),
     LogisticRegression: _linear,
     TunedLogisticClassifier: lambda model, paths: _linear(model.model_, paths),
     AdditiveClassifier: _additive,
     BlendClassifier: _blend,
     ForestClassifier: _forest,
     BoostedClassifier: lambda model, paths: _softmax(_leaf_sums(model, paths) + model.intercepts_),
+}
+_LOG_RATIOS: dict[type, Any] = {
+    CoxHazards: _cox,
+    SurvivalForest: lambda model, paths: _leaf_sums(model, paths) / len(model.roots_),
 }
 
 

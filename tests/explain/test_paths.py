@@ -5,7 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from engine import models
-from engine.explain.paths import NoShortcutError, Paths, probabilities_along
+from engine.explain.paths import NoShortcutError, Paths, by_time_along, probabilities_along
+from engine.models.survival.cox import CoxHazards
+from engine.models.survival.forest import SurvivalForest
+from engine.models.survival.pipeline import SurvivalPipeline
 
 CLASSIFIERS = [
     LogisticRegression(),
@@ -42,6 +45,20 @@ def test_a_shortcut_equals_predicting_every_step(classifier, n_classes):
     model = models.CalibratedClassifier(pipeline, 0).fit(X, y)
     paths, rows = paths_and_their_rows(X)
     np.testing.assert_allclose(probabilities_along(model, paths), model.predict_proba(rows), atol=1e-7)
+
+
+@pytest.mark.parametrize("hazards", [CoxHazards, SurvivalForest])
+def test_so_does_the_shortcut_through_a_curve_at_any_time(hazards):
+    X, y = cohort(3)
+    rng = np.random.default_rng(0)
+    follow_up = np.c_[rng.exponential(np.exp(-y)), rng.integers(3, size=len(X))]
+    model = SurvivalPipeline(hazards(horizon=0.3, n_causes=2), flag_gaps=True, categorical=[5]).fit(
+        X, follow_up
+    )
+    paths, rows = paths_and_their_rows(X)
+    np.testing.assert_allclose(probabilities_along(model, paths), model.predict_proba(rows), atol=1e-7)
+    later = model.predict_cumulative_incidence(rows, [1.0])[:, 0, 0]
+    np.testing.assert_allclose(by_time_along(model, paths, 1.0)[:, 1], later, atol=1e-7)
 
 
 def test_an_imputer_that_can_read_other_variables_has_no_shortcut():

@@ -137,11 +137,15 @@ class HazardModel(Classifier):
         return np.c_[1 - risk, risk]
 
     def _incidence(self, X: Floats, times: Floats) -> Floats:
+        return self.incidence_from(self._log_ratios(X), times)
+
+    def incidence_from(self, log_ratios: Floats, times: Floats) -> Floats:
+        """[row, time, cause], from uncalibrated log hazard ratios by [row, period, cause]."""
         needed = slice(np.searchsorted(self.ends_, times.max(initial=0)) + 1)
-        ends, found = self.ends_[needed], np.empty((len(X), len(times), self.n_causes))
+        ends, found = self.ends_[needed], np.empty((len(log_ratios), len(times), self.n_causes))
         period = np.searchsorted(self.cuts_, ends)
-        for rows in gen_batches(len(X), _ROWS_A_BATCH):
-            ratios = np.exp(np.minimum(self._log_ratios(X[rows]) * self.slopes_, _MOST_LOG_RATIO))
+        for rows in gen_batches(len(log_ratios), _ROWS_A_BATCH):
+            ratios = np.exp(np.minimum(log_ratios[rows] * self.slopes_, _MOST_LOG_RATIO))
             found[rows] = incidence(ratios[:, period] * self.baseline_[needed], ends, times)
         return found.clip(0, 1)
 
