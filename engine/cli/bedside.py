@@ -98,12 +98,12 @@ def predict(args: Namespace) -> Document:
     study = Study(args.study)
     name, bedside = model_named(study, args.model, args.range)
     assessed = bedside.from_file(args.file, _tables(args))
-    answers = predictions(bedside, assessed, args.explain)
+    answers = predictions(bedside, assessed, args.explain, times)
     if args.output:
         from engine.report.documents.workbook import csv_file, workbook
         from engine.report.exhibits.scored import EXPLAINED_AT_ONCE, Scored
 
-        scored, synthetic = Scored(bedside, assessed), study.about.synthetic
+        scored, synthetic = Scored(bedside, assessed, times=times), study.about.synthetic
         for at in scored.unexplained(None if args.explain else EXPLAINED_AT_ONCE):
             scored.why(at)
         as_csv = args.output.suffix.lower() == ".csv"
