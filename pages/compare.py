@@ -5,10 +5,12 @@ import streamlit as st
 from engine.figures import overview as overviews
 from engine.report.exhibits import performance, robustness
 from engine.report.exhibits.over_time import how_follow_up_ended, over_time
+from engine.report.exhibits.recheck import published_check
 from engine.report.exhibits.time_to_event import survival
 from engine.store.jobs import OverviewJob, control_job
 from pages.result_panels.confirming import confirm_variables
 from pages.result_panels.markers import marker_panel
+from pages.result_panels.outside import show_validation
 from pages.state import loaded, screens
 from pages.study_panels.attempts import attempts_panel
 from pages.widgets import running
@@ -144,5 +146,7 @@ questions = {
 }
 if forms := robustness.shorter_forms(evidence, code):
     questions = {"Would fewer variables do as well?": lambda: show(*forms)} | questions
+if published := published_check(evidence):
+    questions = {"How does the published model do here?": lambda: show_validation(published)} | questions
 folds(questions, "compare-question")
 screens.next_step("patient", "Explain one patient's risk")

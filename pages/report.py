@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from engine.report.documents.handover import handover, zipped
-from engine.report.documents.pack import make_pack
+from engine.report.documents.pack import Pack, make_pack
 from engine.report.evidence import Evidence
 from engine.store.jobs import OverviewJob, control_job
+from engine.studies.publishing import written_exhibits
 from pages.result_panels.confirming import confirm_variables
 from pages.state import loaded
 from pages.widgets import running
@@ -35,11 +36,15 @@ def now() -> Evidence:
     return replace(evidence, superseded=tuple(study.changes_since(run)))
 
 
+def pack() -> Pack:
+    return make_pack(current := now(), written_exhibits(run, current))
+
+
 def paper() -> Manuscript:
     # Only now, since matplotlib is slow to import.
     from engine.report.documents.manuscript import make_manuscript
 
-    return make_manuscript(now())
+    return make_manuscript(current := now(), written_exhibits(run, current))
 
 
 left, middle, right = st.columns(3, border=True)
@@ -48,8 +53,8 @@ with left:
     st.write(
         "One page of answers, then the evidence. It opens offline, prints to PDF, and holds no patient's own data."
     )
-    download("Download the pack", lambda: make_pack(now()).html, "committee-pack.html", type="primary")
-    download("Download its tables for Excel", lambda: make_pack(now()).workbook, "committee-tables.xlsx")
+    download("Download the pack", lambda: pack().html, "committee-pack.html", type="primary")
+    download("Download its tables for Excel", lambda: pack().workbook, "committee-tables.xlsx")
     name = evidence.focus.method.name
     parts = {
         "the threshold": True,

@@ -204,6 +204,14 @@ class OutsideValidation(ExternalValidation):
         return []
 
     @cached_property
+    def verdict(self) -> Verdict:
+        usual = super().verdict
+        if self.suspects or not self.measurable or self.auroc.high >= 0.5:
+            return usual
+        advice = "Check whether it gives the chance of the opposite outcome, or the wrong event was named."
+        return Verdict("It ranks patients the wrong way round", [*usual.sentences[:2], advice])
+
+    @cached_property
     def updates(self) -> list[Update]:
         """The model untouched, then with a new intercept, and with a new slope too.
 

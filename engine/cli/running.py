@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from engine.cli.model_files import untouched_text
 from engine.cli.options import Commands, add_command, given, names_in
 from engine.cli.reading import add_reading_options, advising, with_reading_options
 from engine.cli.terminal import Document, lines_of, table_of
@@ -42,6 +43,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--exclude", metavar="A,B", help="columns to leave out")
     parser.add_argument("--known", metavar="A,B", help="columns that you confirm are known in time")
     parser.add_argument("--score", metavar="COL", help="the clinical score to compare with")
+    parser.add_argument("--risk", metavar="COL", help="a published model's risks, to validate as they stand")
     parser.add_argument("--methods", metavar="a,b")
     parser.add_argument("--preset", choices=["quick", "full"])
     parser.add_argument("--folds", type=int, metavar="N")
@@ -125,7 +127,7 @@ def _amended(recipe: Recipe, args: Namespace) -> Recipe:
         source=recipe.source and with_reading_options(args, recipe.source, args.file.parent),
         validation=recipe.validation.changed(**given(folds=args.folds)),
         **given(patient=args.id, clinical_score=args.score, preset=args.preset, seed=args.seed),
-        **given(exclude=names_in(args.exclude), methods=names_in(args.methods)),
+        **given(risk=args.risk, exclude=names_in(args.exclude), methods=names_in(args.methods)),
         # Confirming more variables must not withdraw what the recipe has confirmed.
         known=list(dict.fromkeys([*recipe.known, *(names_in(args.known) or ())])),
     )
@@ -196,6 +198,11 @@ def run_text(document: Document) -> str:
             for each in document["blanked"]
         ),
         *(f"Left out {found['column']}: {found['reason']}" for found in document["excluded"]),
+        *(
+            ["", "The published model", *untouched_text(document["published"])]
+            if "published" in document
+            else []
+        ),
         "",
         document["design"],
         _models([*document["models"], *document["short_forms"], *document["controls"]]),

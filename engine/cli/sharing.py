@@ -45,6 +45,7 @@ def report(args: Namespace) -> Document:
     from engine.report.documents.pack import make_pack
     from engine.studies.answers import latest_run
     from engine.studies.evidence import evidence_of
+    from engine.studies.publishing import written_exhibits
 
     check_output(args.output, (".html", ".htm", ".docx"), [args.study])
     if args.predictions:
@@ -52,14 +53,14 @@ def report(args: Namespace) -> Document:
     latest = latest_run(Study(args.study))
     if not latest.validated:
         raise InputError(f"The run in {args.study} has not finished. Run it again to resume.")
-    evidence = evidence_of(latest)
+    model = written_exhibits(latest, evidence := evidence_of(latest))
     if args.output.suffix.lower() == ".docx":
         from engine.report.documents.manuscript import make_manuscript
 
-        paper = make_manuscript(evidence)
+        paper = make_manuscript(evidence, model)
         content, beside = paper.document, paper.figures
     else:
-        pack = make_pack(evidence)
+        pack = make_pack(evidence, model)
         content, beside = pack.html, {"tables.xlsx": pack.workbook}
     written = {args.output.with_name(f"{args.output.stem}-{name}"): each for name, each in beside.items()}
     written[args.output] = content

@@ -30,7 +30,7 @@ from engine.bedside.recheck import Recheck
 from engine.errors import InputError
 from engine.explain.shapley import explain
 from engine.report.evidence import Evidence
-from engine.report.exhibits.recheck import shifts
+from engine.report.exhibits.recheck import published_check, shifts
 from engine.store.jobs import ExperimentsJob, PublishedJob
 from engine.studies import in_use
 from engine.studies.evidence import evidence_of
@@ -44,6 +44,7 @@ def summary(run: Run) -> dict[str, Any]:
     """The cohort, verdict and each finished model's figures, under the keys of `graftwise run --json`."""
     evidence = evidence_of(run)
     cohort, results = evidence.metadata, evidence.results
+    published = published_check(evidence)
     return {
         "question": cohort.question,
         "rows": cohort.rows,
@@ -83,7 +84,7 @@ def summary(run: Run) -> dict[str, Any]:
             for gap in evidence.gaps
         ],
         "failed": _failed(run),
-    }
+    } | ({"published": published.document()} if published else {})
 
 
 def experiments(run: Run) -> dict[str, Any]:

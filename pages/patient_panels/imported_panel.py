@@ -31,6 +31,7 @@ from engine.tables.numbers import typed_number
 from pages.patient_panels.model_choice import model_key
 from pages.patient_panels.patient_files import Uploads, one_file, remembered
 from pages.patient_panels.written_panel import model_in_writing
+from pages.result_panels.outside import show_validation
 from pages.widgets.charts import chart
 from pages.widgets.downloads import download
 from pages.widgets.exhibits import show, tabs
@@ -312,19 +313,10 @@ def _check(study: Study, model: ModelFile) -> None:
 
 def _results(study: Study, checked: FileCheck) -> None:
     verdict, model = checked.verdict, checked.model
-    (st.success if verdict.favourable and not model.unconfirmed else st.warning)(
-        literal(" ".join(verdict.sentences)), title=verdict.headline
-    )
-    figures, gains, shifts = (
-        exhibits.performance(checked),
-        exhibits.updating(checked),
-        exhibits.shifts(checked),
-    )
-    show(*figures)
-    _cautions(model, *checked.notes)
-    show(*gains, shifts)
+    shown = show_validation(checked, [each for each in model.cautions if each not in model.alerts])
+    show(shifts := exhibits.shifts(checked))
     told = Exhibit(model.name, str(verdict), [{"Notes": note} for note in (*checked.notes, *model.cautions)])
-    tables = [told, *(each for each in (*figures, *gains, shifts) if each.rows)]
+    tables = [told, *(each for each in (*shown, shifts) if each.rows)]
     with st.container(horizontal=True, vertical_alignment="center"):
         download("These tables, as a workbook", workbook(tables, model.synthetic), "external-validation.xlsx")
         if checked.why_not_recalibrate:

@@ -11,6 +11,7 @@ from engine.report.exhibits.accuracy import accuracy_table
 from engine.report.exhibits.markers import marker_exhibits
 from engine.report.exhibits.over_time import how_follow_up_ended, over_time
 from engine.report.exhibits.pinned import pinned_exhibits
+from engine.report.exhibits.recheck import published_risks
 from engine.report.exhibits.time_to_event import survival
 
 SMALLEST_CELL = 5
@@ -48,6 +49,7 @@ def sections(evidence: Evidence, written: Sequence[Exhibit] = ()) -> dict[str, l
             *performance.consequences(evidence, model, event),
             accuracy_table(evidence, model, event),
         ],
+        "The published model": published_risks(evidence),
         "The model, written down": list(written),
         "Does a marker add anything?": marker_exhibits(evidence),
         "Does it hold over time?": over_time(evidence, model),

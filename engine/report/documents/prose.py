@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from engine.bedside.portable.writing import why_not_additive
 from engine.catalogue.context import QUICK_CELLS
 from engine.exhibit import Exhibit
 from engine.models.calibration import INNER_FOLDS
@@ -22,6 +23,7 @@ _CURVES = (
     "of follow-up, were calibrated by a slope on held-out log hazard ratios, and combined the hazards into "
     "cumulative incidence. Their AUC, Brier score and calibration at other times were weighted for censoring. "
 )
+STAND_IN = "The selected model has no equation, so the best model that has one is written down in its place."
 NOT_WRITTEN = "This report holds no equation for the model, so a reader cannot compute its risks from it."
 
 
@@ -145,6 +147,9 @@ def tripod(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Exhibit:
     auroc = evidence.auroc_of(model, metadata.event)
     by_centre = "See Subgroups." if split == "centre" else ""
     filled, drafted, author = "Filled", "Draft", "Author"
+    specified = (filled, f'See "{written[0].title}".') if written else (author, NOT_WRITTEN)
+    if written and why_not_additive(model.method, len(metadata.classes)):
+        specified = author, f'{STAND_IN} See "{written[0].title}".'
     items = [
         ("1", "Title", drafted, f"Development and validation of a model for {metadata.event_label}."),
         ("2", "Abstract", drafted, str(evidence.verdict)),
@@ -215,12 +220,7 @@ def tripod(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Exhibit:
             filled,
             f"{metadata.rows:,} rows and {evidence.count(metadata.events)} events; see each table.",
         ),
-        (
-            "22",
-            "The model",
-            filled if written else author,
-            f'See "{written[0].title}".' if written else NOT_WRITTEN,
-        ),
+        ("22", "The model", *specified),
         (
             "23a",
             "Performance",

@@ -33,12 +33,14 @@ def performance(checked: ExternalValidation) -> list[Exhibit]:
         ("Calibration slope", str(found.slope), "1"),
         ("Calibration intercept", str(found.intercept), "0"),
     ]
+    where = "here" if isinstance(checked, OutsideValidation) else "now"
     rows = [
-        {"Figure": name, "Now (95% interval)": now, "Compare with": ideal} for name, now, ideal in figures
+        {"Figure": name, f"{where.capitalize()} (95% interval)": value, "Compare with": ideal}
+        for name, value, ideal in figures
     ]
     return [
         Exhibit(
-            "How it does now",
+            f"How it does {where}",
             "Observed / expected above 1 means that its risks are too low; a slope under 1, that they are too extreme.",
             rows,
             half=True,
@@ -73,8 +75,9 @@ def updating(checked: OutsideValidation) -> list[Exhibit]:
             }
         )
     note = (
-        "Cross-validated, with 95% intervals. A lower Brier score is better. Net benefit is cases caught per 100 "
-        f"patients, less false alarms, at a threshold of {percent(checked.threshold)}. AUROC does not change."
+        "L is the model's own log odds. The updates are cross-validated, with 95% intervals. A lower Brier score is "
+        "better. Net benefit is cases caught per 100 patients, less false alarms, at a threshold of "
+        f"{percent(checked.threshold)}. AUROC does not change."
     )
     return [
         Exhibit("What updating it would gain", note, rows),
@@ -93,10 +96,12 @@ def published_check(evidence: Evidence) -> RiskColumnCheck | None:
 
 
 def published_risks(evidence: Evidence) -> list[Exhibit]:
+    """For a report, with the verdict as a table so that it reaches the workbook too."""
     if (checked := published_check(evidence)) is None:
         return []
-    said = without_small_counts(" ".join([str(checked.verdict), *checked.notes]), evidence.smallest)
-    return [Exhibit("The published model, untouched", said), *performance(checked), *updating(checked)]
+    said = [without_small_counts(line, evidence.smallest) for line in (str(checked.verdict), *checked.notes)]
+    verdict = Exhibit("The published model, untouched", rows=[{"Verdict": line} for line in said])
+    return [verdict, *performance(checked), *updating(checked)]
 
 
 def shifts(checked: ExternalValidation, conversions: Sequence[str] = ()) -> Exhibit:
