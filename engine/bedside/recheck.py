@@ -15,6 +15,7 @@ from engine.bedside.recalibration import Recalibration
 from engine.cohort.metadata import FEW_PATIENTS, Variable
 from engine.cohort.new_data.coding import coded
 from engine.cohort.new_data.later import Export
+from engine.explain.paths import Paths, probabilities_along
 from engine.explain.predictor import Predictor, weights_for_mean
 from engine.models.base import CurveModel, VariableUse, variable_use
 from engine.models.calibration import exact_log_scores, fit_curve, log_scores, rescaled, softening_for
@@ -32,7 +33,13 @@ class Recalibrated:
     curve: Recalibration
 
     def predict_proba(self, X: Floats) -> Floats:
-        curve, own = self.curve, self.model.predict_proba(X)
+        return self._rescaled(self.model.predict_proba(X))
+
+    def probabilities_along(self, paths: Paths) -> Floats:
+        return self._rescaled(probabilities_along(self.model, paths))
+
+    def _rescaled(self, own: Floats) -> Floats:
+        curve = self.curve
         return rescaled(own, curve.slope, np.array(curve.offsets), curve.softening, curve.floor)
 
     def variable_use(self) -> VariableUse:
@@ -59,6 +66,9 @@ class RecalibratedHazards(Recalibrated):
 
     def predict_proba(self, X: Floats) -> Floats:
         return self._moved.predict_proba(X)
+
+    def probabilities_along(self, paths: Paths) -> Floats:
+        return probabilities_along(self._moved, paths)
 
     def predict_cumulative_incidence(self, X: Floats, times: Floats) -> Floats:
         return self._moved.predict_cumulative_incidence(X, times)

@@ -1,7 +1,10 @@
 """`predict`, `freeze` and `recheck`, which put a model to use."""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from engine.cli import model_files
@@ -13,7 +16,11 @@ from engine.recipe import Source
 from engine.studies.study import Study
 
 if TYPE_CHECKING:
+    from engine.explain.shapley import Explanation
+    from engine.report.exhibits.scored import Scored
     from engine.tables import Table
+
+_SECONDS_BETWEEN_REPORTS = 2
 
 
 def register(commands: Commands) -> None:
@@ -93,19 +100,21 @@ def predict(args: Namespace) -> Document:
         check_output(args.output, (".xlsx", ".csv"), [args.study, args.file, *_tables(args).values()])
     if model_files.names_a_model_file(args):
         return model_files.predict_from_file(args, times)
+    from engine.report.exhibits.scored import EXPLAINED_AT_ONCE, Scored
     from engine.studies.answers import model_named, predictions
 
     study = Study(args.study)
     name, bedside = model_named(study, args.model, args.range)
     assessed = bedside.from_file(args.file, _tables(args))
-    answers = predictions(bedside, assessed, args.explain, times)
+    scored, synthetic = Scored(bedside, assessed, times=times), study.about.synthetic
+    wanted = scored.unexplained(None if args.explain else EXPLAINED_AT_ONCE)
+    why = _with_progress(scored, len(wanted))
+    answers = predictions(bedside, assessed, args.explain, times, why)
     if args.output:
         from engine.report.documents.workbook import csv_file, workbook
-        from engine.report.exhibits.scored import EXPLAINED_AT_ONCE, Scored
 
-        scored, synthetic = Scored(bedside, assessed, times=times), study.about.synthetic
-        for at in scored.unexplained(None if args.explain else EXPLAINED_AT_ONCE):
-            scored.why(at)
+        for at in wanted:
+            why(at)
         as_csv = args.output.suffix.lower() == ".csv"
         write_files(
             {
@@ -116,6 +125,20 @@ def predict(args: Namespace) -> Document:
         )
     status = {"provisional": bool(bedside.unconfirmed), "failed_recheck": bool(bedside.failure)}
     return {"model": name} | status | answers
+
+
+def _with_progress(scored: Scored, total: int) -> Callable[[int], Explanation]:
+    reported = monotonic()
+
+    def why(at: int) -> Explanation:
+        nonlocal reported
+        explanation = scored.why(at)
+        if monotonic() - reported >= _SECONDS_BETWEEN_REPORTS:
+            print(f"{len(scored.explained):,} of {total:,} explained", file=sys.stderr)
+            reported = monotonic()
+        return explanation
+
+    return why
 
 
 def freeze(args: Namespace) -> Document:

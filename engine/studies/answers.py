@@ -20,7 +20,7 @@ Examples
 190
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from engine.bedside.assessment import Assessment
@@ -28,7 +28,7 @@ from engine.bedside.curves import required_curves
 from engine.bedside.model import Bedside
 from engine.bedside.recheck import Recheck
 from engine.errors import InputError
-from engine.explain.shapley import explain
+from engine.explain.shapley import Explanation, explain
 from engine.report.evidence import Evidence
 from engine.report.exhibits.recheck import published_check, shifts
 from engine.store.jobs import ExperimentsJob, PublishedJob
@@ -159,7 +159,11 @@ def recommended(evidence: Evidence) -> str:
 
 
 def predictions(
-    bedside: Bedside, assessed: Assessment, explained: bool = False, times: Sequence[float] | None = None
+    bedside: Bedside,
+    assessed: Assessment,
+    explained: bool = False,
+    times: Sequence[float] | None = None,
+    explainer: Callable[[int], Explanation] | None = None,
 ) -> dict[str, Any]:
     """One answer for each row, in file order. A row that cannot be scored has no risk, and says why.
 
@@ -174,10 +178,13 @@ def predictions(
     times : sequence of float, optional
         Adds each patient's `curve` at these times, in the follow-up's unit. The model must have a curve that
         reaches them.
+    explainer : callable, optional
+        Gives a row's explanation from its position, for a caller that keeps them or reports progress.
     """
     predictor, cohort = bedside.predictor, bedside.metadata
     spans, answers = bedside.ranges(assessed, cohort.event), []
     curves = None if times is None else required_curves(bedside).as_data(assessed, times)
+    explainer = explainer or (lambda at: explain(predictor, assessed.rows[at]))
     for at, probabilities in enumerate(assessed.probabilities.tolist()):
         scored = not assessed.refused[at]
         answer = {"risk": probabilities[cohort.event] if scored else None, "warnings": assessed.warnings[at]}
@@ -190,7 +197,7 @@ def predictions(
                 dict(zip(cohort.classes, probabilities, strict=True)) if scored else None
             )
         if explained:
-            why = explain(predictor, assessed.rows[at]) if scored else None
+            why = explainer(at) if scored else None
             answer["baseline"] = why and why.baseline
             answer["contributions"] = why and dict(
                 zip(predictor.names, why.contributions.tolist(), strict=True)

@@ -5,6 +5,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from engine import models
+from engine.bedside.recalibration import Recalibration
+from engine.bedside.recheck import Recalibrated
 from engine.explain.paths import NoShortcutError, Paths, by_time_along, probabilities_along
 from engine.models.survival.cox import CoxHazards
 from engine.models.survival.forest import SurvivalForest
@@ -45,6 +47,8 @@ def test_a_shortcut_equals_predicting_every_step(classifier, n_classes):
     model = models.CalibratedClassifier(pipeline, 0).fit(X, y)
     paths, rows = paths_and_their_rows(X)
     np.testing.assert_allclose(probabilities_along(model, paths), model.predict_proba(rows), atol=1e-7)
+    moved = Recalibrated(model, Recalibration(slope=0.7, offsets=range(n_classes), event_rate=0.3))
+    np.testing.assert_allclose(probabilities_along(moved, paths), moved.predict_proba(rows), atol=1e-6)
 
 
 @pytest.mark.parametrize("hazards", [CoxHazards, SurvivalForest])
