@@ -313,7 +313,8 @@ def _clinical_score(
         return None
     name = str(require_column(recipe.clinical_score, assembly, "the clinical score").name)
     found = next((found for found in excluded if found.column == name), None)
-    if name in left_out and not (found and found.kind == "chosen"):
+    published = level_key(name) == level_key(recipe.risk or "")
+    if name in left_out and not (found and (found.kind == "chosen" or published)):
         raise InputError(
             f'"{name}" cannot be the clinical score. {found.reason if found else "It is the outcome."}'
         )

@@ -9,6 +9,7 @@ import pandas as pd
 from engine.arrays import Codes, Floats, Mask
 from engine.cohort.outcomes.observed import HasOutcomes, Outcomes
 from engine.cohort.questions import Question, open_questions
+from engine.errors import InputError
 from engine.recipe import ColumnSpec
 from engine.recipe.base import Spec
 
@@ -186,6 +187,14 @@ class Cohort(HasOutcomes):
         metadata = self.metadata
         gaps = np.isnan(self.X[:, metadata.names.index(metadata.score)]) if metadata.score else None
         return ~gaps if gaps is not None and gaps.any() else None
+
+    def column(self, name: str) -> pd.Series:
+        """A variable, or a column that no model sees."""
+        if name in self.context:
+            return self.context[name]
+        if name not in self.metadata.names:
+            raise InputError(f'The patients that were validated have no column "{name}".')
+        return self.variables_frame([name])[name]
 
     def variables_frame(self, names: list[str] | None = None) -> pd.DataFrame:
         """The variables as a table, with categories spelt out."""

@@ -77,7 +77,7 @@ class Audit:
         self.endpoint = cohort_endpoint(cohort, outcome).take(held_out.folds[0] >= 0).first_rows()
         rows = self.endpoint.rows
         self.groups = None if by is None else audit_groups(cohort, by)[rows].remove_unused_categories()
-        self._when = None if order is None else _column(cohort, order).iloc[rows].reset_index(drop=True)
+        self._when = None if order is None else cohort.column(order).iloc[rows].reset_index(drop=True)
         parts = {}
         if self.groups is not None:
             parts[by] = self.groups.codes.astype(np.intp) + 1
@@ -130,7 +130,7 @@ class Audit:
 
 def audit_groups(cohort: Cohort, name: str) -> pd.Categorical:
     """Categories and whole-number codes as they are, and dates and other numbers by period."""
-    column = _column(cohort, name)
+    column = cohort.column(name)
     distinct = column.dropna().unique()
     if column.dtype.kind == "M" or (
         column.dtype.kind == "f" and (len(distinct) > MOST_AUDITED or (distinct % 1).any())
@@ -141,14 +141,6 @@ def audit_groups(cohort: Cohort, name: str) -> pd.Categorical:
             f'"{name}" has {len(distinct):,} values, and at most {MOST_AUDITED} can be compared.'
         )
     return as_categories(column).array
-
-
-def _column(cohort: Cohort, name: str) -> pd.Series:
-    if name in cohort.context:
-        return cohort.context[name]
-    if name not in cohort.metadata.names:
-        raise InputError(f'The patients that were validated have no column "{name}".')
-    return cohort.variables_frame([name])[name]
 
 
 def _stretches(places: Codes) -> Codes:

@@ -53,7 +53,7 @@ def is_demographic(name: str, cohort: Cohort) -> bool:
 
 def groups_by(cohort: Cohort, name: str) -> pd.Categorical:
     """Categories as they are, dates by period, and other numbers in thirds."""
-    column = cohort.context[name] if name in cohort.context else cohort.variables_frame([name])[name]
+    column = cohort.column(name)
     if column.dtype.kind == "M":
         return periods(column)
     if column.dtype.kind != "f" or column.nunique() <= _MOST_VALUES:

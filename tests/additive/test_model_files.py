@@ -46,7 +46,9 @@ def run(studied, patients):
     frame = patients(400, n_noise=1)
     frame.loc[:1, "Admission"], frame.loc[2, "Age"] = "Airlifted", 104.37
     frame.loc[10:50, "Creatinine (mg/dL)"] = np.nan
-    return studied(frame, methods=["additive", "decision-tree"])
+    frame["Liver"] = ["Situs inversus", *["Whole", "Split"] * 199, "Whole"]
+    grafts = {"column": "Liver", "values": ["Whole", "Split", "Situs inversus"]}
+    return studied(frame, methods=["additive", "decision-tree"], filters=[grafts], exclude=["Liver"])
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +90,8 @@ def test_the_file_gives_the_studys_risks_and_refusals(run, command, patients, ex
 
 def test_the_file_holds_no_rare_category_or_extreme_value(run, written):
     text, age = written.file.as_json().decode(), run.cohort.X[:, 0]
-    assert not re.search(r"Airlifted|104\.37|SYN-", text)
+    assert not re.search(r"Airlifted|Situs|104\.37|SYN-", text)
+    assert 'one of "Whole", "Split" or a rare value' in written.file.question
     low, _, high = next(item.usual for item in written.file.inputs if item.name == "Age")
     assert min((age <= low).sum(), (age >= high).sum()) >= 5
 
@@ -210,6 +213,25 @@ def test_a_mistyped_model_is_refused(change, said):
         typed_model_file(TypedModel(**COX | change))
 
 
+def by_the_printed_hazards(model):
+    """The worked example's risk, following the printed recipe for two causes."""
+    totals, free, risk = worked_example(model).rows[-1], 1, 0
+    sums = {
+        name.split()[-1]: float(cell.replace("−", "-")) for name, cell in totals.items() if "Adds" in name
+    }
+    for row in equation_exhibits(model)[-1].rows:
+        end, *_ = cells = [float(cell.replace("−", "-").strip("%")) for cell in row.values()]
+        row = dict(zip(row, cells, strict=True))
+        h1, h2 = (
+            row[f"Baseline {cause}"]
+            * math.exp(sum(row.get(f"Weight of {name}", 1) * sums[name] for name in sums if cause in name))
+            for cause in "12"
+        )
+        if end <= model.horizon and h1 + h2:
+            risk, free = risk + free * (1 - math.exp(-h1 - h2)) * h1 / (h1 + h2), free * math.exp(-h1 - h2)
+    return risk
+
+
 def test_a_published_cox_model_is_rechecked_with_censoring(studied, patients, command, export, tmp_path):
     def followed(seed, hazard):
         frame, rng = patients(500, seed, 0).drop(columns="Result"), np.random.default_rng(seed + 9)
@@ -229,6 +251,9 @@ def test_a_published_cox_model_is_rechecked_with_censoring(studied, patients, co
         command("predict", model, file, "--times", "100,1000") for model in (run.study_folder, path)
     )
     np.testing.assert_allclose(risks_of(ours), risks_of(theirs), atol=1e-9)
+    assert by_the_printed_hazards(model := read_model_file(path)) == pytest.approx(
+        model.checks[0].risk, abs=5e-4
+    )
     assert command("recheck", path, file, "--recalibrate", new)["observed_over_expected"]["low"] > 1
     assert command("recheck", new, file)["observed_over_expected"]["value"] == pytest.approx(1, abs=0.03)
 
@@ -267,3 +292,25 @@ def test_a_column_of_risks_is_validated_untouched_and_kept_from_the_models(patie
     assert "Left out 10 rows with no risk." in found["notes"]
     with pytest.raises(InputError, match="is no risk in rows"):
         cohort_of(frame.assign(**{"Printed risk": 3 * frame["Printed risk"]}))
+    survival = cohort_of(frame.assign(**{"Printed risk": 100 - frame["Printed risk"]}))
+    assert "wrong way round" in RiskColumnCheck(survival, "printed risk").verdict.headline
+
+
+def test_run_validates_a_column_of_risks_which_may_be_the_score_too(patients, export, command, tmp_path):
+    frame = patients(150, n_noise=0)
+    frame["Risk"] = (1 / (1 + np.exp(2 - 0.08 * (frame["Age"] - 58)))).round(4)
+    options = (
+        "--outcome Result --event Died --risk Risk --score Risk --methods logistic --folds 2 --workers 1"
+    )
+    told = command("run", export(frame), *options.split(), "--out", tmp_path / "study")
+    published, died = told["published"], frame["Result"] == "Died"
+    reference = LogisticRegression(C=1e9, tol=1e-9).fit(np.log(frame[["Risk"]] / (1 - frame[["Risk"]])), died)
+    assert published["auroc"]["value"] == pytest.approx(roc_auc_score(died, frame["Risk"]))
+    assert published["slope"]["value"] == pytest.approx(reference.coef_[0, 0], abs=1e-3)
+    assert published["observed_over_expected"].keys() == {"value", "low", "high"}
+    assert [each["name"] for each in told["models"] if "Risk" in each["features"]] == ["clinical-score"]
+    command("report", tmp_path / "study", "-o", tmp_path / "pack.html")
+    pack = (tmp_path / "pack.html").read_text("utf-8")
+    assert all(
+        title in pack for title in ("The published model, untouched", "A worked example", "The points chart")
+    )

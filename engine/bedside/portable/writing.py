@@ -20,6 +20,7 @@ from engine.bedside.portable.model_file import (
 from engine.bedside.portable.units import accepted_units
 from engine.catalogue.methods import Method
 from engine.cohort.assembly.linking import MAIN
+from engine.cohort.filters import describe
 from engine.cohort.metadata import Cohort, Variable
 from engine.cohort.new_data.coding import only_answers, possible_values
 from engine.cohort.units import units_of, without_unit
@@ -27,6 +28,7 @@ from engine.errors import InputError
 from engine.models.written import form_of
 from engine.recipe import ColumnSpec, Recipe
 from engine.tables import level_key
+from engine.tables.picking import is_among
 from engine.text import counted, listed
 
 # A category, or a variable, that fewer patients have is withheld.
@@ -175,7 +177,7 @@ def model_file_of(bedside: Bedside, **described: object) -> tuple[ModelFile, Exp
         "format": FORMAT,
         "version": VERSION,
         "made": date.today(),
-        "question": bedside.metadata.question,
+        "question": _without_rare_criteria(bedside.metadata.question, bedside),
         "event": bedside.metadata.event_label,
         "horizon": outcome.horizon_time,
         "time_unit": outcome.unit if outcome.time else None,
@@ -189,6 +191,22 @@ def model_file_of(bedside: Bedside, **described: object) -> tuple[ModelFile, Exp
         "form": written.form,
     }
     return ModelFile.model_validate(fields | described).with_checks(), written
+
+
+def _without_rare_criteria(text: str, bedside: Bedside) -> str:
+    """A filter lists the values that it keeps, which can be rare categories or the patients' own identifiers."""
+    cohort = bedside.cohort
+    names = {level_key(name): name for name in (*cohort.metadata.names, *cohort.context)}
+    for rule in (rule for rule in bedside.recipe.filters if len(rule.values) > 1):
+        common = []
+        if name := names.get(level_key(rule.column)):
+            column = cohort.column(name)
+            patients = {value: np.unique(cohort.groups[is_among(column, [value])]) for value in rule.values}
+            common = [value for value in rule.values if len(patients[value]) >= FEWEST_PATIENTS]
+        if len(common) < len(rule.values):
+            kept = f"{describe(rule.changed(values=common))} or a rare value"
+            text = text.replace(describe(rule), kept if common else f"{rule.column} is on the study's list")
+    return text
 
 
 def _plausible(recipe: Recipe, variable: Variable) -> Limits:
@@ -206,7 +224,8 @@ def _reading(spec: ColumnSpec) -> ColumnSpec:
 def _notes(bedside: Bedside, form: AdditiveForm, written: Exported) -> list[str]:
     """The study's own warnings can quote a patient's value, so they are counted and not copied."""
     metadata = bedside.metadata
-    notes = [caution for caution in bedside.study_cautions if caution not in metadata.cautions]
+    scope = (caution for caution in bedside.study_cautions if caution not in metadata.cautions)
+    notes = [_without_rare_criteria(each, bedside) for each in scope]
     if metadata.questions:
         about = dict.fromkeys(name for question in metadata.questions for name in question.columns)
         notes.append(f"The study had not answered its questions about {listed(about, 5)}.")
