@@ -19,7 +19,7 @@ from engine.studies.in_use import bedside_of
 from engine.studies.run import Run
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-_SCREENS = ("Data", "Review", "Feature selection", "Compare models", "Patient", "Report", "Methods")
+_SCREENS = ("Data", "Review", "Feature selection", "Compare models", "Patient", "Report", "Published methods")
 _IDLE = "document.querySelector('[data-test-script-state=notRunning]')"
 _WATERFALL = (
     "[...document.querySelectorAll('.st-key-answer .js-plotly-plot .bartext')].map(bar => "

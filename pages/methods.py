@@ -1,4 +1,4 @@
-"""The five papers on this cohort: as published beside validated, their experiments, and mixing their parts."""
+"""The five papers on this cohort: each one's protocol beside validation, their experiments, and mixing their parts."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,21 +6,25 @@ from functools import partial
 import streamlit as st
 
 from engine.catalogue.methods import method_named
+from engine.exhibit import Exhibit
 from engine.figures.panels import as_exhibit
 from engine.papers import PAPERS
 from engine.papers.findings import Paper
 from engine.report.exhibits.performance import models_table
-from engine.report.exhibits.robustness import as_published_rows, optimism_gap
+from engine.report.exhibits.robustness import IMPROVED, as_published_rows, optimism_gap
 from engine.store.jobs import ExperimentsJob, PublishedJob
+from engine.text import counted
 from pages.result_panels.mixing import PAPER_SETTINGS, mix_and_match
 from pages.state import loaded
 from pages.widgets import running
 from pages.widgets.exhibits import show, tabs
 from pages.widgets.heading import heading
-from pages.widgets.tables import table
 from pages.widgets.text import literal
 
-study = heading("Methods", "Each paper's own protocol on your cohort, beside what validation shows.")
+study = heading(
+    "Published methods",
+    "Five papers' methods on your patients: scored as each paper did, and properly validated.",
+)
 run = running.shown_run(study)
 running.progress(run)
 recipe = study.recipe
@@ -29,15 +33,14 @@ evidence = loaded.evidence(study, run)
 
 def overview() -> None:
     if not evidence.gaps:
-        st.info(
-            "Each published method appears here when it has been validated. Open a paper's tab to run it."
-        )
+        st.info("Each published method appears here when it has been validated. Open its tab to run it.")
         return
     higher = sum(gap.published_auroc > gap.validated_auroc.value for gap in evidence.gaps)
     clearly = sum(gap.published_auroc > gap.validated_auroc.high for gap in evidence.gaps)
     st.markdown(
-        f"The paper's own protocol gives a higher AUROC than validation for **{higher} of {len(evidence.gaps)}** "
-        f"methods here, and one above the 95% interval for **{clearly}**."
+        f"Scored as its paper did, **{higher} of {counted(len(evidence.gaps), 'method')}** "
+        f"{'looks' if higher == 1 else 'look'} better than under validation"
+        + (f", **{clearly or 'none'}** by more than the 95% interval." if higher else ".")
     )
     show(*optimism_gap(evidence), titled=False)
 
@@ -54,11 +57,12 @@ def one_paper(paper: Paper) -> None:
             ),
         }
         rows = [
-            {"Metric": name, "As published": f"{theirs:.2f}", "Validated": f"{ours:.2f}"}
+            {"Metric": name, "Paper's protocol": f"{theirs:.2f}", "Validated": f"{ours:.2f}"}
             for name, (theirs, ours) in reversed(figures.items())
         ]
-        table(rows, "The paper's protocol beside validation")
         st.markdown(gap.reason)
+        note = f"Both figures are from your patients, not from the paper. {IMPROVED}"
+        show(Exhibit("The paper's protocol beside validation", note, rows), titled=False)
     if caution := as_published_rows(evidence):
         st.caption(caution)
     if paper.name in PAPER_SETTINGS:
@@ -81,8 +85,8 @@ def one_paper(paper: Paper) -> None:
     show(*map(as_exhibit, panels))
 
 
-views: dict[str, Callable[[], None]] = {paper.organ: partial(one_paper, paper) for paper in PAPERS.values()}
+views: dict[str, Callable[[], None]] = {paper.title: partial(one_paper, paper) for paper in PAPERS.values()}
 tabs(
-    {"The optimism gap": overview, **views, "Mix and match": partial(mix_and_match, study, recipe)},
+    {"Overview": overview, **views, "Mix and match": partial(mix_and_match, study, recipe)},
     "methods-tab",
 )

@@ -1,77 +1,128 @@
-"""Watch the search for variables, and see how stable its choice is."""
+"""Which variables the searches agree on, how they came to, and what each number of variables buys."""
 
-import pandas as pd
+from functools import partial
+
 import streamlit as st
 
-from engine.figures.selection import agreement, convergence, stability
+from engine.catalogue.components import FORM_SIZES
+from engine.catalogue.methods import Method
+from engine.report.exhibits.robustness import shorter_forms
+from engine.report.exhibits.searches import (
+    Searches,
+    agreed_variables,
+    agreement_exhibit,
+    convergence_exhibit,
+    growth_exhibit,
+    searches_of,
+)
+from engine.text import counted
 from engine.validation.tasks import Task
 from pages.state import loaded, screens
 from pages.widgets import running
-from pages.widgets.charts import chart, live_chart
+from pages.widgets.charts import live_chart
+from pages.widgets.exhibits import show
 from pages.widgets.heading import first, heading
 from pages.widgets.text import literal
 
-study = heading("Feature selection", "Which variables matter, and would the search choose them again?")
+_MOST_NAMED = 12
+
+study = heading("Feature selection")
 run = running.shown_run(study)
-searches = [method for method in run.methods if method.selects]
-if not searches:
+methods = [method for method in run.methods if method.selects]
+if not methods:
     first("None of this run's models searches for variables.", "compare", "Compare models")
-method = searches[0]
-if len(searches) > 1:
-    by_label = {each.label: each for each in searches}
-    method = by_label[
-        st.segmented_control(
-            "Search", list(by_label), default=method.label, required=True, label_visibility="collapsed"
-        )
-    ]
-results = [result for result in loaded.results(run) if result.method.selects]
-result = next((result for result in results if result.method == method), None)
-labels = {variable.name: variable.label for variable in run.metadata.variables}
+metadata, validated = run.metadata, run.validated
+results = {method: loaded.result(run, method.name) for method in run.finished_methods() if method.selects}
 
 
-def search() -> None:
-    if result:
-        times, folds = result.times_chosen(), len(result.fold_variables)
-        steady = sum(2 * times[name] > folds for name in result.variables)
-        st.subheader(f"{len(result.variables)} of {len(labels)} variables chosen", anchor=False)
-        again = (
-            f"in more than half of the {folds} validation folds" if folds > 1 else "in the validated search"
-        )
-        chosen = literal("; ".join(labels[name] for name in result.variables))
-        st.markdown(f"{chosen}. **{steady}** of them came up again {again}.")
+def searches_so_far() -> dict[Method, Searches]:
+    def of(method: Method) -> Searches | None:
+        histories = (run.history(task) for task in run.tasks if task.method == method.name)
+        return searches_of(method.label, histories, results.get(method), metadata)
+
+    failed = run.failures()
+    return {method: found for method in methods if method.name not in failed and (found := of(method))}
+
+
+def answer(searches: list[Searches]) -> None:
+    agreed, n_variables = agreed_variables(searches), len(metadata.predictors)
+    n_searches = sum(each.votes.shape[1] for each in searches)
+    if n_searches == 1:
+        headline = f"The first search chose {len(agreed)} of {counted(n_variables, 'variable')}"
+    elif len(agreed) == n_variables:
+        headline = "The searches leave no variable out"
+    else:
+        headline = f"The searches agree on {len(agreed) or 'none'} of {counted(n_variables, 'variable')}"
+    st.subheader(
+        headline + ("" if validated else " so far"),
+        anchor=False,
+        help="A variable is agreed on when every method chose it in more than half of its searches. "
+        f"Searches finished: {n_searches}.",
+    )
+    if agreed and validated:
+        more = f" and {len(agreed) - _MOST_NAMED} more" if agreed[_MOST_NAMED:] else ""
+        st.markdown(literal("; ".join(agreed[:_MOST_NAMED])) + more)
+
+
+def under_way() -> None:
+    """The first method's searches as they run, and the others' choices as they come in."""
+    searches, watched = searches_so_far(), methods[0]
+    found, history = [*searches.values()], run.history(Task(watched.name))
+    if found:
+        answer(found)
+    else:
+        st.subheader("The first search is under way", anchor=False)
     left, right = st.columns(2, gap="large")
     with left:
-        st.markdown("**The search, on all patients**")
-        history, alt = run.history(Task(method.name)), "Search score and diversity by iteration"
-        if result:
-            chart(convergence(history), alt)
-        elif method.name not in run.failures():
-            live_chart(
-                lambda steps: convergence(history[:steps]), len(history), alt, f"{run.folder}{method.name}"
-            )
-        st.caption("This is a search score, not performance: the search steers by it, so it flatters.")
-    with right:
-        st.markdown("**How often each variable was chosen**")
-        if result:
-            chart(
-                stability(times, folds, result.variables, labels), "Share of folds that chose each variable"
-            )
-            st.caption(
-                "Each fold repeats the search without its held-out patients. Rare picks may be chance."
-            )
+        if found:
+            frame = run.folder, *(each.votes.shape for each in found)
+            live_chart(partial(agreement_exhibit, found), frame, "agreement")
         else:
-            st.caption("This appears when the search has been repeated in every fold.")
+            st.caption("The variables appear here as each search ends.")
+    with right:
+        live_chart(partial(convergence_exhibit, watched.label, history), (run.folder, len(history)), "search")
+    if own := searches.get(watched):
+        live_chart(partial(growth_exhibit, own), (run.folder, own.votes.shape), "growth")
 
 
-running.progress(run, search)
-if len(results) > 1:
-    shares = pd.DataFrame(
-        {each.method.label: pd.Series(each.times_chosen()) / len(each.fold_variables) for each in results}
-    ).fillna(0)
-    agreed = [labels[name] for name in shares.index[(shares > 0.5).all(axis=1)]]
-    with st.expander(f"Where the searches agree: {literal('; '.join(agreed)) or 'on no variable'}"):
-        st.caption(
-            "The share of folds in which each search chose each variable. Agreement means over half, in all."
+def findings() -> None:
+    searches, evidence = searches_so_far(), loaded.evidence(study, run)
+    if not searches:
+        return
+    pick, forms = evidence.pick, shorter_forms(evidence)
+    answer([*searches.values()])
+    if not (pick and pick.beats_chance):
+        st.warning("No model is clearly better than chance here, so any agreement may be luck.")
+    show(agreement_exhibit([*searches.values()]), *(exhibit for exhibit in forms if exhibit.figure))
+    if forms:
+        with st.expander("Which variables each short form asks for"):
+            show(forms[-1], titled=False)
+    elif pick and pick.beats_chance and not evidence.forms and len(metadata.predictors) > min(FORM_SIZES):
+        st.caption("To see what each number of variables buys, include Penalised logistic among the models.")
+
+    st.subheader("How each method searched", anchor=False)
+    by_label = {method.label: method for method in searches}
+    label = next(iter(by_label))
+    if len(by_label) > 1:
+        label = st.segmented_control(
+            "Method", list(by_label), default=label, required=True, label_visibility="collapsed"
         )
-        chart(agreement(shares, labels), "Share of folds in which each search chose each variable")
+    result = results[method := by_label[label]]
+    text = (
+        f"Its own model asks for {counted(len(result.variables), 'variable')}, with a validated AUROC of "
+        f"{evidence.selected(result).auroc}."
+    )
+    if pick and pick.result is result:
+        text += " It is the recommended model."
+    elif pick:
+        text += f" The recommended model is {pick.result.method.label}, at {pick.auroc}."
+    st.markdown(literal(text))
+    show(growth_exhibit(searches[method]), convergence_exhibit(label, run.history(Task(method.name))))
+
+
+if validated:
+    running.progress(run)
+    findings()
+else:
+    running.progress(run, under_way)
 screens.next_step("compare", "Compare models on patients that they never saw")

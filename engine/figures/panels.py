@@ -33,7 +33,12 @@ def optimism(gaps: list[OptimismGap]) -> go.Figure:
         go.Scatter(
             **validated, name="Validated, with 95% interval", marker={"color": BLUE, "size": 13}, **shared
         ),
-        go.Scatter(x=[gap.published_auroc for gap in gaps], name="As published", marker=diamond, **shared),
+        go.Scatter(
+            x=[gap.published_auroc for gap in gaps],
+            name="The paper's protocol, on your patients",
+            marker=diamond,
+            **shared,
+        ),
     ]
     rows = rows_axis([gap.label for gap in gaps]) | {"showgrid": True}
     return figure(
@@ -100,7 +105,7 @@ def _heatmap(panel: Heatmap) -> go.Figure:
         )
         down = rows_axis(rows) | {"tickfont": {"size": 12}}
         return figure(
-            [go.Heatmap(colorscale="Cividis", **shared)],
+            [go.Heatmap(colorscale=[[0, "#F1F5F7"], [1, BLUE]], zmin=0, xgap=1, ygap=1, **shared)],
             190 + 16 * max(len(rows), 12),
             xaxis=across,
             yaxis=down,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from itertools import groupby
 from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
@@ -48,6 +49,11 @@ def annotated(more: Callable[[], dict[str, Any]] = dict, **fields: Any) -> Abstr
     """Add the fields, and what `more` returns, to each step in this block, if somebody is watching."""
     watcher = _watcher.get()
     return watching(watcher and (lambda step: watcher(cast(Step, step | fields | more()))))
+
+
+def by_round(history: list[Step]) -> list[list[Step]]:
+    """A history split into its rounds."""
+    return [list(steps) for _, steps in groupby(history, lambda step: step.get("round"))]
 
 
 def record(history: list[Step], of: int, costs: ArrayLike, diversity: float, iteration: int = 0) -> None:

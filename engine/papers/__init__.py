@@ -27,7 +27,7 @@ class OptimismGap:
         if self.published_auroc > self.validated_auroc.high:
             return f"Optimistic. {self.paper.why}"
         if self.published_auroc < self.validated_auroc.low:
-            return f"Lower as published, on this cohort. {self.paper.why}"
+            return f"Lower by the paper's protocol, on this cohort. {self.paper.why}"
         return f"No clear gap here. {self.paper.why}"
 
 

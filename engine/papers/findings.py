@@ -84,12 +84,13 @@ Protocol = Callable[[Cohort, FitContext], Findings]
 class Paper:
     """`published` follows the paper's own steps and evaluation, and `why` says how those differ.
 
-    `validated_headline` gives the paper's own metric from validated predictions, at the same class mix.
-    `comparisons` names, under each heading, the methods to validate beside the paper's.
+    `title` is its method's short name. `validated_headline` gives the paper's own metric from validated
+    predictions, at the same class mix. `comparisons` names, under each heading, the methods to validate
+    beside the paper's.
     """
 
     name: str
-    organ: str
+    title: str
     method: str
     citation: str
     why: str

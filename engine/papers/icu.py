@@ -109,7 +109,7 @@ def experiments(cohort: Cohort, context: FitContext) -> Findings:
 
 PAPER = Paper(
     name="icu",
-    organ="Intensive care",
+    title="Particle swarm",
     method="llssvr-crpso",
     citation="Chan, Chen, Ting and Phan (2018). An agile mortality prediction model. doi:10.2991/ijcis.11.1.66",
     why="The paper names no test set, so its figure is taken on the rows that tuned the model; with only two "

@@ -83,7 +83,7 @@ def experiments(cohort: Cohort, context: FitContext) -> Findings:
 
 PAPER = Paper(
     name="kidney",
-    organ="Kidney",
+    title="Bayes + forest",
     method="bayes-forest",
     citation="Izonin et al. (2023). A hybrid two-ML-based classifier to predict the survival of kidney "
     "transplants one month after transplantation. CEUR Workshop Proceedings 3609",

@@ -90,7 +90,7 @@ def _is_basic(name: str) -> bool:
 
 PAPER = Paper(
     name="liver",
-    organ="Liver",
+    title="Stepwise forest",
     method="stepwise-forest",
     citation="Predicting short-term survival after liver transplantation using machine learning "
     "(Chang Gung Memorial Hospital)",

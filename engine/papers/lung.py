@@ -1,7 +1,9 @@
 """Ant colony selection with kNN, as the lung paper ran it."""
 
 import numpy as np
+from sklearn.base import clone
 
+from engine.arrays import Codes
 from engine.catalogue.components import SELECTORS
 from engine.catalogue.context import FitContext
 from engine.cohort.metadata import Cohort
@@ -50,14 +52,14 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
     votes = problem.score.index.held_out_votes(problem.k, columns)
     labels = np.array([variable.label for variable in cohort.metadata.variables])
     times = np.sum([selector.support_ for selector in rounds], axis=0)
-    mapped = np.argsort(-best.pheromone_.sum(axis=0), kind="stable")[:_MAPPED_VARIABLES]
+    shown, caveat = _with_a_choice(rounds, training)
     panels = [
         Lines(
             title="Five rounds of convergence",
-            note="The paper reports the best round. This is a search score, not performance.",
+            note=f"{caveat}The paper reports the best round. This is a search score, not performance.",
             x="Iteration",
             y="Error in the search's own folds",
-            series={f"Round {at}": curve(selector.history_) for at, selector in enumerate(rounds, 1)},
+            series={f"Round {at}": curve(selector.history_) for at, selector in enumerate(shown, 1)},
         ),
         Lines(
             title="Accuracy against k",
@@ -66,14 +68,7 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
             y="Accuracy",
             series={"Accuracy": (list(_ODD_K), [1 - problem.score(k, columns) for k in _ODD_K])},
         ),
-        Heatmap(
-            title="Pheromone map",
-            note="The trail between the most visited variables, at the end of the best round.",
-            z="Pheromone",
-            columns=labels[mapped].tolist(),
-            rows=labels[mapped].tolist(),
-            values=best.pheromone_[np.ix_(mapped, mapped)].tolist(),
-        ),
+        _pheromone_map(shown, problem.free, labels, caveat),
         Grid(
             title="Variables chosen by the best round",
             rows=[
@@ -84,6 +79,34 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
     ]
     auroc = training_auroc(votes / votes.sum(axis=1, keepdims=True), problem.training)
     return Findings(auroc=auroc, headline=1 - best.cost_, panels=panels)
+
+
+def _with_a_choice(
+    rounds: list[AntColonySelector], training: Training
+) -> tuple[list[AntColonySelector], str]:
+    """Rounds worth drawing, and a caveat: where the paper's size takes every variable, no ant has a choice."""
+    problem = rounds[0].problem(training)
+    if not (n_free := len(problem.free)) == problem.sizes[-1] > 1:
+        return rounds, ""
+    size = int(rounds[0].support_.sum()) - n_free // 2
+    caveat = f"The paper's search takes every variable here, so these ants were asked for only {size}. "
+    return [fit_on(clone(each).set_params(n_features=size), training) for each in rounds], caveat
+
+
+def _pheromone_map(rounds: list[AntColonySelector], free: Codes, labels: np.ndarray, caveat: str) -> Heatmap:
+    """The rounds' mean trail, since any one ends as a block over its own best subset."""
+    trail = np.mean([each.pheromone_ / (each.pheromone_.max() or 1.0) for each in rounds], axis=0)
+    free = free if len(free) else np.arange(len(labels))
+    mapped = free[np.argsort(-trail.sum(axis=0)[free], kind="stable")[:_MAPPED_VARIABLES]]
+    return Heatmap(
+        title="Pheromone map",
+        note=f"{caveat}The mean of the {ROUNDS} rounds' last trails. A dark cell joins two variables that were "
+        "often chosen together.",
+        z="Pheromone, as a share of the most",
+        columns=labels[mapped].tolist(),
+        rows=labels[mapped].tolist(),
+        values=trail[np.ix_(mapped, mapped)].round(3).tolist(),
+    )
 
 
 def balanced_accuracy(result: ValidationResult, cohort: Cohort) -> float:
@@ -109,7 +132,7 @@ def experiments(cohort: Cohort, context: FitContext) -> Findings:
 
 PAPER = Paper(
     name="lung",
-    organ="Lung",
+    title="Ant colony",
     method="aco-knn",
     citation="Al-Ebbini (2023). An efficient allocation for lung transplantation using ant colony "
     "optimization. doi:10.32604/iasc.2023.030100",
@@ -119,7 +142,8 @@ PAPER = Paper(
     validated_headline=balanced_accuracy,
     experiments=experiments,
     comparisons=lambda _: {
-        "Searches": ["aco-knn", "aco-fixed+knn", "aco+knn+undersample", "ga-knn", "random-knn"],
+        "Searches": ["aco-knn", "ga-knn", "random-knn"],
+        "The colony with one plain kNN, as in the paper": ["aco+knn", "aco-fixed+knn", "aco+knn+undersample"],
         "Classifiers on the colony's variables": ["aco-knn", "aco+svm", "aco+neural-network"],
     },
 )

@@ -10,13 +10,14 @@ from engine.catalogue.methods import CATALOGUE, confined
 from engine.cohort.metadata import Cohort
 from engine.models import ClinicalPipeline
 from engine.models.discrimination import training_auroc
-from engine.models.published.discriminant import PAPER_GENERATIONS, PUBLISHED
+from engine.models.published.discriminant import PAPER_GENERATIONS, PUBLISHED, Formula
 from engine.models.training import fit_on
 from engine.papers.findings import AnyFinding, Bars, Equation, Findings, Grid, Lines, Paper, Workbook
 from engine.papers.formula_workbook import MAX_ROWS, formula_workbook
 from engine.papers.protocol import as_the_papers_do, column_names
 from engine.recipe import Recipe
 from engine.tables import as_categories
+from engine.text import counted
 from engine.validation.comparison import ValidationResult
 from engine.validation.tasks import Task, training_of, trains
 
@@ -77,9 +78,9 @@ def published(cohort: Cohort, context: FitContext) -> Findings:
     names = column_names(pipeline.encoder_, pipeline.chosen_, cohort)
     note = f"On its own training rows, with a missed case costing {_PENALTY:g} false alarms."
     panels = [
-        _hit_rates("Hit rate for each grade, as published", note, everyone.astype(float), cohort),
+        _hit_rates("Hit rate for each grade, by the paper's protocol", note, everyone.astype(float), cohort),
         Equation(
-            title="The as-published formula",
+            title="The formula that the paper's protocol evolves",
             note=model.formulas()[0].note,
             text="\n".join(each.text(names) for each in model.formulas()),
         ),
@@ -108,6 +109,12 @@ def from_validation(result: ValidationResult, cohort: Cohort) -> list[AnyFinding
     return [_hit_rates("Hit rate for each grade, validated", note, _flagged(result, cohort), cohort)]
 
 
+def _evolved(formula: Formula) -> str:
+    if n_evolved := sum(len(term) > 1 for term in formula.terms):
+        return f"Evolution added {counted(n_evolved, 'term')} to the plain sum of variables."
+    return "No evolved term did clearly better than a plain sum of variables."
+
+
 def experiments(cohort: Cohort, context: FitContext) -> Findings:
     """The final model's own search again: the seed is the same, so this is the Patient screen's formula."""
     known = learnt = cohort.weights > 0
@@ -133,7 +140,7 @@ def experiments(cohort: Cohort, context: FitContext) -> Findings:
     panels: list[AnyFinding] = [
         Equation(
             title=f"The formula for {target}",
-            note=f"Higher means more risk, and above 0 is flagged. {formula.note}",
+            note=f"Higher means more risk, and above 0 is flagged. {_evolved(formula)} {formula.note}",
             latex=formula.latex(names),
             text=formula.text(names),
         )
@@ -141,9 +148,12 @@ def experiments(cohort: Cohort, context: FitContext) -> Findings:
     ]
     panels += [
         by_generation(
-            "Fitness by generation", "Best fitness", "A search score, not performance.", model.best_fitness_
+            "Fitness by generation",
+            "Best fitness",
+            "Of the search for the first term. A search score, not performance.",
+            model.best_fitness_,
         ),
-        by_generation("Size by generation", "Nodes in the best formula", "", model.best_sizes_),
+        by_generation("Size by generation", "Nodes in the best term", "", model.best_sizes_),
         Bars(
             title="Dominant variables",
             x="Share of the change in risk when shuffled",
@@ -166,7 +176,7 @@ def comparisons(context: FitContext) -> dict[str, list[str]]:
 
 PAPER = Paper(
     name="thrombosis",
-    organ="Thrombosis",
+    title="Genetic programming",
     method=METHOD,
     citation="Werner and Fogarty. Genetic programming applied to collagen disease and thrombosis",
     why="The paper scores its formula on rows that it was evolved on, and calls the share of cases caught accuracy.",

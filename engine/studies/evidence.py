@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from engine.catalogue.methods import SHORT_FORMS, Method
 from engine.cohort.assembly.steps import assemble
+from engine.papers import PAPERS
 from engine.recipe import Recipe
 from engine.report.evidence import Evidence
 from engine.review.reviewed import under_review
@@ -12,6 +13,9 @@ from engine.studies.attempts import attempt_count
 from engine.studies.run import Run
 from engine.studies.study import Study
 from engine.validation.comparison import ValidationResult
+
+# A paper run on its own validates its method without adding it to the recipe.
+_PAPERS_METHODS = {paper.method for paper in PAPERS.values()}
 
 
 def evidence_of(run: Run, result: Callable[[Method], ValidationResult] | None = None) -> Evidence:
@@ -25,7 +29,7 @@ def evidence_of(run: Run, result: Callable[[Method], ValidationResult] | None = 
         cohort=run.cohort,
         results=results,
         forms=[result(method) for method in finished if method.name in SHORT_FORMS],
-        gaps=run.gaps(results),
+        gaps=run.gaps([result(method) for method in finished if method.name in _PAPERS_METHODS]),
         controls={method.control_of: result(method) for method in finished if method.control_of},
         overviews={name: overview for name, overview in overviews.items() if overview},
         provenance=provenance(run),

@@ -38,7 +38,10 @@ def mix_and_match(study: Study, recipe: Recipe) -> None:
         balancing = part(
             "Balancing", {name: label for name, label in BALANCING.items() if name != "none"}, "None"
         )
-        classifier = st.selectbox("Classifier", MIXABLE, format_func=lambda name: CLASSIFIERS[name].label)
+        # A model of time to the event has no classes to balance.
+        timed = recipe.outcome is not None and recipe.outcome.time is not None and not balancing
+        names = [*MIXABLE, *(name for name, part in CLASSIFIERS.items() if part.curve and timed)]
+        classifier = st.selectbox("Classifier", names, format_func=lambda name: CLASSIFIERS[name].label)
     method = method_named("+".join(filter(None, (imputer, selector, classifier, balancing))))
     if st.button(
         f"Validate {method.label}", type="primary", icon=":material/play_arrow:"
@@ -99,7 +102,7 @@ def discriminant_settings(study: Study, recipe: Recipe, cohort: CohortMetadata) 
             value=None,
             format="%g",
             placeholder="Automatic",
-            help="By default the validated search weighs both classes equally, and the as-published one uses 20.",
+            help="By default the validated search weighs both classes equally, and the paper's protocol uses 20.",
             width=300,
         )
     with st.container(horizontal=True):
@@ -114,7 +117,7 @@ def subset_size(_: Study, recipe: Recipe, cohort: CohortMetadata) -> None:
     if (size := recipe.selection.max_variables) >= len(cohort.predictors):
         st.info(
             f"The paper's search takes exactly {size} variables and this cohort has {len(cohort.predictors)}, so it "
-            "has nothing to choose. To see it work, lower **Most variables in a subset** in Settings, under Data."
+            "has nothing to choose. To score a real choice, lower **Most variables in a subset** under Data."
         )
 
 

@@ -16,7 +16,7 @@ SCREENS = {
     "compare": ("Compare models", "leaderboard"),
     "patient": ("Patient", "person"),
     "report": ("Report", "description"),
-    "methods": ("Methods", "science"),
+    "methods": ("Published methods", "science"),
 }
 _WHEN_SHARED = {"bedside": ("Bedside", "bed")}
 

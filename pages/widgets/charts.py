@@ -1,14 +1,16 @@
 """Showing a figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from engine.exhibit import Exhibit
 from pages.widgets.clicks import on_click
 from pages.widgets.saving import footer
+from pages.widgets.text import literal
 
 _CONFIG = {"displayModeBar": False, "showSendToCloud": False}
 
@@ -45,19 +47,22 @@ def _clicked(on_point: Callable[[int], None], selection: Any) -> None:
             on_point(place)
 
 
-def live_chart(draw: Callable[[int], go.Figure], frame: int, alt: str, scope: str) -> None:
-    """Show `draw(frame)` without a flicker.
+def live_chart(draw: Callable[[], Exhibit], frame: Hashable, name: str) -> None:
+    """Show the exhibit that `draw` makes without a flicker. It is drawn again only when `frame` changes.
 
     Streamlit rebuilds a chart whenever its data change, leaving a blank for a moment. So two charts
     take turns in one place, and the older is hidden only once the newer has been drawn.
     """
-    frames, newest = st.session_state.get(f"live:{scope}", ([frame, frame], 0))
-    if frame != frames[newest]:
+    key = f"live-{name}"
+    exhibits, newest, shown = st.session_state.get(f"{key}:turns") or ([draw()] * 2, 0, frame)
+    if frame != shown:
         newest = 1 - newest
-        frames[newest] = frame
-    st.session_state[f"live:{scope}"] = frames, newest
-    with st.container(key="live"):
-        for turn, shown in enumerate(frames):
-            st.plotly_chart(draw(shown), config=_CONFIG, alt=alt, key=f"live-{turn}")
-    drawn = f".st-key-live:has(.st-key-live-{newest} .cartesianlayer .subplot)"
-    st.html(f"<style>{drawn} .st-key-live-{1 - newest} {{ visibility: hidden; }}</style>")
+        exhibits[newest] = draw()
+    st.session_state[f"{key}:turns"] = exhibits, newest, frame
+    st.markdown(f"**{literal(exhibits[newest].title)}**")
+    with st.container(key=key):
+        for turn, exhibit in enumerate(exhibits):
+            st.plotly_chart(exhibit.figure, config=_CONFIG, alt=exhibit.title, key=f"turn-{name}-{turn}")
+    st.caption(literal(exhibits[newest].note))
+    drawn = f".st-key-{key}:has(.st-key-turn-{name}-{newest} .cartesianlayer .subplot)"
+    st.html(f"<style>{drawn} .st-key-turn-{name}-{1 - newest} {{ visibility: hidden; }}</style>")

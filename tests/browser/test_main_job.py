@@ -20,7 +20,7 @@ def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(
     clinician.page.reload()
     clinician.sees("fits done")
     assert re.fullmatch(r".*/selection\?study=[0-9a-f]{24}", clinician.page.url)
-    clinician.sees("Best cost")
+    clinician.sees("Random search")
     clinician.sees("search score, not performance")
 
     run = studies()[0].latest_run
@@ -35,7 +35,7 @@ def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(
     time.sleep(0.5)
     assert 0 < done == run.progress().done < run.progress().total
     clinician.page.get_by_role("button", name="Resume").click()
-    clinician.sees("variables chosen")
+    clinician.sees("The searches agree on")
 
     clinician.page.get_by_role("link", name="Compare models").first.click()
     clinician.sees("Recommended")
@@ -59,7 +59,7 @@ def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(
     assert shown == int(end + 0.5) > 100 * run.metadata.event_rate
     assert all(url.startswith((server.url, "data:", "blob:")) for url in clinician.requests)
 
-    clinician.go_to("Methods")
+    clinician.go_to("Published methods")
     clinician.sees("Why they differ")
     assert len(clinician.chart("own protocol beside validation")[1]["x"]) == 5
 

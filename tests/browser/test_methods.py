@@ -20,7 +20,7 @@ def test_a_demo_shows_where_searches_agree_a_papers_experiments_and_a_mixed_meth
     clinician.settle()
     assert clinician.chart("in which each search chose")[0]["type"] == "heatmap"
 
-    clinician.go_to("Methods")
+    clinician.go_to("Published methods")
     clinician.sees("of 1 methods")
     clinician.tab("Lung")
     clinician.sees("Pheromone map")

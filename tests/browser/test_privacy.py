@@ -98,7 +98,7 @@ def test_nothing_leaves_and_markup_stays_text_through_a_whole_session(
     run = study.latest_run
     assert run.wait().state == "finished"
     assert not run.failures()
-    for screen in ("Feature selection", "Compare models", "Methods"):
+    for screen in ("Feature selection", "Compare models", "Published methods"):
         clinician.go_to(screen)
         assert MARKUP in look_everywhere(clinician)
 

@@ -40,7 +40,7 @@ def test_thrombosis_from_three_files_to_both_cases_a_formula_and_a_pack(clinicia
     run_one_model(clinician)
     clinician.sees('only if "LAC" can be known in time')
 
-    clinician.go_to("Methods")
+    clinician.go_to("Published methods")
     clinician.tab("Thrombosis")
     clinician.click("from labs as the subset")
     clinician.click("Run its experiments")

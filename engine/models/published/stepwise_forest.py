@@ -121,7 +121,8 @@ class ForestStepwiseSelector(Selector):
             rows = training.with_features(training.X[:, np.isin(variable, self.ranking_[:size])])
             forest = fit_on(self._forest(max(1, self.n_estimators // 2), 5), rows)
             self.aurocs_[step] = training_auroc(forest.held_out_proba_, rows)
-            with annotated(chosen=self.ranking_[:size].tolist()):
+            leader = self.sizes_[self.aurocs_[: step + 1].argmax()]
+            with annotated(chosen=self.ranking_[:leader].tolist()):
                 record(self.history_, len(self.sizes_), [1 - self.aurocs_[step]], 0.0)
         best = self.aurocs_.max()
         good_enough = self.aurocs_ >= best - _standard_error(

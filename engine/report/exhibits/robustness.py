@@ -13,6 +13,8 @@ from engine.validation.comparison import SelectedModel, ValidationResult
 from engine.validation.subgroups import MOST_GROUPS, groups_by, subgroups
 from engine.validation.verdict import lead_in_words
 
+IMPROVED = "The validated form also refines the paper's method, so it can score higher."
+
 
 def by_subgroup(evidence: Evidence, model: ValidationResult, column: str, code: int) -> Exhibit:
     label, members = evidence.metadata.label_of(column), groups_by(evidence.cohort, column)
@@ -161,7 +163,10 @@ def optimism_gap(evidence: Evidence) -> list[Exhibit]:
         for gap in evidence.gaps
     ]
     metric = "the mean AUROC over all the outcomes" if len(evidence.metadata.classes) > 2 else "AUROC"
-    note = f"Both are {metric} on this cohort. {as_published_rows(evidence)}Only validated models give patients' risks."
+    note = (
+        f"Both are {metric} on this cohort, not the paper's own figure. {as_published_rows(evidence)}"
+        f"{IMPROVED} Only validated models give patients' risks."
+    )
     return [
         Exhibit("Each paper's own protocol beside validation", figure=optimism(evidence.gaps)),
         Exhibit("The optimism gap", note, rows),

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from engine.models.published.discriminant.formula import Formula
 
 _DIGITS = 4
+# In characters: a line, and what is written around a name, by whether it is bare of asinh.
+_WIDEST = 80
+_INPUT_WIDTH = {True: 8, False: 28}
 _ESCAPES = {character: "\\" + character for character in "{}$&#%_"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -94,17 +97,42 @@ def simplified(formula: Formula) -> sympy.Expr:
 
 
 def typeset(formula: Formula, names: Sequence[str]) -> str:
-    """One term to a line, so that a long sum stays on the page."""
+    """One term to a line, so that a long sum stays on the page. A wide term's inputs are defined below it."""
     expression = simplified(formula)
     decimals = {n: sympy.Float(n, _DIGITS) for n in expression.atoms(sympy.Rational) if not n.is_Integer}
+    widths = {_symbol(column): len(name) for column, name in enumerate(names)}
     labels = {_symbol(column): _literal(name) for column, name in enumerate(names)}
-    lines: list[str] = []
-    for term in expression.as_ordered_terms():
+
+    def written(part: sympy.Expr) -> str:
         with sympy.evaluate(False):
-            rounded = term.xreplace(decimals)
-        line = sympy.latex(rounded, symbol_names=labels, mul_symbol="dot")
+            rounded = part.xreplace(decimals)
+        return sympy.latex(rounded, symbol_names=labels, mul_symbol="dot")
+
+    lines, letters = list[str](), dict[sympy.Expr, sympy.Symbol]()
+    for term in expression.as_ordered_terms():
+        inputs = _inputs(term)
+        width = sum(
+            sum(map(widths.__getitem__, each.free_symbols)) + _INPUT_WIDTH[each.is_Symbol] for each in inputs
+        )
+        if len(inputs) > 1 and width > _WIDEST:
+            for each in inputs:
+                letters.setdefault(each, sympy.Symbol(f"z_{len(letters) + 1}"))
+            with sympy.evaluate(False):
+                term = term.xreplace(letters)
+        line = written(term)
         lines.append(line if line.startswith("-") or not lines else f"+ {line}")
+    lines += [
+        rf"\text{{{'and' if at else 'where'} }} {written(letter)} = {written(part)}"
+        for at, (part, letter) in enumerate(letters.items())
+    ]
     return r"\begin{aligned} &" + r" \\ &".join(lines) + r" \end{aligned}" if len(lines) > 1 else lines[0]
+
+
+def _inputs(part: sympy.Expr) -> list[sympy.Expr]:
+    """Each place where a variable is read, with its compression if it has one."""
+    if part.is_Symbol or isinstance(part, sympy.asinh):
+        return [part] if part.free_symbols else []
+    return [each for argument in part.args for each in _inputs(argument)]
 
 
 def _symbol(column: int) -> sympy.Symbol:
