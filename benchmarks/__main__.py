@@ -23,6 +23,7 @@ NAMES = (
     "row_caps",
     "coverage",
     "scale",
+    "survival",
     "accuracy",
 )
 

@@ -17,6 +17,7 @@ from engine.cohort.metadata import Variable
 from engine.cohort.outcomes.classes import cause_names
 from engine.errors import InputError
 from engine.exhibit import Rows
+from engine.explain.paths import Paths, by_time_along
 from engine.explain.predictor import Predictor, weights_for_mean
 from engine.models.base import CurveModel
 from engine.recipe import Outcome
@@ -39,6 +40,9 @@ class ByTime:
     def predict_proba(self, X: Floats) -> Floats:
         risk = self.model.predict_cumulative_incidence(X, [self.time])[:, 0, 0]
         return np.c_[1 - risk, risk]
+
+    def probabilities_along(self, paths: Paths) -> Floats:
+        return by_time_along(self.model, paths, self.time)
 
 
 @dataclass(frozen=True, eq=False)
