@@ -82,7 +82,7 @@ class Audit:
         if self.groups is not None:
             parts[by] = self.groups.codes.astype(np.intp) + 1
         if self._when is not None and order != by:
-            parts[order] = _stretches(stats.rankdata(self._when.rank().fillna(0), "min") - 1)
+            parts[order] = _stretches(stats.rankdata(self._when.rank().fillna(0), "min").astype(np.intp) - 1)
         risk = held_out.probabilities[0, rows, cohort.metadata.event].clip(_LEAST_RISK, 1 - _LEAST_RISK)
         self._risk, self.removed = _without_parts(risk, cohort, rows, model.variables, parts)
 
