@@ -142,6 +142,11 @@ class Evidence:
         doubts = list(self.metadata.cautions)
         if not self.models:
             return doubts
+        if misled := [result.method.label for result in self.models if result.learnt_censoring]:
+            doubts.append(
+                f"{listed(misled, 3)} mistook short follow-up for high risk, so the AUROCs here flatter. "
+                "Leave out any variable that dates the patient, such as the year of transplant."
+            )
         if self.centre:
             centres = groups_by(self.cohort, self.centre)
             if off := miscalibrated(self.focus.held_out, self.metadata.event, centres):

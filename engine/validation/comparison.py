@@ -23,6 +23,8 @@ CLEAR_GAP = 2.5
 # Two models whose held-out risks never differ by more than this offer no second opinion on each other.
 _SAME_MODEL = 0.05
 _MOST_RIVALS = 2
+# A mean risk is inflated if it is this many times what it should be, and this many standard errors above it.
+_INFLATED_RATIO, _INFLATED_ERRORS = 1.2, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,22 @@ class ValidationResult:
     def auroc(self) -> Interval:
         return self.discrimination.proportion_interval()
 
+    @cached_property
+    def learnt_censoring(self) -> bool:
+        """Whether it mistakes short follow-up for risk, as it can from the year of transplant.
+
+        Those with a known outcome are weighted to stand for everyone, so both should get the same mean risk.
+        A model with a curve learns from the censored patients too, and is not misled.
+        """
+        held_out, tested = self.held_out, self.held_out.folds[0] >= 0
+        if self.method.has_curve or held_out.time is None or held_out.known[tested].all():
+            return False
+        risks, weights = held_out.probabilities[0, tested, 1], held_out.weights[tested]
+        shift = 1 / len(weights) - weights / weights.sum()
+        everyone, error = risks.mean(), np.linalg.norm(shift * (risks - risks.mean()))
+        excess = shift @ risks
+        return bool(everyone > _INFLATED_RATIO * (everyone - excess) and excess > _INFLATED_ERRORS * error)
+
     def times_chosen(self) -> Counter[str]:
         """In how many folds each variable was chosen."""
         return Counter(name for chosen in self.fold_variables for name in chosen)
@@ -74,7 +92,7 @@ class ValidationResult:
 
 @dataclass(frozen=True)
 class SelectedModel:
-    """A model picked by a rule, and how much of its AUROC is the luck of having been picked."""
+    """A model picked by a rule, and the optimism that choosing among several adds to its AUROC."""
 
     result: ValidationResult
     optimism: float = 0.0
@@ -117,6 +135,8 @@ def recommend(results: list[ValidationResult]) -> SelectedModel | None:
     candidates = [result for result in results if result.method.name != BASELINE]
     if not candidates or candidates[0].held_out.rarest < FEW_PATIENTS:
         return None
+    if candidates[0].held_out.revision > 0:
+        candidates = [result for result in candidates if not result.learnt_censoring] or candidates
     baseline = next((result for result in results if result.method.name == BASELINE), None)
     margins = np.array([[_margin(best, other, baseline) for other in candidates] for best in candidates])
     preferences = [_preference(result.method) for result in candidates]
@@ -171,7 +191,8 @@ def rivals(model: ValidationResult, results: list[ValidationResult]) -> list[Val
     found = [model]
     for other in sorted(results, key=lambda result: result.loss.value):
         gap = other.loss - model.loss
-        as_good = other.method.name not in YARDSTICKS and gap.value <= gap.plain_error
+        sound = other.method.name not in YARDSTICKS and not other.learnt_censoring
+        as_good = sound and gap.value <= gap.plain_error
         if (
             as_good
             and set(other.variables) <= set(model.variables)

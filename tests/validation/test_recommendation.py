@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from scipy.optimize import brentq
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
-from engine.cohort.outcomes.observed import Outcomes
+from engine.cohort.outcomes.observed import Outcomes, outcomes_by
 from engine.validation.comparison import recommend, rivals, shortest_form
 from engine.validation.estimates import resamples
 from engine.validation.subgroups import grouping_columns, groups_by, miscalibrated, subgroups
@@ -228,3 +229,25 @@ def test_sex_and_age_are_offered_first_numbers_in_thirds_and_leaks_never():
     assert grouping_columns(cohort) == ["Sex", "Age", "Donor age"]
     thirds = pd.Series(groups_by(cohort, "Age")).value_counts().to_dict()
     assert thirds == {"up to 30.2": 30, "over 30.2, up to 59.8": 30, "over 59.8": 30}
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_model_that_mistakes_short_follow_up_for_risk_is_not_recommended(dated):
+    rng = np.random.default_rng(0)
+    year, severity = rng.uniform(size=2_000), rng.normal(size=2_000)
+    failure = rng.exponential(4 * np.exp(-0.5 * severity))
+    followed = 2 * (1 - year) if dated else rng.uniform(0, 2, 2_000)
+    outcomes = outcomes_by(np.minimum(failure, followed), 1 * (failure <= followed), 1).reweighted()
+    X = np.c_[year, severity]
+    classifier = LogisticRegression().fit(X, outcomes.y, outcomes.weights)
+
+    def result(name, log_odds):
+        made = validated(name, outcomes.y, log_odds)
+        return replace(made, held_out=replace(made.held_out, outcomes=outcomes))
+
+    fitted = result("logistic", classifier.decision_function(X))
+    true = result("cox", logit(1 - np.exp(-np.exp(0.5 * severity) / 4)))
+    assert (fitted.learnt_censoring, true.learnt_censoring) == (dated, False)
+    assert (fitted.auroc.value > true.auroc.value + 0.03) == dated
+    assert recommend([fitted, true]).result is true
+    assert not rivals(true, [fitted, true]) or not dated
