@@ -12,6 +12,7 @@ import pandas as pd
 from engine.arrays import Floats
 from engine.bedside.applicability import ApplicabilityDomain
 from engine.bedside.assessment import Assessment, assess
+from engine.bedside.disagreement import warn_of_disagreement
 from engine.bedside.refits import risk_range
 from engine.cohort.filters import describe
 from engine.cohort.metadata import Cohort, CohortMetadata, Variable
@@ -54,6 +55,8 @@ class Bedside:
     alerts: tuple[str, ...] = ()
     failure: str | None = None
     unconfirmed: tuple[str, ...] = ()
+    # The labelled models that validated as well.
+    rivals: tuple[tuple[str, Predictor], ...] = ()
 
     @property
     def serious(self) -> list[str]:
@@ -167,6 +170,7 @@ class Bedside:
             unlike = np.zeros(len(assessed.rows), bool)
             unlike[~assessed.refused] = self.domain.unlike(assessed.rows[~assessed.refused])
             assessed.warn(unlike, "This patient is unlike 99 in 100 of the cohort, so the risk is less sure.")
+            warn_of_disagreement(assessed, self.predictor, self.rivals)
         return assessed
 
 

@@ -30,7 +30,7 @@ def _travels(name: str) -> bool:
 
 
 def _frozen_models(study: Study) -> set[Path]:
-    """The fitted objects that frozen models need: their own, their refits, and the clinical score's."""
+    """The fitted objects that frozen models need: their own, their refits, the score's and their rivals'."""
     from engine.catalogue.methods import CLINICAL_SCORE
     from engine.execution.final_model import fitted_files
 
@@ -42,7 +42,7 @@ def _frozen_models(study: Study) -> set[Path]:
     return {
         path
         for version in frozen
-        for name in (version.method, CLINICAL_SCORE)
+        for name in (version.method, CLINICAL_SCORE, *version.rivals)
         for path in fitted_files(folder_of(study, version), name)
     }
 

@@ -1,5 +1,6 @@
 """Putting a run's model to use: at the bedside, frozen as a version, and re-checked on a newer export."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,13 +10,14 @@ from filelock import FileLock
 
 from engine.bedside.model import Bedside
 from engine.bedside.recheck import Recalibrated, Recheck, recalibrated
-from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
+from engine.catalogue.methods import BASELINE, CLINICAL_SCORE, method_named
 from engine.cohort.assembly.steps import Reader
 from engine.cohort.new_data.later import Export, later_cohort
 from engine.cohort.new_data.rereading import like_the_studys
 from engine.cohort.new_data.row_checks import is_period
 from engine.errors import InputError
 from engine.execution import final_model as final
+from engine.explain.predictor import Predictor
 from engine.recipe import Recipe
 from engine.report.evidence import Evidence
 from engine.studies.evidence import evidence_of
@@ -38,6 +40,9 @@ from engine.validation.decisions import default_threshold, percent
 from engine.validation.estimates import Interval
 
 _CHANCE = "In validation this model was not clearly better than chance. Do not rely on its risks."
+_CENSORING = (
+    "This model mistakes short follow-up for high risk, so its risks are too high. Do not rely on them."
+)
 
 
 def bedside_of(run: Run, name: str, evidence: Evidence | None = None) -> Bedside:
@@ -48,9 +53,16 @@ def bedside_of(run: Run, name: str, evidence: Evidence | None = None) -> Bedside
         f"This model had to be fitted again under newer software, and its risks moved by up to "
         f"{100 * model.shift:.1f} points. Its validation figures are those of the earlier fit."
     )
-    notice = moved if model.changed else None
-    bedside = _bedside(run, name, model, result.method.label, _auroc(result, evidence), notice)
-    return replace(bedside, unconfirmed=tuple(evidence.unconfirmed_of(result)))
+    notice = _CENSORING if result.learnt_censoring else moved if model.changed else None
+    bedside = _bedside(run, name, model, result.method.label, evidence.selected(result).auroc, notice)
+    rivals = _rivals(run, evidence.rivals_of(result))
+    return replace(bedside, unconfirmed=tuple(evidence.unconfirmed_of(result)), rivals=rivals)
+
+
+def _rivals(run: Run, names: Iterable[str]) -> tuple[tuple[str, Predictor], ...]:
+    """Each with its label. One that no longer gives the risks that were validated is left out."""
+    models = {method_named(name).label: final.checked_final_model(run, name) for name in names}
+    return tuple((label, model.predictor) for label, model in models.items() if not model.changed)
 
 
 def _bedside(
@@ -77,18 +89,12 @@ def with_refits(bedside: Bedside, run: Run, name: str) -> Bedside:
     if not isinstance(model, Recalibrated):
         return replace(bedside, refits=final.refits_of(run, name, bedside.predictor))
     refits = final.refits_of(run, name, replace(bedside.predictor, model=model.model))
-    return replace(bedside, refits=[Recalibrated(each, model.curve) for each in refits])
+    return replace(bedside, refits=[replace(model, model=each) for each in refits])
 
 
 def _result(run: Run, name: str, evidence: Evidence) -> ValidationResult:
     methods = {method.name: method for method in run.finished_methods(comparators=True)}
     return evidence.named(name) or run.result(methods[name])
-
-
-def _auroc(result: ValidationResult, evidence: Evidence) -> Interval:
-    """A picked model's figure allows for its having been picked."""
-    picks = (pick for pick in (evidence.pick, evidence.short_form) if pick and pick.result is result)
-    return next((pick.auroc for pick in picks), result.auroc)
 
 
 def freeze(run: Run, method: str, name: str) -> Version:
@@ -106,10 +112,12 @@ def freeze(run: Run, method: str, name: str) -> Version:
         question=metadata.question,
         rows=len(learnt.y),
         events=int((learnt.y[learnt.known] == metadata.event).sum()),
-        auroc=_auroc(result, evidence),
+        auroc=evidence.selected(result).auroc,
         evidence=f"{evidence.design} {calibration(result.held_out, metadata.event).in_words}",
         threshold=evidence.threshold,
         unconfirmed=evidence.unconfirmed_of(result),
+        rivals=evidence.rivals_of(result),
+        notice=_CENSORING if result.learnt_censoring else None,
     )
     final.refits_of(run, method, model.predictor)
     study = Study(run.study_folder)
@@ -134,7 +142,7 @@ def open_version(study: Study, version: Version) -> tuple[Version, Bedside]:
         bedside = replace(bedside, score=None)
     if version.unconfirmed is None:
         version = _brought_up_to_date(study, version, bedside)
-    return version, replace(bedside, **standing(study, version, bedside))
+    return version, replace(bedside, rivals=_rivals(run, version.rivals), **standing(study, version, bedside))
 
 
 def _brought_up_to_date(study: Study, version: Version, bedside: Bedside) -> Version:
@@ -237,6 +245,8 @@ def recalibrate(study: Study, version: Version, checked: Recheck, newer: Newer, 
         evidence=evidence,
         threshold=threshold,
         curve=checked.curve(),
+        # They were not recalibrated with it.
+        rivals=(),
         seen=[*version.seen, newer],
         rebuild_of=None,
         notice=None,

@@ -51,6 +51,8 @@ class Version(Spec):
     notice: str | None = None
     # The variables that it leans on and nobody had confirmed. None if it was frozen before that was asked.
     unconfirmed: tuple[str, ...] | None = None
+    # The methods that validated as well, and give a second opinion on each patient.
+    rivals: tuple[str, ...] = ()
     # When it was last re-checked, and the caution if that failed.
     rechecked: datetime | None = None
     failure: str | None = None
