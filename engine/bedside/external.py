@@ -24,6 +24,7 @@ PATIENTS_TO_RECALIBRATE = 30
 _NOTABLE_DIFFERENCE = 0.2
 _NOTABLE_GAPS = 0.2
 _FOLDS = 10
+_CANNOT_TELL = "Cannot tell yet"
 _LEAST_RISK, _LEAST_SLOPE = 1e-6, 0.01
 
 
@@ -61,6 +62,7 @@ class ExternalValidation:
     """Subclasses give the `held_out` risks of class `code`, and whatever is known of the model's own patients."""
 
     ROWS, FAULT, MISCALIBRATED, HOLDS = "new rows", "drift", "Its risks have drifted", "No sign of drift"
+    RANKS_ON_FEW = _CANNOT_TELL
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -167,7 +169,7 @@ class ExternalValidation:
             return Verdict(self.MISCALIBRATED, sentences)
         if self.held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
             wanted = f"No {self.FAULT} shows, but a re-check wants {EVENTS_FOR_A_HOLD_OUT} patients with each outcome."
-            return Verdict("Cannot tell yet", [*sentences, wanted])
+            return Verdict(self.RANKS_ON_FEW if self.auroc.low > 0.5 else _CANNOT_TELL, [*sentences, wanted])
         if self.auroc.low <= 0.5:
             return Verdict("No better than chance", sentences)
         return Verdict(self.HOLDS, sentences, favourable=True)
@@ -187,12 +189,9 @@ class Update:
 class OutsideValidation(ExternalValidation):
     """Of a two-class model that was made elsewhere, judged at a `threshold`."""
 
-    ROWS, FAULT, MISCALIBRATED, HOLDS = (
-        "rows",
-        "fault",
-        "Its risks are off here",
-        "It holds in these patients",
-    )
+    ROWS, FAULT = "rows", "fault"
+    MISCALIBRATED, HOLDS = "Its risks are off here", "It holds in these patients"
+    RANKS_ON_FEW = "It tells patients apart, but they are too few to be sure of its risks"
 
     @property
     def threshold(self) -> float:

@@ -24,6 +24,7 @@ from engine.recipe.cohort import DAYS_IN
 from engine.recipe.study import plainly
 from engine.report.documents.workbook import workbook
 from engine.report.exhibits import recheck as exhibits
+from engine.report.exhibits.written import worked_sum
 from engine.studies.imported import import_model, remove_imported
 from engine.studies.study import Study
 from engine.tables import Table, as_categories, level_key, read_table
@@ -97,11 +98,12 @@ def _one_patient(study: Study, model: ModelFile) -> None:
         _cautions(model, *scored.warnings[0])
         if isinstance(model.form, HazardsForm) and len(model.form.times) > 1:
             chart(file_curves(model, model.form, scored.rows), "The risk over time")
-        chart(
-            contribution_bars(model, scored.rows[0], *contributions(model, scored.rows[0])),
-            "Each variable's part",
-        )
-        st.caption(NOT_CAUSES)
+        if model.knows_typical:
+            bars = contribution_bars(model, scored.rows[0], *contributions(model, scored.rows[0]))
+            chart(bars, "Each variable's part", note=NOT_CAUSES)
+        else:
+            # With no typical patient to compare with, a long bar would pass for a cause of high risk.
+            show(worked_sum(model, scored.rows))
 
 
 def _field(item: ModelInput, at: int, key: str, turn: int) -> float:
@@ -174,7 +176,7 @@ def _matches(model: ModelFile, table: Table, scope: str) -> dict[str, ColumnMatc
                         units,
                         own,
                         key=f"{key}:{name}",
-                        placeholder="Choose",
+                        placeholder=f"Taken as {item.unit}",
                         **kept,
                     )
                     match = match.changed(unit=unit)

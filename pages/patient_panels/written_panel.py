@@ -65,9 +65,14 @@ def model_in_writing(model: ModelFile, points: Callable[[], None] | None = None)
         st.caption(
             f"{badges(model)}Neither holds a patient's row, extreme value or rare category.", width="stretch"
         )
-    views: dict[str, Callable[[], object]] = {"Terms": partial(_terms, model)} if model.knows_typical else {}
-    views["Formula"] = lambda: show(*equation_exhibits(model))
-    views["Worked example"] = lambda: show(worked_example(model))
+    if not model.knows_typical:
+        show(*equation_exhibits(model))
+        return
+    views: dict[str, Callable[[], object]] = {
+        "Terms": partial(_terms, model),
+        "Formula": lambda: show(*equation_exhibits(model)),
+        "Worked example": lambda: show(worked_example(model)),
+    }
     tabs(views | ({"Points chart": points} if points else {}), "written-tab")
 
 

@@ -197,6 +197,9 @@ def test_a_typed_cox_model_gives_the_risks_of_its_formula(command, export, tmp_p
     assert first["risk"] == pytest.approx(1 - 0.774**ratio)
     assert (zero["risk"], zero["curve"], blank["risk"]) == (None, None, None)
     assert "up to 5 years" in command("predict", path, export(frame), "--times", "6")
+    model = read_model_file(path)
+    assert "risk = 1 − 0.774 ^ exp(L1)" in equation_exhibits(model)[0].formula
+    assert all(0.1 < case.risk < 0.6 for case in model.checks)
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,13 @@ _FUNCTIONS = {"asinh": "asinh", "log": "ln", "log10": "log10", "log2": "log2", "
 
 
 def printed_form(model: ModelFile) -> AdditiveForm:
-    """With the fewest significant digits, from four, that leave the check cases' risks as they are shown."""
+    """With the fewest significant digits, from four, that leave the check cases' risks as they are shown.
+
+    A model that was typed in keeps seven, so that it can be compared with its source.
+    """
     rows = model.check_rows
     exact = model.form.risk(rows)
-    for digits in range(4, 12):
+    for digits in range(4 if model.knows_typical else 7, 12):
         form = type(model.form).model_validate(_rounded(model.form.model_dump(), digits))
         risks = form.risk(rows)
         if np.abs(risks - exact).max() < _NEGLIGIBLE and np.array_equal(risks.round(3), exact.round(3)):
@@ -89,7 +92,7 @@ def link_text(form: AdditiveForm) -> str:
     if not isinstance(form, HazardsForm):
         return "\n".join([*lines, "risk = 1 / (1 + exp(−L))", *map(_step_text, form.calibrations)])
     if len(named) == 1 and not form.predictors[0].by_interval:
-        return "\n".join([*lines, f"risk = 1 − {number(significant(baseline_survival(form), 7))} ^ exp(L1)"])
+        return "\n".join([*lines, f"risk = 1 − {number(significant(baseline_survival(form), 6))} ^ exp(L1)"])
     lines.append("Start with S = 1 and risk = 0. Then for each interval, up to the time wanted:")
     for at in range(1, len(form.causes) + 1):
         own = {symbol: each for symbol, (_, each) in named.items() if symbol[1:] == str(at)}

@@ -24,7 +24,7 @@ FORMAT, VERSION = "graftwise-model", 1
 MAX_BYTES = 20 * 2**20
 SAME_RISK = 1e-6
 SYNTHETIC = "Synthetic data: this model learnt from no real patient."
-_N_CHECKS, _BLANK_SHARE = 5, 0.2
+_N_CHECKS, _N_CANDIDATES, _CHECK_RISK, _BLANK_SHARE = 8, 200, 0.3, 0.2
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Limits = tuple[float | None, float | None]
@@ -185,13 +185,19 @@ class ModelFile(Data):
         return np.array([case.values for case in self.checks], float).reshape(-1, len(self.inputs))
 
     def with_checks(self) -> Self:
-        """With check cases drawn afresh from the usual ranges. All but the first have some blanks."""
+        """With check cases drawn afresh from the usual ranges. All but the first may have blanks.
+
+        A risk near 0 or 1 would hide a wrong coefficient, so those of middling risk are kept from many.
+        """
         rng = np.random.default_rng(0)
         rows = np.column_stack([_made_up(each, rng) for each in self.inputs])
         blank = rng.random(rows.shape) < _BLANK_SHARE
-        blank[0], blank[:, self.required] = False, False
+        blank[0::2], blank[:, self.required] = False, False
         rows[blank] = np.nan
-        cases = zip(np.where(blank, None, rows).tolist(), self.form.risk(rows).tolist(), strict=True)  # type: ignore[call-overload]
+        risks = self.form.risk(rows)
+        order = np.argsort(np.abs(np.log(risks.clip(1e-300) / _CHECK_RISK)), kind="stable")
+        kept = np.r_[order[order % 2 == 0][:1], order[order % 2 == 1][: _N_CHECKS - 1]]
+        cases = zip(np.where(blank, None, rows)[kept].tolist(), risks[kept].tolist(), strict=True)  # type: ignore[call-overload]
         return self.changed(checks=[CheckCase(values=values, risk=risk) for values, risk in cases])
 
     def curves(self, rows: Floats, times: list[float]) -> Floats:
@@ -261,6 +267,10 @@ def outside(values: Floats, limits: Limits) -> np.ndarray:
 
 def _made_up(item: ModelInput, rng: np.random.Generator) -> Floats:
     if item.levels:
-        return rng.integers(len(item.levels), size=_N_CHECKS).astype(float)
-    low, _, high = item.usual or (0.1, 0.5, 1)
-    return np.array([significant(low + share * (high - low), 3) for share in rng.random(_N_CHECKS)])
+        odds = np.array(item.shares or np.ones(len(item.levels))) + 0.1
+        return rng.choice(len(odds), _N_CANDIDATES, p=odds / odds.sum()).astype(float)
+    shares = rng.random(_N_CANDIDATES)
+    # A model that was typed in does not say what size its values are.
+    values = np.interp(shares, [0, 0.5, 1], item.usual) if item.usual else 10 ** (3 * shares - 1)
+    whole = item.usual and item.usual[2] - item.usual[0] >= 3 and not np.any(np.mod(item.usual, 1))
+    return values.round() if whole else np.array([significant(value, 3) for value in values])

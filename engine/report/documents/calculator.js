@@ -135,11 +135,13 @@ function showParts(row, entries) {
     const line = $("#parts").insertRow(), part = parts[at];
     line.insertCell().textContent = `${inputs[at].label}: ${entries[at].shown}`;
     line.insertCell().textContent = compared ? `× ${Math.exp(part).toFixed(2)}` : part.toFixed(2);
+    // With no typical patient to compare with, a long bar would pass for a cause of high risk.
+    if (!compared) continue;
     const width = 100 * Math.abs(part) / Math.max(Math.abs(parts[order[0]]), 0.5);
     Object.assign(add(line.insertCell(), "div", { className: "bar" }).style, { width: `${width}%`, background: COLOURS[+(part < 0)] });
   }
   $("#meaning").textContent = compared ? "How each value multiplies the odds of a patient who is otherwise typical."
-    : "What each value adds to the model's sum.";
+    : "What each value adds to the model's sum. A normal value can add much.";
 }
 
 function showCurves(row) {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engine.bedside.external import ExternalValidation, OutsideValidation
-from engine.bedside.portable.checking import RiskColumnCheck
+from engine.bedside.portable.checking import FileCheck, RiskColumnCheck
 from engine.catalogue.methods import Method
 from engine.exhibit import Exhibit
 from engine.figures.performance import calibration_plot, decision_curves
@@ -105,6 +105,14 @@ def published_risks(evidence: Evidence) -> list[Exhibit]:
 
 
 def shifts(checked: ExternalValidation, conversions: Sequence[str] = ()) -> Exhibit:
+    if isinstance(checked, FileCheck) and not checked.model.knows_typical:
+        used = [
+            {"Variable": shift.variable.label, "Now": shift.typical[1]}
+            | {"Missing": f"{shift.missing[1]:.0%}", "Note": shift.remark}
+            for shift in checked.shifts
+        ]
+        note = "Medians, or shares of those recorded. Compare them with the paper's, in case a unit differs."
+        return Exhibit("The values that it was given", note, used)
     rows = [
         {"Variable": shift.variable.label, "Before": shift.typical[0], "Now": shift.typical[1]}
         | {

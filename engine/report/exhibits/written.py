@@ -1,8 +1,9 @@
 """An additive model written down: its equation, terms, a worked example and its points chart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from engine.additive.form import AdditiveForm, HazardsForm, LinearPredictor, Term
+from engine.additive.form import HazardsForm, LinearPredictor, Term
+from engine.arrays import Floats
 from engine.bedside.portable.equation import link_text, named_predictors, number, printed_form, term_text
 from engine.bedside.portable.model_file import ModelFile, ModelInput
 from engine.bedside.portable.points import PointsChart
@@ -19,7 +20,7 @@ def equation_exhibits(model: ModelFile) -> list[Exhibit]:
     named = named_predictors(form)
     meanings = "; ".join(f"{symbol} is {meaning}" for symbol, (meaning, _) in named.items())
     note = f"The risk of {model.event}. {meanings}."
-    exhibits = [Exhibit(f"The equation of {model.method}", note, formula=link_text(form))]
+    exhibits = [Exhibit(f"The equation: {model.method}", note, formula=link_text(form))]
     for symbol, (_, predictor) in named.items():
         rows = [_term_row(term, model.inputs[term.column]) for term in predictor.terms]
         exhibits.append(Exhibit(f"The terms of {symbol}", _notation(predictor), rows or None))
@@ -29,7 +30,7 @@ def equation_exhibits(model: ModelFile) -> list[Exhibit]:
 
 
 def _term_row(term: Term, item: ModelInput) -> dict[str, str]:
-    blank = "no risk" if term.missing is None else number(term.missing)
+    blank = "no risk is given" if term.missing is None else number(term.missing)
     return {"Variable": item.title, "Adds": term_text(term, item), "If not measured": blank}
 
 
@@ -48,19 +49,26 @@ def _baseline(model: ModelFile, form: HazardsForm) -> Exhibit:
     for symbol, (_, each) in named_predictors(form).items():
         if each.by_interval:
             columns[f"Weight of {symbol}"] = each.by_interval
-    example = form.cumulative_incidence(model.check_rows[:1], form.times)[0, :, 0]
     rows = [
-        dict(zip(columns, map(number, cells), strict=True)) | {"The example's risk": f"{risk:.1%}"}
-        for *cells, risk in zip(*columns.values(), example, strict=True)
+        dict(zip(columns, map(number, cells), strict=True)) for cells in zip(*columns.values(), strict=True)
     ]
+    if model.knows_typical:
+        example = form.cumulative_incidence(model.check_rows[:1], form.times)[0, :, 0]
+        rows = [row | {"The example's risk": f"{risk:.1%}"} for row, risk in zip(rows, example, strict=True)]
     note = "The baseline hazard that accrues in each interval. Part of an interval takes that part of its hazards."
     return Exhibit("The baseline hazards", note, rows)
 
 
 def worked_example(model: ModelFile) -> Exhibit:
     """A made-up patient, by the printed coefficients."""
-    form: AdditiveForm = printed_form(model)
-    row, named = model.check_rows[:1], {symbol: each for symbol, (_, each) in named_predictors(form).items()}
+    sums = worked_sum(model, model.check_rows[:1])
+    return replace(sums, title="A worked example", note=f"A made-up patient. {sums.note}")
+
+
+def worked_sum(model: ModelFile, row: Floats) -> Exhibit:
+    """What each value in a table of one row adds."""
+    form = printed_form(model)
+    named = {symbol: each for symbol, (_, each) in named_predictors(form).items()}
     parts = {symbol: each.contributions(row)[0] for symbol, each in named.items()}
 
     def line(name: str, value: str, adds: dict[str, float]) -> dict[str, str]:
@@ -71,8 +79,8 @@ def worked_example(model: ModelFile) -> Exhibit:
     for at, item in enumerate(model.inputs):
         rows.append(line(item.label, item.spell(row[0, at]), {symbol: parts[symbol][at] for symbol in named}))
     rows.append(line("Total", "", {symbol: each.values(row)[0] for symbol, each in named.items()}))
-    note = f"A made-up patient. By the equation, their risk of {model.event} is {form.risk(row)[0]:.1%}."
-    return Exhibit("A worked example", note, rows, lead=len(rows) - 1)
+    note = f"By the equation, their risk of {model.event} is {form.risk(row)[0]:.1%}."
+    return Exhibit("The sum, line by line", note, rows, lead=len(rows) - 1)
 
 
 def term_exhibits(model: ModelFile, first: int = 0) -> list[Exhibit]:
