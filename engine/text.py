@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 from typing import SupportsIndex
 
 # After a single small letter, only after a word: "TimeToDeath" parts there, and "PaO2" and "eGFR" do not.
@@ -34,6 +35,17 @@ def name_rows(rows: Sequence[int], shown: int = 5) -> str:
 
 def quoted(text: str, longest: int = 40) -> str:
     return f'"{text}"' if len(text) <= longest else f'"{text[:longest]}…"'
+
+
+def number(value: float, digits: int = 4) -> str:
+    """To that many significant digits, with every whole digit, and never as "1.8e+06"."""
+    rounded = Decimal(f"{value:.0f}" if abs(value) >= 10**digits else f"{value:.{digits}g}")
+    # A year takes no comma.
+    return format(rounded, ",f" if abs(value) >= 10_000 else "f")
+
+
+def p_statement(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def p_value(p: float | None) -> str:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.errors import InputError
 from engine.text import counted
+from pages.editors.questions_panel import ask
 from pages.editors.variable_editor import computed_columns, variable_editor
 from pages.review_panels.audit_panel import show_audit
 from pages.review_panels.checks_panel import show_checks
@@ -70,10 +71,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
     size = st.container(width="content")
 
 with st.container():
-    doubts = [
-        *view.data.cautions,
-        *(f"{each.text} {each.meanwhile}" for each in view.data.questions if each.topic == "patient"),
-    ]
+    for question in view.data.questions:
+        if question.topic == "patient":
+            ask(study, question)
+    doubts = [*view.data.cautions]
     if open_ones := [each for each in view.data.questions if each.topic == "value"]:
         doubts.append(
             f"Data has {counted(len(open_ones), 'open question')} about values now treated as missing."

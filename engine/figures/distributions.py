@@ -150,6 +150,8 @@ def share_bars(groups: list[str], levels: list[str], counts: Floats, title: str)
             name=plain(clipped(level, 24)),
             marker_color=_SHADES[at % len(_SHADES)],
             hovertemplate="%{x:.0%}",
+            text=[f"{share:.0%}" if share >= 0.05 else "" for share in shares[:, at]],
+            textposition="inside",
         )
         for at, level in enumerate(levels)
     ]

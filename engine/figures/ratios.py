@@ -16,8 +16,11 @@ _TICKS = (
 )
 
 
-def ratio_forest(terms: list[TermRatios], measure: str, adjusted: bool) -> go.Figure:
-    """On a log scale. One very wide interval runs off the edge, so that it does not squash the rest."""
+def ratio_forest(terms: list[TermRatios], measure: str, adjusted: bool, figures: list[str]) -> go.Figure:
+    """On a log scale, with each term's `figures` at the right.
+
+    One very wide interval runs off the edge, so that it does not squash the rest.
+    """
     series = [("Crude", GREY if adjusted else BLUE, [each.crude for each in terms])]
     if adjusted:
         series.append(("Adjusted", BLUE, [each.adjusted for each in terms]))
@@ -50,6 +53,18 @@ def ratio_forest(terms: list[TermRatios], measure: str, adjusted: bool) -> go.Fi
         range=[np.log10(low) - margin, np.log10(high) + margin],
     )
     labels = rows_axis([plain(each.term.label, 44) for each in terms])
+    beside = {"x": 1, "xref": "paper", "xanchor": "left", "xshift": 10, "showarrow": False}
+    heading = {"text": f"<b>{series[-1][0]}</b>", "y": 1, "yref": "paper", "yanchor": "bottom"}
     return figure(
-        traces, 110 + 40 * len(terms), xaxis=across, yaxis=labels, shapes=[rule(1)], showlegend=adjusted
+        traces,
+        120 + 40 * len(terms),
+        xaxis=across,
+        yaxis=labels,
+        shapes=[rule(1)],
+        showlegend=adjusted,
+        annotations=[
+            beside | heading,
+            *(beside | {"text": text, "y": row} for row, text in enumerate(figures)),
+        ],
+        margin={"l": 10, "r": 25 + 8 * max(map(len, figures)), "t": 30, "b": 10},
     )

@@ -9,7 +9,7 @@ from engine.arrays import Floats
 from engine.figures.style import FONT_SIZE, axis, band, clipped, figure, line_style, plain
 from engine.review.time_scale import TimeScale
 
-_PLOT_HEIGHT, _AXIS_HEIGHT, _ROW_HEIGHT = 270, 50, 20
+_PLOT_HEIGHT, _AXIS_HEIGHT, _ROW_HEIGHT = 250, 72, 20
 _LONGEST_NAME = 24
 # More bands than this hide each other, and the table has every interval.
 _MOST_BANDS = 4
@@ -17,7 +17,8 @@ _MOST_BANDS = 4
 
 def time_axis(scale: TimeScale) -> dict[str, Any]:
     """An axis for times in the follow-up's own unit, labelled in the scale's."""
-    return axis(scale.unit.capitalize(), tickvals=scale.ticks.tolist(), ticktext=scale.labels)
+    drawn = axis(scale.unit.capitalize(), tickvals=scale.ticks.tolist(), ticktext=scale.labels)
+    return drawn | {"title": drawn["title"] | {"standoff": 4}}
 
 
 def curves_over_numbers_at_risk(

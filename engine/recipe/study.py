@@ -14,6 +14,7 @@ from engine.recipe.cohort import CohortRecipe
 from engine.recipe.markers import MarkerQuestion
 from engine.recipe.sources import Source
 from engine.recipe.views import Pin
+from engine.text import number
 
 Preset = Literal["quick", "full"]
 Direction = Literal["high", "low", "both"]
@@ -174,10 +175,10 @@ def plainly(error: InputError | ValidationError) -> str:
     for fault in error.errors():
         where = ".".join(map(str, fault["loc"]))
         template = _REASONS.get(fault["type"])
-        reason = (
-            template.format(**fault.get("ctx", {}))
-            if template
-            else fault["msg"].removeprefix("Value error, ")
-        )
+        limits = {
+            name: number(limit) if isinstance(limit, float) else limit
+            for name, limit in fault.get("ctx", {}).items()
+        }
+        reason = template.format(**limits) if template else fault["msg"].removeprefix("Value error, ")
         faults.append(f"{where}: {reason}." if where else f"{reason[0].upper()}{reason[1:]}.")
     return " ".join(dict.fromkeys(faults))

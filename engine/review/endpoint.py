@@ -65,19 +65,21 @@ class Endpoint:
             self, time=np.minimum(self.time, end), cause=np.where(self.time > end, CENSORED, self.cause)
         )
 
+    @property
+    def echoes(self) -> bool:
+        """Whether a patient's rows only repeat one outcome, as the visits of one follow-up do."""
+        told = pd.DataFrame({"patient": self.patients, "cause": self.cause, "time": self.time})
+        return bool((told.duplicated() == told.patient.duplicated()).all())
+
     def first_rows(self) -> Endpoint:
         first = ~pd.Series(self.patients).duplicated().to_numpy()
         if first.all():
             return self
         left_out = counted(np.count_nonzero(~first), "row")
-        return self.take(first).noting(
-            f"Each patient counts once, by their first row, which leaves out {left_out}."
-        )
+        return self.take(first).noting(f"Only each patient's first row is used, which leaves out {left_out}.")
 
     def without_echoes(self) -> Endpoint:
-        """First rows only, if a patient's rows only repeat one outcome, as the visits of one follow-up do."""
-        told = pd.DataFrame({"patient": self.patients, "cause": self.cause, "time": self.time})
-        return self.first_rows() if (told.duplicated() == told.patient.duplicated()).all() else self
+        return self.first_rows() if self.echoes else self
 
 
 def endpoint_of(data: Reviewed, outcome: Outcome | None = None) -> Endpoint:

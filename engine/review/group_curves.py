@@ -44,7 +44,7 @@ def group_curves(
     endpoint: Endpoint, groups: pd.Categorical | None, until: float | None = None
 ) -> GroupCurves:
     """`groups` covers the whole table. The median follow-up is of all the follow-up, past `until` too."""
-    endpoint = endpoint.first_rows()
+    endpoint, paired = _independent_rows(endpoint, groups)
     if groups is None:
         names, codes = [EVERYONE], np.zeros(len(endpoint.rows), np.intp)
     else:
@@ -61,5 +61,28 @@ def group_curves(
     curves = {
         names[code]: aalen_johansen(time[codes == code], cause[codes == code]) for code in np.unique(codes)
     }
-    test = (gray_test if (cause > EVENT).any() else log_rank)(time, cause, codes) if len(curves) > 1 else None
+    compare = gray_test if (cause > EVENT).any() else log_rank
+    test = compare(time, cause, codes) if len(curves) > 1 and not paired else None
     return GroupCurves(endpoint, curves, test, followed, time_scale(time.max(), endpoint.unit))
+
+
+def _independent_rows(endpoint: Endpoint, groups: pd.Categorical | None) -> tuple[Endpoint, bool]:
+    """Each patient's first row, and whether it had to be their first in each group.
+
+    It must where a group is mostly of later rows with outcomes of their own, such as second grafts or other eyes.
+    """
+    first = endpoint.first_rows()
+    if groups is None or first is endpoint or endpoint.echoes:
+        return first, False
+    codes = groups.codes[endpoint.rows] + 1
+    own = ~pd.DataFrame({"patient": endpoint.patients, "group": codes}).duplicated().to_numpy()
+    members = np.bincount(codes[own])
+    if (2 * np.bincount(groups.codes[first.rows] + 1, minlength=len(members)) > members)[1:][
+        members[1:] > 0
+    ].all():
+        return first, False
+    note = (
+        "Patients are in more than one group, by their first row in each, so there is no test. "
+        "Hazard ratios allow for this."
+    )
+    return endpoint.take(own).noting(note), True

@@ -26,28 +26,29 @@ def questions_panel(study: Study, questions: Sequence[Question]) -> None:
         st.markdown(
             f":material/help: **{counted(len(questions), 'question')} that only you can answer.** "
             + (
-                "The study waits for these."
+                "Answer before you run."
                 if waits
-                else "You can run meanwhile; the results will say what is open."
+                else "You can run first; the results will list what is unanswered."
             )
         )
         if any(question.topic == "status" for question in questions):
             st.caption(STATUSES)
         for at, question in enumerate(questions[:_FIRST]):
-            _ask(study, question, at)
+            ask(study, question, at)
         if rest := questions[_FIRST:]:
             more = st.expander(f"{len(rest)} more", key="more-questions", on_change="rerun")
             if more.open:
                 with more:
                     for at, question in enumerate(rest, _FIRST):
-                        _ask(study, question, at)
+                        ask(study, question, at)
         later = [each.answers["Known only later"] for each in questions if "Known only later" in each.answers]
         if len(later) > 2:
             changes = [change for answer in later for change in answer]
-            _button(study, f"All {len(later)} doubted columns are known only later", changes, "all-later")
+            _button(study, f"All {len(later)} columns in question are known only later", changes, "all-later")
 
 
-def _ask(study: Study, question: Question, at: int) -> None:
+def ask(study: Study, question: Question, at: int = 0) -> None:
+    """One question, beside a button for each answer."""
     text, buttons = st.columns([4, 3], vertical_alignment="center")
     text.markdown(
         f"{literal(question.text)} :gray[{literal(question.meanwhile)}]"

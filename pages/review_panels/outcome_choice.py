@@ -94,7 +94,10 @@ def _column(
         label,
         options,
         options.index(first) if first in options else 0 if optional else None,
-        lambda name: view.data.label(name) if name else "None (odds ratios)",
+        lambda name: view.data.label(name) if name else "None",
+        help="With a follow-up time you get hazard ratios, and without one odds ratios."
+        if optional
+        else None,
         placeholder="Choose",
         width=_WIDTH,
         **view.kept(f"{label}:{first}:{optional}"),
@@ -123,7 +126,7 @@ def _unit(view: View, time: str) -> TimeUnit:
         return "days"
     units = list(DAYS_IN)
     stated = stated_unit(view.data.assembly.columns[time])
-    return stated or st.selectbox("In", units, units.index("days"), width=105, **view.kept(f"unit:{time}"))
+    return stated or st.selectbox("Unit", units, units.index("days"), width=105, **view.kept(f"unit:{time}"))
 
 
 def _censored(view: View, column: str, others: list[str]) -> list[str]:

@@ -72,15 +72,20 @@ def show_ratios(view: View) -> None:
     boxes, options = _controls()
     with boxes:
         outcome = chosen_outcome(view, False, options)
-        columns = [name for name in explanatory_columns(data, outcome) if data.kind(name) != "date"]
-        names = st.multiselect(
-            "Variables", columns, format_func=data.label, placeholder="Choose", **view.kept("ratio-variables")
-        )
-        with options:
-            choices = _references_and_amounts(view, names)
-            until = _until(view, outcome) if outcome.time else None
+    names = st.multiselect(
+        "Variables",
+        [name for name in explanatory_columns(data, outcome) if data.kind(name) != "date"],
+        format_func=data.label,
+        placeholder="Choose the variables",
+        label_visibility="collapsed",
+        wrap=True,
+        **view.kept("ratio-variables"),
+    )
+    with options:
+        choices = _references_and_amounts(view, names)
+        until = _until(view, outcome) if outcome.time else None
     if not names:
-        raise InputError("Choose the variables. Each gets its ratio alone, and adjusted for the others.")
+        raise InputError("Each variable that you choose gets a crude ratio, and one adjusted for the others.")
     _show(view, RatiosView(outcome=unless_the_studys(view, outcome), variables=names, until=until, **choices))
 
 
@@ -92,7 +97,7 @@ def _until(view: View, outcome: Outcome) -> float | None:
             value=None,
             step=1.0,
             format="%g",
-            placeholder="Its end",
+            placeholder="No limit",
             **view.kept(f"until:{outcome.time}"),
         )
         or None
@@ -112,7 +117,7 @@ def _references_and_amounts(view: View, names: list[str]) -> dict[str, Any]:
                 value=None,
                 step=1.0,
                 format="%g",
-                placeholder="A round amount",
+                placeholder="Automatic",
                 **view.kept(f"per:{name}"),
             )
             continue

@@ -8,6 +8,7 @@ import streamlit as st
 
 from engine.exhibit import Exhibit
 from engine.report.documents.workbook import workbook
+from engine.text import number
 from pages.widgets.saving import footer
 from pages.widgets.text import literal
 
@@ -30,10 +31,11 @@ def table(
         for name in lines[0]
         if all(isinstance(row[name], float) and not abs(row[name]) > 1 for row in lines)
     }
-    shown = [{literal(name): _cell(value, name in shares) for name, value in row.items()} for row in lines]
+    shown = [{_head(name): _cell(value, name in shares) for name, value in row.items()} for row in lines]
     if bold is not None:
         shown[bold] = {name: f"**{cell}**" for name, cell in shown[bold].items()}
-    height = 460 if len(shown) > 16 else "content"
+    # A page of a longer table is shown whole: a box that scrolls gives no sign of the rows below.
+    height = 460 if len(shown) > 16 and not whole else "content"
     st.table(pd.DataFrame(shown), border="horizontal", hide_index=True, alt=alt, height=height)  # type: ignore[arg-type]
     table_footer(whole or (lambda: Exhibit(alt, note, lines)), note)
 
@@ -57,8 +59,14 @@ def grid_width(texts: Iterable[str], most: int = 420) -> int:
     return min(most, 28 + 9 * max(map(len, texts), default=0))
 
 
+def _head(name: str) -> str:
+    """A group's size stays on one line."""
+    return literal(name.replace(", n = ", ", n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"))
+
+
 def _cell(value: Any, share: bool) -> str:
     if isinstance(value, float):
-        spec = ",.0f" if abs(value) >= 999.5 else ".3f" if share and not 0 < abs(value) < 0.001 else ".3g"
-        return "" if pd.isna(value) else format(value, spec)
+        if pd.isna(value):
+            return ""
+        return f"{value:.3f}" if share and not 0 < abs(value) < 0.001 else number(value, 3)
     return "" if value is None else f"{value:,}" if isinstance(value, int) else literal(str(value))

@@ -37,7 +37,7 @@ def study(patients):
 
 @pytest.fixture
 def data(visit, server):
-    def opened(study, shown="risk of Result = Died"):
+    def opened(study, shown="risk of death"):
         clinician = visit(f"{server.url}/data?study={study.id}", height=720)
         clinician.sees(shown)
         clinician.settle()
@@ -106,7 +106,7 @@ def test_a_newer_export_is_previewed_and_a_column_that_it_lacks_is_mended(
     assert study.recipe == before
     clinician.click("Replace it")
     clinician.choose("In place of Marker A", "Marker Z")
-    clinician.sees("risk of Result = Died")
+    clinician.sees("risk of death")
     assert study.recipe.exclude == ("Marker Z",)
 
 
@@ -157,7 +157,7 @@ def test_a_study_is_renamed_purged_and_duplicated_and_a_double_click_makes_one(s
     assert [file.name for file in holdings.held_files(study)] == ["march.csv"]
     clinician.page.keyboard.press("Escape")
     more("Duplicate")
-    clinician.sees("risk of Result = Died")
+    clinician.sees("risk of death")
 
     clinician.go_to("Studies")
     clinician.page.get_by_role("button", name="Start a study").dblclick(delay=15)

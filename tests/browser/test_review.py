@@ -33,6 +33,6 @@ def test_an_odd_point_leads_to_its_row_and_the_correction_to_a_new_variable(clin
     clinician.enter("Search", "41.5", "textbox")
     clinician.sees("1 row.")
     clinician.click("Save")
-    with open(clinician.download("As an Excel workbook"), "rb") as saved:
+    with clinician.download("As an Excel workbook").open("rb") as saved:
         head, row = list(openpyxl.load_workbook(saved).active.values)[3:]
     assert dict(zip(head, row, strict=True))["Marker / Age"] == float(f"{41.5 / table['Age'][2]:.15g}")

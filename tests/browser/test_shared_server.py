@@ -123,7 +123,7 @@ def test_a_study_reaches_only_those_it_is_shared_with_and_only_as_far_as_it_is_s
     expect(nurse.page.get_by_role("option")).to_have_text([re.compile(f"^Admission model, from {OWNER}")])
 
     # The owner's change arrives while the editor's screen still shows the study as it was.
-    at(editor, link, "risk of Result = Died")
+    at(editor, link, "risk of death")
     study.edit(lambda recipe: recipe.changed(outcome=recipe.outcome.changed(event="Survived")))
     editor.choose("Outcome", "Admission")
     editor.sees("Your change was not saved")
@@ -133,7 +133,7 @@ def test_a_study_reaches_only_those_it_is_shared_with_and_only_as_far_as_it_is_s
     assert (study.recipe.outcome.event, study.recipe.seed) == ("Died", 1)
     editor.page.get_by_role("button", name="Run").click()
     editor.sees("Is it better than what you use")
-    at(editor, link, "risk of Result = Died")
+    at(editor, link, "risk of death")
 
     # Bedside use takes the place of editing, on a screen that is open too.
     give(owner, EDITOR, "Admission model")

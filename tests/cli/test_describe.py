@@ -71,7 +71,7 @@ def test_a_recipe_gives_the_same_figures_over_the_whole_follow_up(describe, tmp_
 
 
 def test_with_no_time_it_gives_odds_ratios_and_with_no_outcome_table_one(describe):
-    assert "Odds ratios for Status = Failed" in describe(*TIMED[:4], "--variables", "Marker")
+    assert 'Odds ratios for "Failed"' in describe(*TIMED[:4], "--variables", "Marker")
     found = describe("--by", "Group", "--json")
     assert [group["patients"] for group in found["groups"]] == np.bincount(followed().group).tolist()
     assert found["p"] is None

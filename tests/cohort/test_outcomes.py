@@ -177,3 +177,19 @@ def test_each_competing_event_keeps_its_own_cause_past_the_horizon():
     assert outcomes.known.tolist() == [True, True, False, True] * 25 + [True] * 100
     # Nobody in the first half stands for its censored, and nobody in the second is censored.
     assert outcomes.reweighted(np.repeat([0, 1], 100)).weights.tolist() == [0] * 100 + [1] * 100
+
+
+@pytest.mark.parametrize(
+    ("column", "event", "said"),
+    [
+        ("Result", "Died", "death"),
+        ("Result", "Well", '"Well"'),
+        ("Graft", "Dead", '"Dead" (Graft)'),
+        ("Thrombosis", "Yes", "Thrombosis"),
+        ("Survived", "No", "Survived = No"),
+        ("status", "2", "status = 2"),
+    ],
+)
+def test_the_event_is_put_in_words_only_where_its_meaning_is_plain(column, event, said):
+    frame = pd.DataFrame({"x": np.arange(60) % 7, column: [event, "0"] * 30})
+    assert built(frame, outcome={"column": column, "event": event}).metadata.event_label == said

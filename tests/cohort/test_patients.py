@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.cohort.exports import OTHER, built
+from engine.cohort.questions import answered
+from tests.cohort.exports import OTHER, built, recipe_of
 
 
 @pytest.mark.parametrize("respell", [str, str.lower])
@@ -54,3 +55,13 @@ def test_linking_a_table_by_stay_does_not_split_a_patient(patients, person):
         == built(stays, source=source).groups.tolist()
         == [row // 2 for row in range(200)]
     )
+
+
+def test_an_identifier_of_matched_sets_is_asked_about_and_one_answer_parts_them(patients):
+    frame = patients.assign(**{"case.id": np.arange(200) // 4 + 500})
+    meanwhile = built(frame).metadata
+    (question,) = (each for each in meanwhile.questions if each.topic == "patient")
+    assert meanwhile.patients == 50
+    for answer, count in (("Different patients", 200), ("One patient", 50)):
+        settled = built(frame, patient=answered(recipe_of(), question.answers[answer]).patient).metadata
+        assert (settled.patients, settled.questions) == (count, ())

@@ -131,7 +131,7 @@ def test_the_horizon_has_a_unit_of_its_own(waiting_list):
     outcome = BY_A_YEAR | {"competing": ["Transplanted"], "horizon": 1}
     expected = ((waiting_list["y"] == "Died") & (waiting_list["t"] <= 365.25)).sum()
     cohort = built(waiting_list, outcome=outcome | {"horizon_unit": "years"}).metadata
-    assert (cohort.events, cohort.event_label) == (expected, "y = Died within 1 year")
+    assert (cohort.events, cohort.event_label) == (expected, "death within 1 year")
     with pytest.raises(UnansweredError, match="does not seem to be in years") as raised:
         built(waiting_list, outcome=outcome | {"unit": "years"})
     cohort = answering(raised.value.questions[0], "Days", waiting_list, outcome=outcome | {"unit": "years"})

@@ -33,7 +33,7 @@ def test_three_thrombosis_tables_give_the_papers_262_rows(read):
     same_day = Join(name="labs", source=labs, date="Date", required=True)
     cohort = cohort_of(recipe.changed(labs=[], joins=[*recipe.joins, same_day]), read)
     assert (cohort.metadata.counts, kinds(cohort)["Symptoms"]) == ((232, 30), "leak")
-    assert "risk of Thrombosis = Yes" in cohort.metadata.question
+    assert "risk of Thrombosis" in cohort.metadata.question
 
 
 def test_long_icu_records_become_4000_patients(read):

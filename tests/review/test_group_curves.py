@@ -25,9 +25,9 @@ def lines(exhibit):
 
 def test_a_competing_event_gives_incidence_and_grays_test_and_otherwise_survival_and_log_rank():
     chart, table = curve_exhibits(group_curves(endpoint(TIME, CAUSE), None), None, (10, 500))
-    assert (chart.title, table.rows[0]["At 10 days"][:3]) == ("Cumulative incidence of death", "41%")
+    assert chart.title == "Cumulative incidence of death. At 10 days: 41%"
     chart, table = curve_exhibits(group_curves(endpoint(TIME, 1 * (CAUSE == 1)), None), None, (10, 500))
-    assert (chart.title, table.rows[0]["At 10 days"]) == ("Survival free of death", "55% (48 to 62)")
+    assert (chart.title, table.rows[0]["At 10 days"]) == ("Survival. At 10 days: 55%", "55% (48 to 62)")
     assert table.rows[0]["At 500 days"] == ""
     groups = pd.Categorical(GROUP)
     assert group_curves(endpoint(TIME, CAUSE), groups).test.statistic == pytest.approx(8.99427142)
@@ -46,6 +46,17 @@ def test_each_patient_counts_once_and_those_with_no_group_are_counted():
     found = group_curves(endpoint(np.tile(TIME, 2), np.tile(CAUSE, 2), np.arange(480) % 240), groups)
     assert [curve.at_risk[0] for curve in found.curves.values()] == np.bincount(GROUP)[1:].tolist()
     assert f"Left out {np.sum(GROUP == 0)} patients with no group." in found.endpoint.notes
+
+
+def test_paired_organs_give_a_curve_each_and_no_test_but_visits_never_regroup_a_patient():
+    patients, sides = np.arange(240) // 2, pd.Categorical(np.tile(["Left", "Right"], 120))
+    found = group_curves(endpoint(TIME, CAUSE, patients), sides)
+    assert [curve.events.sum() for curve in found.curves.values()] == [
+        np.sum(CAUSE[at::2] == 1) for at in (0, 1)
+    ]
+    assert found.test is None
+    visits = group_curves(endpoint(TIME[patients], CAUSE[patients], patients), sides)
+    assert list(visits.curves) == ["Left"]
 
 
 @given(st.lists(st.integers(0, 400), max_size=40))

@@ -23,6 +23,11 @@ from engine.text import amount, counted, listed, name_rows, words
 MAX_CLASSES = 12
 
 _YES = {"1": "0", "yes": "no", "y": "n", "true": "false", "t": "f"}
+_SAYS_NOTHING = re.compile(r"((vital|patient|final) )?(result|outcome|status|event|class|label|target|y)")
+_AS_NOUN = {
+    **dict.fromkeys(("died", "dead", "death", "deceased"), "death"),
+    **dict.fromkeys(("survived", "alive", "lived"), "survival"),
+}
 # Under such a name, "yes" may well be the good outcome.
 _YES_MAY_BE_GOOD = re.compile(
     r"\b(alive|living|surviv(e[sd]?|ors?|al(?! status))|cnsr|cens|censor\w*|functioning)\b"
@@ -98,9 +103,7 @@ def code_outcomes(assembly: Assembly, outcome: Outcome, eligible: Mask) -> Outco
         )
     event = _event_among(classes, outcome)
     title = assembly.columns[str(column.name)].label
-    label = outcome.label or (
-        event if outcome.groups and level_key(event) not in _YES else f"{title} = {event}"
-    )
+    label = outcome.label or _event_in_words(title, event, bool(outcome.groups))
     if outcome.time:
         return _by_horizon(assembly, outcome, pd.Series(values), eligible, event, label)
     if len(classes) == 2:
@@ -109,6 +112,20 @@ def code_outcomes(assembly: Assembly, outcome: Outcome, eligible: Mask) -> Outco
     return OutcomeCoding(
         Outcomes(codes, np.ones(len(codes))), tuple(classes), classes.index(event), event, label
     )
+
+
+def _event_in_words(title: str, event: str, grouped: bool) -> str:
+    """What follows "risk of". A code or a "No" keeps its column, since only the user knows what it means."""
+    key = level_key(event)
+    if key in ("yes", "y", "true"):
+        return f"{title} = {event}" if _SAYS_NOTHING.fullmatch(words(title)) else title
+    if key in (*_YES, *_YES.values()) or not (grouped or any(map(str.isalpha, event))):
+        return f"{title} = {event}"
+    if grouped:
+        return event
+    if _SAYS_NOTHING.fullmatch(words(title)):
+        return _AS_NOUN.get(key, f'"{event}"')
+    return f'"{event}" ({title})'
 
 
 def unrecorded(assembly: Assembly, outcome: Outcome, outcomes: Outcomes, eligible: Mask) -> list[str]:

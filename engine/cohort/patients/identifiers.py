@@ -63,7 +63,7 @@ def identities(recipe: CohortRecipe, assembly: Assembly, outcome: str, ignored: 
             question = Question(
                 topic="patient",
                 columns=key,
-                text=f"Are rows with the same {listed(key)} one patient's? They also agree in "
+                text=f"Are rows with the same {listed(key)} the same patient? They also agree in "
                 f"{listed(found.evidence, 3)}.",
                 meanwhile=f"Until then the {len(codes):,} rows count as {merged:,} patients.",
                 answers={
@@ -74,7 +74,28 @@ def identities(recipe: CohortRecipe, assembly: Assembly, outcome: str, ignored: 
             )
     if key:
         codes = _connected(len(codes), [codes, key_codes(frame[key])])
+    if recipe.same_patient is None and not recipe.patient:
+        question = question or _rival_identifiers(frame, identifiers, codes)
     return Identities(codes, identifiers, key, question)
+
+
+def _rival_identifiers(frame: pd.DataFrame, identifiers: list[str], codes: Codes) -> Question | None:
+    """Beside an identifier that never repeats, one that does may number patients, or only matched sets."""
+    repeating = [name for name in identifiers if frame[name].dropna().duplicated().any()]
+    unique = [name for name in identifiers if name not in repeating]
+    if not repeating or not unique or any(_PERSON.search(words(name)) for name in repeating):
+        return None
+    return Question(
+        topic="patient",
+        columns=repeating,
+        text=f'Are rows with the same "{repeating[0]}" the same patient? Each row has its own "{unique[0]}".',
+        meanwhile=f"Until then the {len(codes):,} rows count as {codes.max() + 1:,} patients.",
+        answers={
+            "One patient": [setting("patient", to=repeating[0])],
+            "Different patients": [setting("patient", to=unique[0])],
+        },
+        option="Name the patient's column with --id.",
+    )
 
 
 def code_column(found: Identities, assembly: Assembly) -> str | None:

@@ -18,7 +18,7 @@ from engine.review.tallies import Grouping, Tally
 from engine.text import p_value
 
 NOT_RECORDED = "Not recorded"
-NO_TESTS = "Patients have several rows, so there are no tests: their p-values would be too small."
+NO_TESTS = "No p-values, since patients have several rows. Filter can keep each patient's first row."
 
 
 def table_one_exhibit(data: Reviewed, view: TableOneView, smallest: int = 0) -> Exhibit:
@@ -87,9 +87,7 @@ def grouped_table(
         if smallest:
             summary = _discreet(summary, tally, grouping, smallest)
         evidence = (
-            {"Difference": "" if summary.difference is None else f"{summary.difference:.2f}"}
-            if compared
-            else {}
+            {"SMD": "" if summary.difference is None else f"{summary.difference:.2f}"} if compared else {}
         )
         if compared and not grouping.repeated:
             evidence |= {"p": p_value(summary.p), "Test": summary.test}
@@ -101,7 +99,7 @@ def grouped_table(
     notes = [f"{'Mean (SD)' if means else 'Median (quartiles)'}, or count (% of those recorded)."]
     if compared:
         widest = ", between the two groups that differ most" if grouping.compared > 2 else ""
-        notes.append(f"Difference is standardised{widest}: above 0.2 is worth a look.")
+        notes.append(f"SMD is the standardised mean difference{widest}: above 0.2 is worth a look.")
         notes.append(
             NO_TESTS if grouping.repeated else "Among many variables, 1 in 20 has p below 0.05 by chance."
         )

@@ -14,11 +14,12 @@ from engine.review.group_curves import GroupCurves
 from engine.review.reviewed import Reviewed
 from engine.review.time_scale import TimeScale, time_scale
 from engine.statistics.incidence import Incidence
-from engine.text import amount, listed, p_value
+from engine.text import amount, listed, p_statement
 
 # Steps smaller than this share of a curve's height are under a pixel, so they are drawn together.
 _FINEST_STEP = 1 / 500
 _POOLED_TIMES = 61
+_MOST_QUOTED = 4
 
 
 def incidence_exhibits(data: Reviewed, view: IncidenceView, smallest: int = 0) -> list[Exhibit]:
@@ -41,8 +42,7 @@ def curve_exhibits(
     """
     scale, quoted = found.scale, found.quoted_times(times)
     groups = {name: curve for name, curve in found.curves.items() if curve.at_risk[0] >= smallest}
-    what = "Cumulative incidence of" if found.competes else "Survival free of"
-    title = f"{what} {found.endpoint.label}" + (f", by {grouping}" if grouping else "")
+    title = _subject(found) + (f", by {grouping}" if grouping else "")
     if not groups:
         return [Exhibit(title, "Too few patients to show.")]
     lines, rows = {}, []
@@ -56,12 +56,44 @@ def curve_exhibits(
         name: [masked_count(int(count), smallest) for count in curve.number_at_risk(scale.ticks)]
         for name, curve in groups.items()
     }
-    axis = "Have had the event" if found.competes else "Free of the event"
+    axis = "Cumulative incidence" if found.competes else "Event-free"
     chart = curves_over_numbers_at_risk(lines, at_risk, scale, axis, stepped=not smallest)
     return [
-        Exhibit(title, f"{scope} {_method(found, smallest)}".strip(), figure=chart, half=False),
+        Exhibit(
+            title + _finding(found, quoted, rows),
+            f"{scope} {_method(found, smallest)}".strip(),
+            figure=chart,
+            half=False,
+        ),
         Exhibit(f"{title}, at set times", f"{scope} {_reading(found, rows, len(groups))}".strip(), rows),
     ]
+
+
+def _subject(found: GroupCurves) -> str:
+    label = found.endpoint.label
+    if found.competes:
+        return f"Cumulative incidence of {label}"
+    return "Survival" if label.lower() == "death" else f"Survival free of {label}"
+
+
+def _finding(found: GroupCurves, quoted: Floats, rows: Rows) -> str:
+    """The table's figures at the last time that every group has one, and a tenth of patients remain."""
+    at_risk = sum(curve.number_at_risk(quoted) for curve in found.curves.values())
+    whole = [
+        (found.scale.spell(time), bool(remaining))
+        for time, remaining in zip(quoted, np.asarray(at_risk) >= len(found.endpoint.rows) / 10, strict=True)
+        if all("%" in row[f"At {found.scale.spell(time)}"] for row in rows)
+    ]
+    if not whole:
+        return ""
+    when = next((time for time, remaining in reversed(whole) if remaining), whole[0][0])
+    shares = {row["Group"]: row[f"At {when}"].partition("%")[0] for row in rows}
+    said = [f"{shares[name]}% in {name}" for name in sorted(shares, key=lambda name: float(shares[name]))]
+    if len(said) == 1:
+        return f". At {when}: {shares[rows[0]['Group']]}%"
+    return f". At {when}: " + (
+        ", ".join(said) if len(said) <= _MOST_QUOTED else f"from {said[0]} to {said[-1]}"
+    )
 
 
 def _as_shown(found: GroupCurves, incidence: Floats) -> Floats:
@@ -93,9 +125,10 @@ def _row(
         "Patients": f"{patients:,}",
         "Events": HIDDEN if 0 < patients - events < smallest else masked_count(events, smallest),
     }
+    # A rare event needs a decimal, or 0.4% would read as none. The whole table then has one.
+    shares = np.array([each.at(quoted)[0] for each in found.curves.values()])
+    digits = int(np.any((shares > 0) & (shares < 1) & (np.abs(shares - 0.5) > 0.4)))
     for time, (value, low, high) in zip(quoted, 100 * _as_shown(found, curve.at(quoted)).T, strict=True):
-        # A rare event needs a decimal, or 0.4% would read as none.
-        digits = 1 if 0 < min(value, 100 - value) < 10 else 0
         cell = f"{value:.{digits}f}% ({low:.{digits}f} to {high:.{digits}f})"
         shown = allowed is None or time in allowed
         row[f"At {found.scale.spell(time)}"] = "" if np.isnan(value) else cell if shown else HIDDEN
@@ -115,7 +148,7 @@ def _length(time: float, scale: TimeScale, shortest: float) -> str:
 
 def _summary(found: GroupCurves) -> str:
     """The test and the median follow-up, as sentences."""
-    test = f"{found.test_name}: p {p_value(found.test.p)}. " if found.test else ""
+    test = f"{found.test_name}: {p_statement(found.test.p)}. " if found.test else ""
     if found.median_follow_up is None:
         return f"{test}Too few were censored to give a median follow-up."
     followed = found.median_follow_up
@@ -126,7 +159,7 @@ def _summary(found: GroupCurves) -> str:
 def _method(found: GroupCurves, smallest: int) -> str:
     method = "Kaplan-Meier curves."
     if found.competes:
-        method = f"Aalen-Johansen curves, with {listed(found.endpoint.competing)} competing."
+        method = f"Aalen-Johansen curves. Competing events: {listed(found.endpoint.competing)}."
     pooled = f"Lines join times at least {smallest} events apart, so that no one patient shows."
     notes = (without_small_counts(note, smallest) for note in found.endpoint.notes)
     return " ".join([_summary(found), method, *([pooled] if smallest else []), *notes])
@@ -135,7 +168,7 @@ def _method(found: GroupCurves, smallest: int) -> str:
 def _reading(found: GroupCurves, rows: Rows, shown: int) -> str:
     cells = [cell for row in rows for cell in row.values()]
     notes = {
-        "With 95% intervals.": True,
+        "95% confidence intervals are in brackets.": True,
         "A blank is past that group's follow-up.": "" in cells,
         "A hidden cell rests on very few patients or events.": HIDDEN in cells,
         "Groups of very few patients are not shown.": shown < len(found.curves),

@@ -9,7 +9,7 @@ from engine.review.analyses import ratios_for
 from engine.review.ratios import Ratio, Ratios
 from engine.review.reviewed import Reviewed
 from engine.review.terms import Term
-from engine.text import amount, counted, p_value
+from engine.text import amount, counted, number, p_value
 
 DESCRIBES = "These ratios describe associations in these patients, and do not show what causes the outcome."
 
@@ -52,8 +52,9 @@ def regression_exhibits(found: Ratios, smallest: int = 0, caveat: str = DESCRIBE
         method.append("Values held by very few patients are not shown.")
     higher = "higher odds" if found.endpoint.time is None else "a higher hazard"
     reading = " ".join([f"Right of 1 means {higher}.", caveat, *found.cautions])
+    figures = [row["Adjusted" if adjusted else "Crude"] for row in rows]
     return [
-        Exhibit(title, reading, figure=ratio_forest(terms, found.measure, adjusted), half=False),
+        Exhibit(title, reading, figure=ratio_forest(terms, found.measure, adjusted, figures), half=False),
         Exhibit(f"{title}, with 95% intervals", without_small_counts(" ".join(method), smallest), rows),
     ]
 
@@ -64,9 +65,10 @@ def spelt_ratio(ratio: Ratio | None) -> str:
         return "no estimate"
     digits = 3 if any(abs(limit - 1) < 0.005 for limit in (ratio.low, ratio.high)) else 2
     value, low, high = (
-        f"{each:.{digits}f}" if 0.1 <= each < 10 else f"{each:.3g}" if each >= 10 else f"{each:.2g}"
+        f"{each:.{digits}f}" if 0.1 <= each < 10 else number(each, 3 if each >= 10 else 2)
         for each in ratio[:3]
     )
+    low, high = "<0.001" if ratio.low < 0.001 else low, ">1000" if ratio.high > 1000 else high
     return f"{value} ({low} to {high})"
 
 
@@ -93,12 +95,12 @@ def _method(found: Ratios) -> list[str]:
     if (endpoint.cause > 1).any():
         sentences.append("Hazards are cause-specific: among those who have had no event of any kind.")
     if found.clustered:
-        sentences.append("Some patients have several rows, which the intervals allow for.")
+        sentences.append("Standard errors are robust, since some patients have several rows.")
     if found.imputations:
         gappy = counted(len(endpoint.rows) - found.complete_rows, "row")
         sentences.append(
             f"A value is missing in {gappy}. Adjusted ratios pool {found.imputations} imputations by Rubin's "
-            "rules, assuming that gaps depend only on these variables and the outcome. Crude ratios use the rows with "
+            "rules, assuming values are missing at random. Crude ratios use the rows with "
             "a value."
         )
     return sentences

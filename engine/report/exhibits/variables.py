@@ -28,7 +28,7 @@ from engine.review.comparisons import correlation, moments
 from engine.review.reviewed import Reviewed, groups_of, pooled
 from engine.review.table_one import number_speller, percent, quantiles, summarised
 from engine.review.tallies import Grouping, Tally
-from engine.text import counted, p_value
+from engine.text import counted, number, p_statement, p_value
 
 _MOST_LEVELS = 30
 _TREND_PARTS, _LEAST_IN_A_PART = 8, 10
@@ -45,12 +45,12 @@ def variable_exhibits(data: Reviewed, view: VariablesView, smallest: int = 0) ->
     columns = {name: data.assembly.frame[name][data.rows].dropna().to_numpy() for name in numbers}
     scales = [Scale.suiting(data.title(name), values, view.logarithmic) for name, values in columns.items()]
     match numbers, [name for name in names if name not in numbers]:
-        case [number], []:
-            exhibits = _one_number(data, number, scales[0], recorded, smallest)
+        case [measured], []:
+            exhibits = _one_number(data, measured, scales[0], recorded, smallest)
         case [], [category]:
             exhibits = _one_category(data, category, smallest)
-        case [number], [category]:
-            exhibits = _number_by_group(data, number, category, scales[0], smallest)
+        case [measured], [category]:
+            exhibits = _number_by_group(data, measured, category, scales[0], smallest)
         case [y, x], []:
             exhibits = _two_numbers(data, x, y, (scales[1], scales[0]), recorded, smallest)
         case _:
@@ -77,7 +77,7 @@ def _points(data: Reviewed, recorded: Mask, smallest: int, *columns: Floats) -> 
     """The rows to draw, every row's number in the file, and what to say if they are a sample."""
     rows = drawn_rows(np.flatnonzero(recorded & (smallest == 0)), *columns)
     note = (
-        f" The points are {len(rows):,} of the rows: the extremes and a sample."
+        f" Only {len(rows):,} rows are drawn: the extremes and a random sample."
         if 0 < len(rows) < recorded.sum()
         else ""
     )
@@ -106,7 +106,7 @@ def _number_rows(
             "Quartiles": f"{spell(low)} to {spell(high)}",
             "Mean": fine(means[at]),
             "SD": fine(np.sqrt(variances[at])),
-            "Range": f"{least:.8g} to {most:.8g}",
+            "Range": f"{number(least, 6)} to {number(most, 6)}",
         }
         if smallest:
             del row["Range"], row["Missing"]
@@ -160,8 +160,7 @@ def _one_category(data: Reviewed, name: str, smallest: int) -> list[Exhibit]:
 
 
 def _tested(title: str, p: float | None, test: str) -> str:
-    said = p_value(p)
-    return f"{title}: p {said if said.startswith('<') else f'= {said}'} ({test})" if said else title
+    return title if p is None else f"{title}: {p_statement(p)} ({test})"
 
 
 def _number_by_group(data: Reviewed, name: str, by: str, scale: Scale, smallest: int) -> list[Exhibit]:
@@ -187,7 +186,7 @@ def _category_by_group(data: Reviewed, name: str, by: str, smallest: int) -> lis
     title = f"{data.title(name)} by {data.label(by)}"
     table = grouped_table([tally], grouping, smallest, every_level=True)
     rows = [
-        {key: cell for key, cell in row.items() if key not in ("Difference", "p", "Test", "Missing")}
+        {key: cell for key, cell in row.items() if key not in ("SMD", "p", "Test", "Missing")}
         for row in table.rows or []
     ]
     if any(HIDDEN in row.values() for row in rows):
@@ -216,7 +215,7 @@ def _two_numbers(
     ]
     rows, numbers, sampled = _points(data, recorded, smallest, x, y)
     title, table = f"{data.title(up)} against {data.title(across)}", []
-    heading, note = title, f"The line joins the medians of equal parts.{sampled}"
+    heading, note = title, f"The line is the running median.{sampled}"
     for name, ranks in (("Spearman, of ranks", True), ("Pearson, of the values as recorded", False)):
         if found := correlation(x[recorded], y[recorded], ranks):
             row = {"Correlation": name, "Rows": int(recorded.sum()), "Value": f"{found.value:z.2f}"}
