@@ -1,15 +1,14 @@
 """The answer in one file, for a committee."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import streamlit as st
 
 from engine.report.documents.handover import handover, zipped
-from engine.report.documents.pack import Pack, make_pack
 from engine.report.evidence import Evidence
 from engine.store.jobs import OverviewJob, control_job
-from engine.studies.publishing import written_exhibits
+from engine.studies.reporting import manuscript_of, pack_of
+from pages.result_panels import presenting
 from pages.result_panels.confirming import confirm_variables
 from pages.state import loaded
 from pages.widgets import running
@@ -17,15 +16,16 @@ from pages.widgets.downloads import download
 from pages.widgets.exhibits import show_verdict
 from pages.widgets.heading import first, heading
 
-if TYPE_CHECKING:
-    from engine.report.documents.manuscript import Manuscript
-
 study = heading("Report", "Files for the committee, for a journal, and for the statistician.")
 run = running.shown_run(study)
 running.progress(run)
 evidence = loaded.evidence(study, run)
 if not run.validated or not evidence.models:
     first("The pack can be made when the models have been validated.", "compare", "See the results so far")
+
+if st.session_state.get(presenting.SLIDE) is not None:
+    presenting.present(evidence, loaded.answers(study, run))
+    st.stop()
 
 show_verdict(evidence)
 confirm_variables(study, evidence, evidence.focus, folded=True)
@@ -36,25 +36,16 @@ def now() -> Evidence:
     return replace(evidence, superseded=tuple(study.changes_since(run)))
 
 
-def pack() -> Pack:
-    return make_pack(current := now(), written_exhibits(run, current))
-
-
-def paper() -> Manuscript:
-    # Only now, since matplotlib is slow to import.
-    from engine.report.documents.manuscript import make_manuscript
-
-    return make_manuscript(current := now(), written_exhibits(run, current))
-
-
 left, middle, right = st.columns(3, border=True)
 with left:
     st.subheader("For the committee", anchor=False)
     st.write(
-        "One page of answers, then the evidence. It opens offline, prints to PDF, and holds no patient's own data."
+        "One page of answers, then the evidence. It opens and presents offline, prints to PDF, and holds no "
+        "patient's own data."
     )
-    download("Download the pack", lambda: pack().html, "committee-pack.html", type="primary")
-    download("Download its tables for Excel", lambda: pack().workbook, "committee-tables.xlsx")
+    st.button("Present now", icon=":material/slideshow:", on_click=presenting.go_to, args=(0,))
+    download("Download the pack", lambda: pack_of(run, now()).html, "committee-pack.html", type="primary")
+    download("Download its tables for Excel", lambda: pack_of(run, now()).workbook, "committee-tables.xlsx")
     name = evidence.focus.method.name
     parts = {
         "the threshold": True,
@@ -73,8 +64,8 @@ with middle:
     st.write(
         "A draft paper in Word: methods, flow diagram, Table 1, the model, performance and the TRIPOD+AI checklist."
     )
-    download("Download the manuscript", lambda: paper().document, "manuscript.docx")
-    download("Download its figures as SVG", lambda: zipped(paper().figures), "figures.zip")
+    download("Download the manuscript", lambda: manuscript_of(run, now()).document, "manuscript.docx")
+    download("Download its figures as SVG", lambda: zipped(manuscript_of(run, now()).figures), "figures.zip")
     st.caption("What only you can write is highlighted. It holds no patient's own data.")
 with right:
     st.subheader("For the statistician", anchor=False)

@@ -42,10 +42,9 @@ def register(commands: Commands) -> None:
 
 def report(args: Namespace) -> Document:
     from engine.report.documents.handover import handover
-    from engine.report.documents.pack import make_pack
     from engine.studies.answers import latest_run
     from engine.studies.evidence import evidence_of
-    from engine.studies.publishing import written_exhibits
+    from engine.studies.reporting import manuscript_of, pack_of
 
     check_output(args.output, (".html", ".htm", ".docx"), [args.study])
     if args.predictions:
@@ -53,14 +52,12 @@ def report(args: Namespace) -> Document:
     latest = latest_run(Study(args.study))
     if not latest.validated:
         raise InputError(f"The run in {args.study} has not finished. Run it again to resume.")
-    model = written_exhibits(latest, evidence := evidence_of(latest))
+    evidence = evidence_of(latest)
     if args.output.suffix.lower() == ".docx":
-        from engine.report.documents.manuscript import make_manuscript
-
-        paper = make_manuscript(evidence, model)
+        paper = manuscript_of(latest, evidence)
         content, beside = paper.document, paper.figures
     else:
-        pack = make_pack(evidence, model)
+        pack = pack_of(latest, evidence)
         content, beside = pack.html, {"tables.xlsx": pack.workbook}
     written = {args.output.with_name(f"{args.output.stem}-{name}"): each for name, each in beside.items()}
     written[args.output] = content

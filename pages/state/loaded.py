@@ -19,13 +19,14 @@ from engine.execution.final_model import checked_final_model
 from engine.explain.predictor import Predictor
 from engine.recipe import CohortRecipe, Recipe, Source
 from engine.report.evidence import Evidence
+from engine.report.exhibits.committee import Answer
 from engine.store.jobs import RefitsJob
 from engine.studies import in_use
 from engine.studies.attempts import TriedRecipe, attempt_count, tried_recipes
 from engine.studies.evidence import evidence_of
 from engine.studies.run import Run
 from engine.studies.study import Study
-from engine.studies.versions import Newer, Version, folder_of
+from engine.studies.versions import Newer, Version, folder_of, frozen_versions
 from engine.tables import Table
 from engine.validation.comparison import ValidationResult
 from pages.widgets.text import literal
@@ -107,6 +108,20 @@ def _standing(study: Study, run: Run) -> str:
     """What a run's evidence takes from the study as it is now."""
     shown = study.recipe.model_dump_json(include={*Recipe.PRESENTATION, "known"})
     return " ".join([shown, str(attempt_count(study)), *study.changes_since(run)])
+
+
+@st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner=False)
+def _answers(study: Study, run: Run, finished: list[str], standing: str, rechecks: list[str]) -> list[Answer]:
+    # Only now, since the reports' libraries are slow to import.
+    from engine.studies.reporting import answers_of
+
+    return answers_of(run, evidence(study, run))
+
+
+def answers(study: Study, run: Run) -> list[Answer]:
+    finished = [method.name for method in run.finished_methods(comparators=True)]
+    rechecks = [str(version.rechecked) for version in frozen_versions(study)]
+    return _answers(study, run, finished, _standing(study, run), rechecks)
 
 
 @st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner="Reading the attempts")

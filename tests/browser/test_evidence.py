@@ -6,6 +6,7 @@ import pandas as pd
 from engine.report.exhibits import performance
 from engine.studies.evidence import evidence_of
 from engine.studies.library import studies
+from engine.studies.reporting import answers_of
 
 
 def shows(text, exhibit):
@@ -86,4 +87,22 @@ def test_a_score_a_filter_and_later_patients_reach_every_tab_and_the_offline_pac
     assert "The shuffled-outcome control" in text
     assert "What moves the risk most" in text
     assert pack.locator(".page-one").bounding_box()["height"] < 265 / 25.4 * 96
+    assert pack.locator(".page-one .chart .main-svg").count()
+
+    pack.get_by_role("button", name="Present").click()
+    clinician.click("Present now")
+    answers = answers_of(run, evidence_of(run))
+    assert tables["Decisions"].rows[0]["Flagged"].split()[0] in answers[4].headline
+    for answer in answers:
+        slide = pack.locator(".slide")
+        assert all(words in slide.inner_text() for words in (answer.question, answer.headline, answer.detail))
+        assert slide.evaluate("slide => slide.scrollHeight <= slide.clientHeight + 2")
+        clinician.sees(answer.question)
+        clinician.settle()
+        for page in (pack, clinician.page):
+            page.keyboard.press("ArrowRight")
+    assert "It must not be used for" in pack.locator(".slide").inner_text()
+    clinician.sees("7 of 7")
+    clinician.page.keyboard.press("Escape")
+    clinician.sees("Download the pack")
     assert requests == [saved.as_uri()]

@@ -9,6 +9,8 @@ from engine.execution.final_model import checked_final_model
 from engine.recipe import Source
 from engine.store.stored_model import read_fitted, write_fitted
 from engine.studies import in_use
+from engine.studies.evidence import evidence_of
+from engine.studies.reporting import answers_of
 from engine.studies.study import Study
 from engine.studies.versions import Newer, folder_of, frozen_versions, remember_recheck, update_version
 from tests.conftest import finish
@@ -111,6 +113,25 @@ def test_a_recheck_scores_only_new_patients_and_agrees_with_scikit_learn(frozen,
     assert not any(shift.remark for shift in checked.shifts)
     with pytest.raises(InputError, match="Every patient in this export"):
         recheck(study, version, export(old))
+
+
+def test_the_committee_is_told_of_a_failed_recheck_of_this_model_and_of_no_other(frozen, patients, export):
+    study, version = frozen()
+
+    def answer():
+        return answers_of(study.latest_run, evidence_of(study.latest_run))[-1]
+
+    assert answer().headline.startswith("Not known")
+    later = renamed(patients(900, seed=5))
+    checked, newer = recheck(study, version, export(later.assign(Result=later["Result"].to_numpy()[::-1])))
+    in_use.record_recheck(study, version, checked)
+    assert (answer().headline, answer().exhibit) == ("It failed its re-check.", None)
+    remember_recheck(study, version, newer)
+    assert str(checked.auroc) in answer().detail
+    assert answer().exhibit.figure
+    study.edit(lambda recipe: recipe.changed(exclude=["Age"]))
+    finish(study.prepare())
+    assert answer().headline.startswith("Not known")
 
 
 def test_changed_units_codes_and_case_mix_are_named(frozen, patients, export):

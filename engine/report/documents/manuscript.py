@@ -84,7 +84,7 @@ def _results(paper: WordDocument, evidence: Evidence, written: list[Exhibit]) ->
         f"There were {evidence.population} Figure 1 shows their selection, and Table 1 describes them."
     )
     show(people.flow(evidence), "Flow of participants")
-    show(people.characteristics(evidence, everything=True), "Characteristics of the participants, by outcome")
+    show(people.characteristics(evidence, most=None), "Characteristics of the participants, by outcome")
 
     paper.heading("Performance", 2)
     paper.paragraph(f"{drafting.performance(evidence)} See Tables 2 to 4 and Figures 2 to 4.")

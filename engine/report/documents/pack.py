@@ -4,7 +4,6 @@ import base64
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import accumulate
 
 import jinja2
@@ -17,6 +16,7 @@ from engine.report.documents.contents import for_readers, provenance_table, sect
 from engine.report.documents.workbook import workbook
 from engine.report.evidence import Evidence
 from engine.report.exhibits import people, performance
+from engine.report.exhibits.committee import LastRecheck, committee_answers, standing_marks
 
 # Characters. Page one shrinks to fit its cautions, and with more would be too small to read.
 _MOST_CAUTION_TEXT = 3_000
@@ -28,7 +28,9 @@ class Pack:
     workbook: bytes
 
 
-def make_pack(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Pack:
+def make_pack(
+    evidence: Evidence, written: Sequence[Exhibit] = (), rechecked: LastRecheck | None = None
+) -> Pack:
     """`written` is the model written down."""
     evidence = for_readers(evidence)
     body, tripod = sections(evidence, written), prose.tripod(evidence, written)
@@ -37,18 +39,22 @@ def make_pack(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Pack:
         each for exhibits in body.values() for each in exhibits if each.rows and each.title != "Table 1"
     ]
     book = workbook(
-        [_standing(evidence), people.characteristics(evidence, everything=True), *tables, tripod, provenance],
+        [_standing(evidence), people.characteristics(evidence, most=None), *tables, tripod, provenance],
         evidence.synthetic,
     )
-    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
-        files(__package__).joinpath("pack.html").read_text("utf-8")
+    templates = jinja2.PackageLoader(__name__, ".")
+    template = jinja2.Environment(loader=templates, autoescape=True, trim_blocks=True).get_template(
+        "pack.html"
     )
     fitting = bisect(list(accumulate(map(len, evidence.cautions))), _MOST_CAUTION_TEXT)
     html = template.render(
         cautions=evidence.cautions[:fitting],
         evidence=evidence,
         superseded=prose.superseded(evidence),
+        picture=performance.auroc_chart(evidence, shown=performance.beside(evidence, evidence.focus)),
         headline=performance.headline(evidence),
+        answers=committee_answers(evidence, rechecked),
+        marks=standing_marks(evidence),
         consequences=performance.consequences(evidence, evidence.focus, evidence.metadata.event)[0],
         sections=body,
         not_for=prose.not_for(evidence),

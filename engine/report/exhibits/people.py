@@ -31,13 +31,13 @@ def flow(evidence: Evidence) -> Exhibit:
     )
 
 
-def characteristics(evidence: Evidence, everything: bool = False) -> Exhibit:
-    """Table 1. For print, a wide cohort shows only the variables that matter most to the model."""
+def characteristics(evidence: Evidence, most: int | None = _MOST_VARIABLES) -> Exhibit:
+    """Table 1, of the `most` variables that matter most to the model, or with None of them all."""
     cohort, metadata = evidence.cohort, evidence.metadata
     ranked = [
         metadata.names.index(name) for name in dict.fromkeys([*evidence.focus.variables, *metadata.names])
     ]
-    shown = set(ranked if everything else ranked[:_MOST_VARIABLES])
+    shown = set(ranked[:most])
     codes = np.where(cohort.known, cohort.y, -1)
     grouping = Grouping(codes, metadata.class_labels, cohort.groups, len(metadata.classes))
     tallies = (Tally(metadata.variables[at], cohort.X[:, at]) for at in sorted(shown))
