@@ -143,7 +143,7 @@ SELECTORS = {
     "ga": _wrapper_part("Genetic algorithm", models.GeneticSelector),
     "random-subsets": _wrapper_part("Random subsets", models.RandomSelector),
     "stepwise": Component(
-        "Stepwise forest", _stepwise, lambda n, p: 0.1 + 0.12 * min(n, 9), full=16, selects=True, revision=1
+        "Stepwise forest", _stepwise, lambda n, p: 0.1 + 0.12 * min(n, 9), full=16, selects=True, revision=2
     ),
 }
 FORM_SIZES = (3, 5, 8, 12, 20)
@@ -202,7 +202,7 @@ CLASSIFIERS = {
         flag_gaps=True,
         complexity=3,
         own_held_out=True,
-        revision=1,
+        revision=2,
     ),
     "random-forest": Component(
         "Random forest",
@@ -213,7 +213,7 @@ CLASSIFIERS = {
         full=3.3,
         complexity=4,
         own_held_out=True,
-        revision=1,
+        revision=2,
     ),
     "cox": Component(
         "Cox regression",
@@ -246,6 +246,7 @@ CLASSIFIERS = {
         full=3.3,
         scaling="robust",
         own_held_out=True,
+        revision=1,
     ),
     "weighted-knn": Component(
         "Distance-weighted kNN",
@@ -266,7 +267,7 @@ CLASSIFIERS = {
         lambda n, p: 0.04 + 0.03 * min(n, 10) + 0.03 * n * p,
         scaling="robust",
         own_held_out=True,
-        revision=1,
+        revision=2,
     ),
     "llssvr-crpso": _lssvr("LLS-SVR + cautious PSO", "cautious-pso"),
     "llssvr-pso": _lssvr("LLS-SVR + plain PSO", "pso"),
@@ -283,7 +284,7 @@ CLASSIFIERS = {
     ),
     "xgboost": Component(
         "XGBoost",
-        lambda context: models.BoostedClassifier(random_state=context.seed),
+        lambda context: models.XGBoostClassifier(random_state=context.seed),
         lambda n, p: 0.07 + 0.08 * n * p,
         revision=1,
     ),

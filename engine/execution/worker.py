@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from engine.store.run import StoredRun
 
 _POLL_SECONDS = 0.05
-_LIBRARIES = ("engine.execution.fitting", "skops.io", "xgboost")
+_LIBRARIES = ("engine.execution.fitting", "skops.io")
 
 
 def work(run: StoredRun, before_task: Callable[[], None] = lambda: None) -> None:

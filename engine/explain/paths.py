@@ -20,6 +20,7 @@ from engine.models import (
     ClinicalPipeline,
     ForestClassifier,
     TunedLogisticClassifier,
+    XGBoostClassifier,
 )
 from engine.models.calibration import rescaled
 from engine.models.selection.consensus import ConsensusPipeline
@@ -137,6 +138,10 @@ def _forest(model: ForestClassifier, paths: Paths) -> Floats:
     return model.by_class(_leaf_sums(model, paths).clip(0), len(model.roots_)) / len(model.roots_)
 
 
+def _boosted(model: BoostedClassifier, paths: Paths) -> Floats:
+    return _softmax(_leaf_sums(model, paths) + model.intercepts_)
+
+
 def _totals(changes: Floats) -> Floats:
     return changes.cumsum(axis=1).reshape(-1, changes.shape[2])
 
@@ -158,7 +163,8 @@ _SHORTCUTS: dict[type, Any] = {
     AdditiveClassifier: _additive,
     BlendClassifier: _blend,
     ForestClassifier: _forest,
-    BoostedClassifier: lambda model, paths: _softmax(_leaf_sums(model, paths) + model.intercepts_),
+    BoostedClassifier: _boosted,
+    XGBoostClassifier: _boosted,
 }
 _LOG_RATIOS: dict[type, Any] = {
     CoxHazards: _cox,

@@ -4,6 +4,7 @@ from engine.models.additive import AdditiveClassifier
 from engine.models.blend import BlendClassifier
 from engine.models.boosting import BoostedClassifier
 from engine.models.calibration import CalibratedClassifier
+from engine.models.comparators.extreme_boosting import XGBoostClassifier
 from engine.models.comparators.naive_bayes import NaiveBayesClassifier
 from engine.models.comparators.probabilistic_network import ProbabilisticNetworkClassifier
 from engine.models.comparators.support_vectors import SupportVectorClassifier
@@ -47,4 +48,5 @@ __all__ = [
     "SupportVectorClassifier",
     "TreeImputer",
     "TunedLogisticClassifier",
+    "XGBoostClassifier",
 ]

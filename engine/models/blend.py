@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
-from sklearn.base import clone
 
 from engine.arrays import Floats
 from engine.models.base import Classifier
@@ -60,14 +59,12 @@ class BlendClassifier(Classifier):
         rate = BoostedClassifier.learning_rate * thinning**1.5
         linear = fit_on(TunedLogisticClassifier(self.random_state), training)
         forest = fit_on(ForestClassifier(n_trees, None, self.random_state), training)
-        boosted = BoostedClassifier(ceil(self.n_estimators / thinning), self.random_state, rate)
-        self.members_ = [linear, forest, fit_on(clone(boosted), training)]
+        n_folds = 0 if forest.held_out_proba_ is None else _FOLDS
+        boosted = BoostedClassifier(ceil(self.n_estimators / thinning), self.random_state, rate, n_folds)
+        self.members_ = [linear, forest, fit_on(boosted, training)]
         self.held_out_proba_ = None
-        if forest.held_out_proba_ is not None:
-            held_out = np.tile(training.prior, (len(training), 1))
-            for rows, held in training.splits(_FOLDS, self.random_state):
-                held_out[held] = fit_on(clone(boosted), training.take(rows)).predict_proba(training.X[held])
-            self.held_out_proba_ = (linear.held_out_proba_ + forest.held_out_proba_ + held_out) / 3
+        if n_folds:
+            self.held_out_proba_ = np.mean([member.held_out_proba_ for member in self.members_], axis=0)
 
     def _probabilities(self, X: Floats) -> Floats:
         mean = np.mean([member.predict_proba(X) for member in self.members_], axis=0)

@@ -1,25 +1,18 @@
-"""Boosted trees. XGBoost grows them, and is not needed to load them or to predict."""
+"""Gradient-boosted trees, by XGBoost's algorithm."""
 
-import json
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice, pairwise
 
 import numpy as np
 from scipy.special import softmax
 
 from engine.arrays import Floats
-from engine.errors import InputError
-from engine.models.sparsity import SparseColumns, sparse_columns
+from engine.models.growing import Rules, binned, grow
 from engine.models.training import Seed, Training, generator
-from engine.models.trees import TreeClassifier, single
+from engine.models.trees import TreeClassifier, add_leaves, single
 
-SETTINGS = {
-    "max_depth": 3,
-    "subsample": 0.7,
-    "colsample_bytree": 0.5,
-    "max_bin": 64,
-    "nthread": 1,
-}
+DEPTH, BINS, ROW_SHARE, COLUMN_SHARE = 3, 64, 0.7, 0.5
+_LEAST_CURVATURE = 1e-16
 
 
 @dataclass(eq=False, repr=False)
@@ -34,6 +27,8 @@ class BoostedClassifier(TreeClassifier):
         Seeds every random choice.
     learning_rate
         The share of each tree's step that is taken.
+    n_folds
+        If above 0, the trees are also grown without each of this many folds, for `held_out_proba_`.
 
     Attributes
     ----------
@@ -41,6 +36,8 @@ class BoostedClassifier(TreeClassifier):
         The fitted trees, as `TreeClassifier` keeps them.
     intercepts_
         The starting margins.
+    held_out_proba_
+        Each training row's probabilities from trees that did not see it, or None without folds.
 
     Examples
     --------
@@ -55,54 +52,59 @@ class BoostedClassifier(TreeClassifier):
     n_estimators: int = 250
     random_state: Seed = None
     learning_rate: float = 0.03
+    n_folds: int = 0
 
     def _fit(self, training: Training) -> None:
-        sparse = sparse_columns(training.X)
-        booster = self.booster(training, sparse)
-        model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-        sizes = [len(tree["left_children"]) for tree in model["trees"]]
-
-        def joined(field: str) -> Any:
-            return np.array([each for tree in model["trees"] for each in tree[field]])
-
-        # In a leaf, this field holds the leaf's value. A row that equals a condition goes right.
-        conditions = joined("split_conditions").astype(np.float32)
-        column, left, right = map(joined, ("split_indices", "left_children", "right_children"))
-        threshold, first = np.nextafter(conditions, -np.inf), training.X[:1]
-        if sparse:
-            # XGBoost took a column's usual value for a gap, and sent it the node's default way.
-            usual, rare = sparse.usual[column], sparse.rare[column]
-            threshold = np.where(np.isnan(usual), threshold, (usual + rare) / 2)
-            swapped = np.where(joined("default_left"), usual > rare, usual < rare)
-            left, right = np.where(swapped, [right, left], [left, right])
-        outputs = np.eye(max(model["tree_info"]) + 1)[np.repeat(model["tree_info"], sizes)]
-        values = outputs * conditions[:, None]
-        self._keep(sizes, values=values, column=column, threshold=threshold, left=left, right=right)
-        # How the starting margin is stored has changed between versions, so it is measured.
-        margin = booster.inplace_predict(
-            sparse.matrix[:1] if sparse else single(first), predict_type="margin"
+        folds = training.splits(self.n_folds, self.random_state) if self.n_folds else []
+        # The first fit is the model, and each other leaves out a fold.
+        held = np.array(
+            [np.isin(np.arange(len(training)), rows) for rows in ([], *(rows for _, rows in folds))]
         )
-        self.intercepts_ = margin - self._sums(first)
+        margins = self._boost(training, training.weights * ~held)
+        self.held_out_proba_ = None
+        if self.n_folds:
+            risks = _by_class(margins[held.argmax(axis=0), :, np.arange(len(training))])
+            self.held_out_proba_ = np.where(held.any(axis=0)[:, None], risks, training.prior)
 
-    def booster(self, training: Training, sparse: SparseColumns | None = None) -> Any:
-        # A second to import, so only when it is asked for.
-        try:
-            import xgboost
-        except Exception:  # It raises its own errors when its compiled library does not load.
-            raise InputError("XGBoost cannot be loaded. On a Mac, run: brew install libomp") from None
-
-        n_classes = len(training.prior)
-        goal: dict[str, Any] = {"objective": "binary:logistic"}
-        if n_classes > 2:
-            goal = {"objective": "multi:softprob", "num_class": n_classes}
-        X = sparse.matrix if sparse else single(training.X)
-        rows = xgboost.QuantileDMatrix(
-            X, training.y, weight=training.weights, max_bin=SETTINGS["max_bin"], nthread=1
+    def _boost(self, training: Training, weights: Floats) -> Floats:
+        """Boost one fit for each line of `weights`, and keep the first. Gives margins by [fit, class, row]."""
+        rng, X, binary = generator(self.random_state), single(training.X), len(self.classes_) == 2
+        bins, n_columns = binned(X, BINS), max(1, int(COLUMN_SHARE * X.shape[1]))
+        rules = Rules(n_columns, n_columns, DEPTH, least_weight=1.0, ridge=1.0)
+        outcome = np.eye(len(self.classes_))[training.y].T
+        logs = np.log(weights @ outcome.T)
+        # With two classes, the second's log odds say all.
+        starts, outcome = (
+            (np.diff(logs), outcome[1:]) if binary else (logs - logs.mean(axis=1)[:, None], outcome)
         )
-        seed = int(generator(self.random_state).integers(2**31))
-        settings = SETTINGS | goal | {"seed": seed, "learning_rate": self.learning_rate}
-        return xgboost.train(settings, rows, self.n_estimators, verbose_eval=False)
+        margins, kept = np.repeat(starts[..., None], len(X), axis=2), []
+        lines = margins.reshape(-1, len(X), 1)
+        for seed in rng.integers(2**31, size=self.n_estimators):
+            risks = 1 / (1 + np.exp(-margins)) if binary else softmax(margins, axis=1)
+            # A Newton step is a least-squares fit of gradient over curvature, weighted by the curvature.
+            curvature = np.maximum(risks * (1 - risks) * (1 if binary else 2), _LEAST_CURVATURE)
+            drawn = curvature * (weights * (rng.random(len(X)) < ROW_SHARE))[:, None]
+            steps = ((outcome - risks) / curvature).astype(np.float32).reshape(lines.shape)
+            trees = grow(bins, drawn.astype(np.float32).reshape(-1, len(X)), steps, rules, seed)
+            values = trees.values * self.learning_rate
+            for at, line in enumerate(lines):
+                add_leaves(trees.nodes, values, trees.roots[at : at + 1], X, line)
+            for first, last in islice(pairwise([*trees.roots, len(values)]), len(outcome)):
+                kept.append((trees.nodes[first:last], values[first:last], first))
+        nodes, leaves, firsts = zip(*kept, strict=True)
+        sizes = [len(each) for each in nodes]
+        self.nodes_, self.roots_ = np.concatenate(nodes), np.cumsum([0, *sizes[:-1]])
+        moved = np.repeat(self.roots_ - firsts, sizes) * (self.nodes_["left"] > 0)
+        for side in ("left", "right"):
+            self.nodes_[side] = self.nodes_[side] + moved
+        classes = np.repeat(np.arange(len(sizes)) % len(outcome), sizes)
+        self.values_, self.intercepts_ = np.eye(len(outcome))[classes] * np.concatenate(leaves), starts[:1]
+        return margins
 
     def _probabilities(self, X: Floats) -> Floats:
-        margins = self._sums(X) + self.intercepts_
-        return softmax(margins if margins.shape[1] > 1 else np.c_[np.zeros(len(X)), margins], axis=1)
+        return _by_class(self._sums(X) + self.intercepts_)
+
+
+def _by_class(margins: Floats) -> Floats:
+    """Probabilities from [row, margin], where two classes have one margin."""
+    return softmax(margins if margins.shape[1] > 1 else np.c_[np.zeros(len(margins)), margins], axis=1)

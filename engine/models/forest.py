@@ -1,28 +1,26 @@
 """A random forest that keeps its out-of-bag predictions."""
 
-from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils import check_random_state
 
 from engine.arrays import Codes, Floats, Mask
-from engine.models.training import Seed, Training
-from engine.models.trees import TreeClassifier, single
+from engine.models.growing import Rules, binned, grow
+from engine.models.training import Seed, Training, generator
+from engine.models.trees import Singles, TreeClassifier, single
 
 # Past this many rows, more rows for each tree cost time and add little.
 MAX_ROWS_A_TREE = 10_000
+_DEEPEST = 1_000
 
 
 @dataclass(eq=False, repr=False)
 class ForestClassifier(TreeClassifier):
     """A random forest that keeps its out-of-bag predictions.
 
-    Its trees are those of scikit-learn's `RandomForestRegressor` on the class indicators, whose squared error
-    is the Gini impurity. On a small cohort, that class spends three quarters of its time around the trees.
+    Its trees are grown as scikit-learn's `RandomForestRegressor` grows them on the class indicators, whose
+    squared error is the Gini impurity, except that a column with over 256 values is cut only at quantiles.
 
     Parameters
     ----------
@@ -70,40 +68,31 @@ class ForestClassifier(TreeClassifier):
     def _fit(self, training: Training) -> None:
         if self.n_estimators < 1:
             raise ValueError(f"n_estimators must be at least 1, not {self.n_estimators}.")
-        self.seeds_ = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators)
-        X, indicators = single(training.X), np.eye(len(self.classes_))[training.y]
+        if self.monotone and len(self.classes_) > 2:
+            raise ValueError("Only a forest of two classes can be monotone.")
+        rng, (n_rows, n_columns) = generator(self.random_state), training.X.shape
+        self.seed_ = int(rng.integers(2**31))
         # With two classes, one indicator says all.
-        indicators = indicators[:, 1] if len(self.classes_) == 2 else indicators
-        leaf = self.min_samples_leaf or max(3, min(len(X), MAX_ROWS_A_TREE) // 400)
-        state = np.random.RandomState(0)
-        grower = DecisionTreeRegressor(
-            splitter=self.splitter,
-            max_depth=self.max_depth,
-            min_samples_leaf=leaf,
-            max_features="sqrt",
-            monotonic_cst=np.ones(X.shape[1], int) if self.monotone else None,
-            random_state=state,
+        indicators = np.eye(len(self.classes_), dtype=np.float32)[:, int(len(self.classes_) == 2) :][
+            training.y
+        ]
+        rules = Rules(
+            columns_a_tree=n_columns,
+            columns_a_node=int(np.sqrt(n_columns)),
+            max_depth=int(self.max_depth or _DEEPEST),
+            least_rows=int(self.min_samples_leaf or max(3, min(n_rows, MAX_ROWS_A_TREE) // 400)),
+            random_cuts=self.splitter == "random",
+            monotone=bool(self.monotone),
         )
-        grown, unseen = [], np.empty((self.n_estimators, len(X)), bool)
-        with config_context(assume_finite=True):
-            for tree, drawn in enumerate(self._bags(training)):
-                state.seed(self.seeds_[tree])
-                with config_context(skip_parameter_validation=tree > 0):
-                    grown.append(grower.fit(X, indicators, drawn, check_input=False).tree_)
-                unseen[tree] = drawn == 0
-        self._keep(
-            [tree.node_count for tree in grown],
-            values=np.concatenate([tree.value[:, :, 0] for tree in grown]),
-            column=np.concatenate([tree.feature for tree in grown]),
-            threshold=np.concatenate([tree.threshold for tree in grown]),
-            left=np.concatenate([tree.children_left for tree in grown]),
-            right=np.concatenate([tree.children_right for tree in grown]),
-        )
+        bags = self._bags(training)
+        trees = grow(binned(single(training.X)), bags, indicators[None], rules, int(rng.integers(2**31)))
+        self.nodes_, self.values_, self.roots_ = trees.nodes.copy(), trees.values.copy(), trees.roots
         if self.shrinkage:
-            self._shrink(np.concatenate([tree.weighted_n_node_samples for tree in grown]))
+            self._shrink(trees.weights)
         self.held_out_proba_ = None
         # A row is not out of the bag while another row of the same patient is in it.
         if not training.has_repeats:
+            unseen = bags == 0
             votes = self.by_class(self._sums(training.X, unseen), unseen.sum(axis=0)) + 1e-6 * training.prior
             self.held_out_proba_ = votes / votes.sum(axis=1, keepdims=True)
 
@@ -115,23 +104,23 @@ class ForestClassifier(TreeClassifier):
             kept = sizes[parents, None] / (sizes[parents, None] + self.shrinkage)
             self.values_[level] = self.values_[parents] + kept * (grown[level] - grown[parents])
 
-    def _bags(self, training: Training) -> Iterator[Floats]:
-        """How often each tree draws each row, with odds in proportion to its weight."""
-        n_rows, n_drawn = len(training), min(len(training), MAX_ROWS_A_TREE)
-        reached, even = training.weights.cumsum(), np.all(training.weights == 1)
-        # Reseeding a generator is twenty times quicker than making one.
-        state = np.random.RandomState(0)
-        for seed in self.seeds_:
-            state.seed(seed)
-            if even:
-                rows = state.randint(0, n_rows, n_drawn)
-            else:
-                rows = reached[:-1].searchsorted(np.sort(state.random_sample(n_drawn)) * reached[-1], "right")
-            yield np.bincount(rows, minlength=n_rows).astype(float)
+    def _bags(self, training: Training) -> Singles:
+        """How often each tree draws each row, by [tree, row], with odds in proportion to its weight."""
+        rng, n_rows = np.random.default_rng(self.seed_), len(training)
+        shape = self.n_estimators, min(n_rows, MAX_ROWS_A_TREE)
+        if np.all(training.weights == 1):
+            drawn = rng.integers(n_rows, size=shape)
+        else:
+            reached = training.weights.cumsum()
+            drawn = reached[:-1].searchsorted(np.sort(rng.random(shape)) * reached[-1], "right")
+        bags = np.empty((self.n_estimators, n_rows), np.float32)
+        for bag, rows in zip(bags, drawn, strict=True):
+            bag[:] = np.bincount(rows, minlength=n_rows)
+        return bags
 
     def unseen(self, training: Training) -> Mask:
         """The training rows that each tree never saw, by [tree, row]."""
-        return np.array([drawn == 0 for drawn in self._bags(training)])
+        return self._bags(training) == 0
 
     def by_class(self, sums: Floats, n_trees: Codes | int) -> Floats:
         """Sums of `values_` as votes, with a column for each class."""

@@ -41,8 +41,7 @@ class TreeClassifier(Classifier):
     def _sums(self, X: Floats, asked: Mask | None = None) -> Floats:
         """The sum of each row's leaves, over every tree or only where asked[tree, row]."""
         sums = np.zeros((len(X), self.values_.shape[1]))
-        asked = np.empty((0, 0), bool) if asked is None else asked
-        _add_leaves(self.nodes_, self.values_, self.roots_, single(X), asked, sums)
+        add_leaves(self.nodes_, self.values_, self.roots_, single(X), sums, asked)
         return sums
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -69,6 +68,13 @@ def single(X: Floats) -> Singles:
     return np.clip(X, -_LARGEST, _LARGEST, out=np.empty(X.shape, np.float32), casting="same_kind")
 
 
+def add_leaves(
+    nodes: Nodes, values: Floats, roots: Codes, X: Singles, sums: Floats, asked: Mask | None = None
+) -> None:
+    """Add each row's leaves to `sums`, over every tree or only where asked[tree, row]."""
+    _add_leaves(nodes, values, roots, X, np.empty((0, 0), bool) if asked is None else asked, sums)
+
+
 @njit(inline="always")
 def child(node: Any, value: float) -> int:
     """The child that a value goes to. By arithmetic, since a branch would often be mispredicted."""
@@ -77,10 +83,7 @@ def child(node: Any, value: float) -> int:
 
 @njit(nogil=True, cache=True)
 def _add_leaves(nodes: Nodes, values: Floats, roots: Codes, X: Singles, asked: Mask, sums: Floats) -> None:
-    """Add each row's leaves to `sums`.
-
-    A block of rows descends a tree together, a level at a time, so that no load waits for the last.
-    """
+    """A block of rows descends a tree together, a level at a time, so that no load waits for the last."""
     reached, rows, walking = (
         np.empty(_BLOCK, np.uint32),
         np.empty(_BLOCK, np.uint32),

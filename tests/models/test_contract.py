@@ -24,6 +24,7 @@ SMALL = [
     models.TreeImputer(random_state=0),
     models.BlendClassifier(10, 0),
     models.BoostedClassifier(40, 0),
+    models.XGBoostClassifier(40, 0),
     models.SupportVectorClassifier(0),
     models.ForwardSelector(2),
     models.Encoder(),

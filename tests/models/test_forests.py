@@ -4,10 +4,11 @@ import copy
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import maxabs_scale
+from sklearn.tree import DecisionTreeRegressor
 
 from engine.models import (
     BayesForestClassifier,
@@ -15,46 +16,84 @@ from engine.models import (
     ForestClassifier,
     ForestStepwiseSelector,
     NaiveBayesClassifier,
+    XGBoostClassifier,
+    boosting,
 )
+from engine.models.comparators import extreme_boosting
+from engine.models.growing import Rules, binned, grow
 from engine.models.published.bayes_forest import PUBLISHED
 from engine.models.published.forest_importance import permutation_importance
 from engine.models.training import Training, fit_on
 
 
-@pytest.mark.parametrize("n_classes", [2, 4])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_the_forest_is_scikit_learns_on_the_class_indicators(simulated, n_classes, weighted):
-    X, y = simulated(700, 6, [1])
-    X[:, 2:] = X[:, 2:].round(1)
-    y = y + (n_classes - 2) * (X[:, 1] > 0)
-    weights = 1.0 + np.arange(700) % 3 / 3 if weighted else None
-    ours = ForestClassifier(60, 3, 0).fit(X, y, weights, groups=np.arange(700))
-    theirs = RandomForestRegressor(
-        60, min_samples_leaf=3, max_features="sqrt", oob_score=True, random_state=0
+def leaves(tree, X):
+    """Each row's leaf, by walking the nodes in NumPy."""
+    nodes, at = tree
+    at = np.full(len(X), at)
+    while (inner := nodes["left"][at] > 0).any():
+        right = X[np.arange(len(X)), nodes["column"][at]].astype(np.float32) > nodes["threshold"][at]
+        at = np.where(inner, np.where(right, nodes["right"][at], nodes["left"][at]), at)
+    return at
+
+
+@pytest.mark.parametrize("n_targets", [1, 2, 7])
+def test_a_tree_is_scikit_learns(n_targets):
+    rng = np.random.default_rng(n_targets)
+    X, new = rng.normal(size=(2, 700, 5)).round(1).astype(np.float32)
+    X[:, 3], X[:, 4] = X[:, 3] > 1, 7
+    targets = (X[:, :1] * X[:, 1:2] + X[:, 3:4] + rng.normal(size=(700, n_targets))).astype(np.float32)
+    weights = rng.poisson(1, (3, 700)).astype(np.float32)
+    trees = grow(binned(X), weights, targets[None], Rules(5, 5, 7, least_rows=12), 0)
+    for root, drawn in zip(trees.roots, weights, strict=True):
+        theirs = DecisionTreeRegressor(max_depth=7, min_samples_leaf=12).fit(X, targets, drawn)
+        ours = trees.values[leaves((trees.nodes, root), new + 0.03)]
+        np.testing.assert_allclose(ours.squeeze(), theirs.predict(new + 0.03), atol=1e-5)
+
+
+def test_bins_keep_the_order_and_are_even():
+    X = np.random.default_rng(0).lognormal(size=(1_280, 2)).astype(np.float32)
+    X[:, 1] = X[:, 1].round().clip(0, 9)
+    bins = binned(X, 64)
+    np.testing.assert_array_equal(bins.codes[:, 0], X[:, 0].argsort().argsort() // 20)
+    np.testing.assert_array_equal(bins.codes[:, 1], X[:, 1])
+
+
+@pytest.mark.parametrize(("n_classes", "splitter"), [(2, "best"), (4, "best"), (2, "random")])
+def test_the_forest_is_nearer_scikit_learns_than_another_seed_is(simulated, n_classes, splitter):
+    X, y = simulated(400, 6, [1.5])
+    y, weights = y + (n_classes - 2) * (X[:, 1] > 0), 1.0 + 2 * (y == 1)
+    ours = ForestClassifier(2_000, 8, 0, splitter=splitter).fit(X, y, weights, groups=np.arange(400))
+    kind = RandomForestClassifier if splitter == "best" else ExtraTreesClassifier
+    first, second = (
+        kind(150, min_samples_leaf=8, bootstrap=True, oob_score=True, random_state=seed).fit(X, y, weights)
+        for seed in (0, 1)
     )
-    theirs.fit(X, y if n_classes == 2 else np.eye(n_classes)[y], weights)
-    shown = 1 if n_classes == 2 else slice(None)
-    np.testing.assert_allclose(ours.held_out_proba_[:, shown], theirs.oob_prediction_, atol=1e-6)
-    # Midway between rounded values, where the thresholds lie.
-    np.testing.assert_allclose(ours.predict_proba(X + 0.05)[:, shown], theirs.predict(X + 0.05), atol=1e-12)
-
-
-def test_the_forest_agrees_with_gini_trees_but_for_tied_splits(simulated):
-    X, y = simulated(300, 4, [1])
-    theirs = RandomForestClassifier(20, min_samples_leaf=10, random_state=0).fit(X, y)
-    ours = ForestClassifier(20, 10, 0).fit(X, y, groups=np.arange(300))
-    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.02)
+    out_of_bag = ours.held_out_proba_, first.oob_decision_function_, second.oob_decision_function_
+    for mine, theirs, other in (out_of_bag, [each.predict_proba(X + 0.3) for each in (ours, first, second)]):
+        assert np.abs(mine - theirs).mean() < np.abs(other - theirs).mean()
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_boosted_trees_predict_as_xgboost_does(simulated, n_classes):
-    X, y = simulated(600, 6, [1], -1)
-    X, y = X.round(1), y + (n_classes - 2) * (X[:, 1] > 0)
-    training = Training(X, y, 1.0 + np.arange(600) % 3, np.arange(600))
-    ours = fit_on(BoostedClassifier(40, 0), training)
+def test_boosting_is_xgboosts_when_neither_samples(simulated, n_classes, monkeypatch):
+    for share, setting in (("ROW_SHARE", "subsample"), ("COLUMN_SHARE", "colsample_bytree")):
+        monkeypatch.setattr(boosting, share, 1)
+        monkeypatch.setitem(extreme_boosting.SETTINGS, setting, 1)
+    X, y = simulated(600, 4, [1], -1)
+    X, y = (3 * X).round(), y + (n_classes - 2) * (X[:, 1] + X[:, 2] > 0)
+    training = Training(X, y, np.random.default_rng(0).uniform(1, 3, 600), np.arange(600))
+    ours, wrapped = (fit_on(kind(20, 0, 0.1), training) for kind in (BoostedClassifier, XGBoostClassifier))
     shown = 1 if n_classes == 2 else slice(None)
-    theirs = ours.booster(training).inplace_predict(X)
-    np.testing.assert_allclose(ours.predict_proba(X)[:, shown], theirs, atol=1e-6)
+    theirs = wrapped.booster(training).inplace_predict(X)
+    np.testing.assert_allclose(wrapped.predict_proba(X)[:, shown], theirs, atol=1e-6)
+    np.testing.assert_allclose(ours.predict_proba(X)[:, shown], theirs, atol=1e-4)
+
+
+def test_boostings_held_out_risks_come_from_trees_that_never_saw_the_patient(simulated):
+    X, y = (np.repeat(each, 2, axis=0) for each in simulated(300, 5))
+    plain, folded = (BoostedClassifier(60, 0, 0.3, n).fit(X, y, groups=np.arange(600) // 2) for n in (0, 3))
+    np.testing.assert_array_equal(folded.predict_proba(X), plain.predict_proba(X))
+    assert roc_auc_score(y, folded.predict_proba(X)[:, 1]) > 0.9
+    assert roc_auc_score(y, folded.held_out_proba_[:, 1]) < 0.6
 
 
 @pytest.mark.parametrize(("field", "value"), [("column", 3), ("left", 10**6), ("right", 0)])
@@ -74,16 +113,12 @@ def test_importance_is_that_of_shuffling_and_predicting_again(simulated):
     variable, weights = np.array([0, 1, 1, 2, 3]), 1.0 + np.arange(150) % 3
     training = Training(X, y, weights, np.arange(150))
     forest = fit_on(ForestClassifier(40, random_state=0), training)
-    theirs = RandomForestRegressor(40, min_samples_leaf=3, max_features="sqrt", random_state=0).fit(
-        X, y, weights
-    )
 
     def loss(shuffled):
         rng, votes, n_trees = np.random.default_rng(0), np.zeros(150), np.zeros(150)
-        for tree, drawn in zip(theirs.estimators_, theirs.estimators_samples_, strict=True):
-            unseen = np.setdiff1d(np.arange(150), drawn)
+        for root, unseen in zip(forest.roots_, map(np.flatnonzero, forest.unseen(training)), strict=True):
             rows = np.where(variable == shuffled, X[rng.permutation(unseen)], X[unseen])
-            votes[unseen] += np.abs(1 - y[unseen] - tree.predict(rows))
+            votes[unseen] += np.abs(1 - y[unseen] - forest.values_[leaves((forest.nodes_, root), rows), 0])
             n_trees[unseen] += 1
         return -np.average(np.log(votes / n_trees + 0.01), weights=weights)
 
@@ -113,13 +148,13 @@ def test_stepwise_scores_no_better_for_seeing_every_patient_twice(simulated):
     assert selector.fit(X, y, groups=np.arange(400)).aurocs_.max() > once.max() + 0.1
 
 
-def test_the_published_bayes_forest_is_scikit_learns_parts_in_a_row(simulated):
+def test_the_published_bayes_forest_is_a_forest_on_scikit_learns_naive_bayes(simulated):
     X, y = simulated(146, 6, [1, 1], -1)
     settings = PUBLISHED | {"balancing": "none", "n_estimators": 30}
     ours = BayesForestClassifier(random_state=0, **settings).fit(X, y, groups=np.arange(146))
     signals = GaussianNB().fit(maxabs_scale(X), y).predict_proba(maxabs_scale(X))
-    forest = RandomForestRegressor(30, max_depth=25, min_samples_leaf=4, max_features="sqrt", random_state=0)
-    np.testing.assert_allclose(ours.predict_proba(X)[:, 1], forest.fit(signals, y).predict(signals))
+    forest = ForestClassifier(30, 4, 0, 25).fit(signals, y, groups=np.arange(146))
+    np.testing.assert_allclose(ours.predict_proba(X), forest.predict_proba(signals))
 
 
 def test_pooled_naive_bayes_counts_a_repeated_test_once(simulated):

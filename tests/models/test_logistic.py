@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from engine.models.boosting import BoostedClassifier
 from engine.models.calibration import CalibratedClassifier
+from engine.models.comparators.extreme_boosting import XGBoostClassifier
 from engine.models.logistic import PENALTIES, RidgeFits, TunedLogisticClassifier
 from engine.models.sparsity import sparse_columns
 from engine.models.training import Training, fit_on
@@ -71,7 +71,7 @@ def test_sparse_columns_lose_nothing():
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_trees_grown_on_sparse_columns_predict_as_xgboost_does(n_classes):
     training = drawn(4_200, 2, 48, n_classes)
-    ours, sparse = fit_on(BoostedClassifier(30, 0, 0.3), training), sparse_columns(training.X)
+    ours, sparse = fit_on(XGBoostClassifier(30, 0, 0.3), training), sparse_columns(training.X)
     expected = ours.booster(training, sparse).inplace_predict(sparse.matrix)
     shown = 1 if n_classes == 2 else slice(None)
     np.testing.assert_allclose(ours.predict_proba(training.X)[:, shown], expected, atol=1e-5)

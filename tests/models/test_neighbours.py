@@ -127,7 +127,7 @@ def test_a_vector_past_the_end_of_an_array_is_caught_when_bounds_are_checked():
     """Otherwise the test above would say nothing about the vector loads and stores."""
     from numba import njit
 
-    from engine.models.neighbours.simd import DOUBLE_LANES, load, store
+    from engine.models.simd import DOUBLE_LANES, load, store
 
     copy = njit(boundscheck=True)(lambda values, source, target: store(values, target, load(values, source)))
     values = np.arange(4.0 * DOUBLE_LANES)[DOUBLE_LANES : 3 * DOUBLE_LANES]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from engine.models.neighbours.simd import (
+from engine.models.simd import (
     LANES,
     add,
     load,

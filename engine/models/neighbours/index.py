@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from engine.arrays import Codes, Floats
 from engine.models.neighbours.kernel import BLOCK, vote
-from engine.models.neighbours.simd import LANES
+from engine.models.simd import LANES
 from engine.models.trees import Singles
 
 # Below this many pairs of rows, waking a thread costs more than it saves.

@@ -10,9 +10,9 @@ import numpy as np
 from numba import njit
 
 from engine.arrays import Codes, Floats
-from engine.models.neighbours import simd
+from engine.models import simd
 from engine.models.neighbours.bracket import bisect, keep_smallest
-from engine.models.neighbours.simd import LANES, load, minimum, multiply_add, splat, store
+from engine.models.simd import LANES, load, minimum, multiply_add, splat, store
 from engine.models.trees import Singles
 
 BLOCK = simd.DOUBLE_LANES

@@ -52,8 +52,8 @@ def _element(context: Any, builder: Any, array_type: Any, array: Any, offset: An
     return builder.gep(parts.data, [offset])
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    vector = context.get_value_type(Vector(array_type.dtype))
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, width: int = 0) -> Any:
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), width or Vector(array_type.dtype).width)
     return builder.bitcast(
         _element(context, builder, array_type, array, offset, vector.count), vector.as_pointer()
     )
@@ -171,3 +171,18 @@ def lowest_lane(_: Any, bits: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(1))
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def add_four(_: Any, sums: Any, at: Any, values: Any, start: Any) -> Any:
+    """sums[at : at + 4] += values[start : start + 4], at flat offsets."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        target, source = (
+            _address(context, builder, *each, 4) for each in ((sums, *args[:2]), (values, *args[2:]))
+        )
+        builder.store(
+            builder.fadd(builder.load(target, align=4), builder.load(source, align=4)), target, align=4
+        )
+
+    return types.void(sums, types.intp, values, types.intp), emit
