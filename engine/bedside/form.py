@@ -1,5 +1,7 @@
 """What a patient's form asks for: its groups, each field's hint and units, and reading what was typed."""
 
+import math
+
 import numpy as np
 
 from engine.bedside.model import Bedside
@@ -57,8 +59,15 @@ def hint(field: Variable, unit: str | None) -> str:
     if field.usual is None:
         return "Not measured"
     low, high = (_converted(field, value, None, unit) for value in field.usual[::2])
-    ends = (np.format_float_positional(end, 3, fractional=False, trim="-") for end in (low, high))
-    return "Usually " + " to ".join(dict.fromkeys(ends))
+    return "Usually " + " to ".join(dict.fromkeys(_roughly(end, high - low) for end in (low, high)))
+
+
+def _roughly(value: float, span: float) -> str:
+    """To two digits of the span, and at least one of its own: 0.9 to 21, or 7.21 to 7.56."""
+    places = [
+        digits - 1 - math.floor(math.log10(abs(each))) for each, digits in ((value, 1), (span, 2)) if each
+    ]
+    return np.format_float_positional(round(value, max(places) if span else 2), trim="-")
 
 
 def value_of(bedside: Bedside, field: Variable, text: str | None, unit: str | None) -> float | str | None:

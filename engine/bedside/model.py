@@ -111,8 +111,9 @@ class Bedside:
     def domain(self) -> ApplicabilityDomain:
         return ApplicabilityDomain(self.predictor, self.cohort)
 
-    def typed(self, values: Values) -> Assessment:
-        return self._assess(self._patients(self.predictor, values))
+    def typed(self, values: Values, n_rows: int = 1) -> Assessment:
+        """With several rows, a value may be a list that has one for each."""
+        return self._assess(self._patients(self.predictor, values, n_rows))
 
     def from_file(
         self, path: Path, tables: Mapping[str, Path] | None = None, donor: Values | None = None

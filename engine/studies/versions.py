@@ -1,10 +1,12 @@
 """Frozen models. Each is a copy of its run as it stood, so nothing done to the study afterwards changes it."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,11 +94,25 @@ def add_version(
             ignore=shutil.ignore_patterns(
                 *NOT_COPIED, "recheck.json", "*.jsonl", *_others_refits(source, version)
             ),
+            copy_function=partial(_copy, version.method),
         )
         finish(scratch)
         write_json(scratch / _FILE, version.model_dump(mode="json"))
         move(scratch, folder_of(study, version))
     return version
+
+
+def _copy(method: str, source: str, target: str) -> None:
+    """What its own risks rest on is copied. The rest is linked to save space, as no file is ever written over."""
+    from engine.validation.tasks import Task
+
+    path = Path(source)
+    if path.parent.name == "tasks" and not path.name.startswith(f"{Task(method).key}."):
+        # Not every file system has links.
+        with suppress(OSError):
+            os.link(source, target)
+            return
+    shutil.copy2(source, target)
 
 
 def _others_refits(source: Path, version: Version) -> list[str]:

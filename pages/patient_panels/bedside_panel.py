@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 from engine.bedside.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
+from engine.bedside.examples import EXAMPLES, MADE_UP, example_patients
 from engine.bedside.model import Bedside
 from engine.bedside.wording import drivers_sentence, in_hundred
 from engine.cohort.metadata import Variable
@@ -87,6 +88,8 @@ def one_patient(panel: Panel) -> None:
             if not panel.restricted:
                 with st.popover("Load from a file", icon=":material/upload_file:"):
                     _load(panel)
+        if form.made_up:
+            _examples(panel, "Another example:")
         form.show(bedside.donor_fields(None if panel.restricted else panel.study.recipe.donor))
         if panel.score_fields:
             form.groups({"Only to compare with the clinical score": panel.score_fields}, "score", titled=True)
@@ -102,14 +105,33 @@ def one_patient(panel: Panel) -> None:
             if faults := faults or answer.faults:
                 st.error(literal("\n".join(faults)), title="No risk can be given")
             elif not answer.given:
-                advice = "Start at the top, and leave a field empty if it was not measured."
-                st.info(advice, title="Too little is entered to give a risk")
-                st.progress(min(max(answer.enough, 0.0), 1.0), "Enough to give a risk")
+                _waiting(panel, answer)
             else:
-                _risk(answer)
+                _risk(answer, form.made_up)
                 _details(panel, answer)
                 if not panel.restricted and st.button("Printable summary", icon=":material/print:"):
                     _summary(panel, answer)
+
+
+def _waiting(panel: Panel, answer: Answer) -> None:
+    started = any(value is not None for value in answer.values.values())
+    advice = "The fields at the top matter most. Leave a field empty if it was not measured."
+    st.info(advice, title="A few more values are needed" if started else "Enter a patient to see their risk")
+    if started:
+        st.progress(min(max(answer.enough, 0.0), 1.0))
+    elif not panel.restricted:
+        _examples(panel, "Or try a made-up patient:")
+
+
+def _examples(panel: Panel, label: str) -> None:
+    def fill(name: str) -> None:
+        fields = list(variables_of(panel.bedside.metadata).values())
+        panel.form.fill(fields, example_patients(panel.bedside).get(name, {}), made_up=True)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(label, width="content")
+        for name in EXAMPLES:
+            st.button(name, key=f"{label}{name}", on_click=fill, args=[name])
 
 
 @door.dialog("Printable summary")
@@ -117,14 +139,15 @@ def _summary(panel: Panel, answer: Answer) -> None:
     """A download would not wait for the last keystroke. The click that opens this does, and shuts the form."""
     risk = in_hundred(answer.risk).capitalize()
     st.markdown(f"{literal(f'Risk of {answer.outcome}')}: **{risk}**{cautions.badge(panel.bedside)}")
-    page = summary_page(answer, panel.study.recipe.name, panel.study.about.synthetic)
+    page = summary_page(answer, panel.study.recipe.name, panel.study.about.synthetic, panel.form.made_up)
     download("Download the page", page, "risk-summary.html", type="primary")
 
 
-def _risk(answer: Answer) -> None:
+def _risk(answer: Answer, made_up: bool) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
-            st.markdown(literal(f"Risk of {answer.outcome}") + cautions.badge(answer.bedside))
+            example = f" :violet-badge[{MADE_UP}]" if made_up else ""
+            st.markdown(literal(f"Risk of {answer.outcome}") + cautions.badge(answer.bedside) + example)
             st.header(in_hundred(answer.risk).capitalize(), anchor=False)
             st.markdown("  \n".join(f"{literal(name)}: **{text}**" for name, text in answer.facts.items()))
         st.image(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.bedside.answer import NOT_AN_ALLOCATION, NOT_CAUSES
+from engine.bedside.examples import example_patients, made_up_list
 from engine.bedside.model import Bedside, Values
 from engine.bedside.wording import drivers_sentence, in_hundred, range_in_hundred
 from engine.errors import InputError
@@ -31,9 +32,10 @@ _MOST_NAMED = 3
 
 
 def many_patients(study: Study, bedside: Bedside) -> None:
-    if uploads := patient_files(
+    uploads = patient_files(
         study, bedside, "A file with a row for each patient, and the cohort's column names", "many"
-    ):
+    )
+    if uploads or st.toggle("Try it on made-up patients"):
         _scored(study, bedside, uploads, {})
 
 
@@ -57,7 +59,13 @@ def donor_offer(study: Study, bedside: Bedside) -> None:
         return
     form = Form(bedside, f"donor-{study.id}")
     form.groups({"The donor": donor}, "donor", titled=True)
-    st.button("New donor", on_click=form.clear, icon=":material/restart_alt:")
+
+    def try_examples() -> None:
+        form.fill(donor, example_patients(bedside).get("Typical", {}), made_up=True)
+
+    with st.container(horizontal=True):
+        st.button("New donor", on_click=form.clear, icon=":material/restart_alt:")
+        st.button("Try a made-up donor and candidates", on_click=try_examples, type="tertiary")
     uploads = patient_files(
         study, bedside, "The candidates, a row for each. Any donor columns in it are ignored", "candidates"
     )
@@ -66,19 +74,28 @@ def donor_offer(study: Study, bedside: Bedside) -> None:
         st.error(literal("\n".join(faults)), title="No risk can be given")
     elif all(value is None for value in values.values()):
         st.caption("Enter the donor, and add the list of candidates.")
-    elif uploads:
-        _scored(study, bedside, uploads, values)
+    elif uploads or form.made_up:
+        _scored(study, bedside, uploads, values, form.made_up)
 
 
-def _scored(study: Study, bedside: Bedside, uploads: Uploads, donor: Values) -> None:
+def _scored(
+    study: Study, bedside: Bedside, uploads: Uploads | None, donor: Values, made_up_donor: bool = False
+) -> None:
+    """With no `uploads`, the patients are made up."""
+    made_up = made_up_donor or uploads is None
+
     def score() -> Scored:
         with st.spinner("Working out the risks"):
-            return Scored(bedside, uploads.read(partial(bedside.from_file, donor=donor)), donor)
+            read = partial(bedside.from_file, donor=donor)
+            assessed = uploads.read(read) if uploads else made_up_list(bedside, donor)
+            return Scored(bedside, assessed, donor, made_up=made_up)
 
     with st.container(key="answer"):
         try:
             scored = remembered(
-                f"scored-{bool(donor)}", (bedside, uploads.identity, tuple(donor.items())), score
+                f"scored-{bool(donor)}",
+                (bedside, uploads and uploads.identity, made_up, tuple(donor.items())),
+                score,
             )
         except InputError as error:
             st.error(literal(str(error)), title="No risk can be given")

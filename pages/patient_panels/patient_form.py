@@ -39,9 +39,15 @@ class Form:
         # New keys too, or the browser would send the old values again.
         st.session_state[self.scope] = st.session_state.get(self.scope, 0) + 1
 
-    def fill(self, fields: list[Variable], row: Mapping[str, Any]) -> list[str]:
-        """Put in a file's row, and return what the form cannot hold."""
+    @property
+    def made_up(self) -> bool:
+        """Whether it was filled from an example. That holds until it is cleared, since edits may leave some."""
+        return st.session_state.get(f"{self.scope}:made-up", False)
+
+    def fill(self, fields: list[Variable], row: Mapping[str, Any], made_up: bool = False) -> list[str]:
+        """Put in a file's row or an example, and return what the form cannot hold."""
         self.clear()
+        st.session_state[f"{self.scope}:made-up"] = made_up
         left_out = []
         for field in (field for field in fields if not pd.isna(row.get(field.name))):
             text = form.text_of(field, row[field.name], st.session_state.get(self._unit_key(field)))

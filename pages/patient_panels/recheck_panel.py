@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.bedside.model import Bedside
 from engine.cohort.assembly.linking import MAIN
+from engine.demos import synthetic_demo_of
 from engine.errors import InputError
 from engine.recipe import Source
 from engine.report.exhibits import recheck as exhibits
@@ -45,6 +46,10 @@ def recheck_panel(study: Study, version: Version, bedside: Bedside) -> None:
             label = f"The newer {literal(name)}" if name else "A newer export, with outcomes"
             now = f" (now {literal(PurePosixPath(held.path).name)})" if held else ""
             receive(study, label + now, partial(take, name))
+        if not newer.sources and (demo := synthetic_demo_of(study, bedside.recipe)):
+            st.button(
+                "Try the demo's later export", on_click=lambda: change(sources=demo.later_export(study))
+            )
         if filtered := list(dict.fromkeys(rule.column for rule in bedside.recipe.filters)):
             st.session_state.lifted = list(newer.lifted)
             st.multiselect(

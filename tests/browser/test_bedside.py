@@ -35,7 +35,7 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
 
     clinician = visit(f"{server.url}/patient?study=ward", 820, 1180)
     page, keyboard = clinician.page, clinician.page.keyboard
-    clinician.sees("Too little is entered")
+    clinician.sees("Enter a patient to see")
     clinician.sees("not an approved medical device")
     clinician.choose("Model", "Logistic regression")
     assert "in 100" not in clinician.text
@@ -74,7 +74,7 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
     clinician.sees("3 of 3")
 
     clinician.click("New patient")
-    clinician.sees("Too little is entered")
+    clinician.sees("Enter a patient to see")
     assert page.get_by_role("textbox", name="Age").input_value() == ""
     assert "Cohort:" not in clinician.text
     assert page.get_by_role("combobox", name="Unit of Creatinine").input_value() == "µmol/L"

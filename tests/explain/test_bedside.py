@@ -11,6 +11,7 @@ from scipy.special import logit
 
 from engine.bedside import form
 from engine.bedside.answer import Answer
+from engine.bedside.examples import example_patients, made_up_list
 from engine.bedside.wording import against_threshold, in_hundred, main_drivers, range_in_hundred
 from engine.errors import InputError
 from engine.figures.patient import icon_array
@@ -69,6 +70,34 @@ def answer_for(bedside, **changes):
 
 def field(bedside, name):
     return next(each for each in bedside.fields if each.name == name)
+
+
+def test_made_up_examples_span_the_cohorts_risks_and_are_nobodys_row(bedside, table):
+    made = [bedside.typed(values) for values in example_patients(bedside).values()]
+    low, typical, high = (each.probabilities[0, 1] for each in made)
+    risks = bedside.predictor.model.predict_proba(bedside.cohort.X)[:, 1]
+    assert low < np.quantile(risks, 0.2) < typical < np.quantile(risks, 0.8) < high
+    assert [each.warnings for each in made] == [[[]]] * 3
+    for values in example_patients(bedside).values():
+        assert not (table[list(PATIENT)] == pd.Series(values)[list(PATIENT)]).all(axis=1).any()
+
+
+def test_made_up_candidates_share_the_donor_and_are_marked_in_every_row(bedside):
+    assessed = made_up_list(bedside, {"Donor age": 33})
+    assert set(assessed.rows[:, bedside.predictor.names.index("Donor age")]) == {33}
+    rows = Scored(bedside, assessed, made_up=True).table().rows
+    assert [(row["Patient"], row["Model"][:15]) for row in rows[:2]] == [
+        ("Made-up 1", "Made-up example"),
+        ("Made-up 2", "Made-up example"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("usual", "hint"),
+    [((0.867, 3, 21.3), "0.9 to 21"), ((7.213, 7.4, 7.558), "7.21 to 7.56"), ((0, 900, 8012), "0 to 8000")],
+)
+def test_a_hint_is_rounded_as_a_clinician_would_say_it(bedside, usual, hint):
+    assert form.hint(field(bedside, "Age").changed(usual=usual), None) == f"Usually {hint}"
 
 
 def test_the_form_asks_for_a_scores_parts_and_works_the_score_out(bedside):

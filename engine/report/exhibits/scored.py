@@ -37,6 +37,7 @@ class Scored:
     donor: Values = field(default_factory=dict)
     explained: dict[int, Explanation] = field(default_factory=dict)
     times: Sequence[float] | None = None
+    made_up: bool = False
 
     def why(self, at: int) -> Explanation:
         if at not in self.explained:
@@ -80,6 +81,7 @@ class Scored:
         """A few words that stand beside each risk, so that a row copied elsewhere keeps them."""
         bedside = self.bedside
         marks = {
+            "made-up example": self.made_up,
             "provisional": bedside.unconfirmed,
             "failed its re-check": bedside.failure,
             "see the caution": bedside.alerts,
