@@ -8,12 +8,13 @@ import jinja2
 import numpy as np
 
 from engine.bedside.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
+from engine.bedside.examples import MADE_UP
 from engine.bedside.wording import in_hundred, spelt
 from engine.figures.over_time import stacked_curve
 from engine.figures.patient import icon_array, waterfall_steps
 
 
-def summary_page(answer: Answer, study_name: str, synthetic: bool) -> bytes:
+def summary_page(answer: Answer, study_name: str, synthetic: bool, made_up: bool = False) -> bytes:
     bedside = answer.bedside
     steps = waterfall_steps(answer.why, bedside.predictor.variables, answer.row)
     levels = np.array([(step.start, step.end) for step in steps])
@@ -29,6 +30,7 @@ def summary_page(answer: Answer, study_name: str, synthetic: bool) -> bytes:
         answer=answer,
         study=study_name,
         synthetic=synthetic,
+        example=MADE_UP if made_up else None,
         risk=in_hundred(answer.risk).capitalize(),
         icons=icon_array(answer.risk),
         steps=steps,
