@@ -62,7 +62,7 @@ class ExternalValidation:
     """Subclasses give the `held_out` risks of class `code`, and whatever is known of the model's own patients."""
 
     ROWS, FAULT, MISCALIBRATED, HOLDS = "new rows", "drift", "Its risks have drifted", "No sign of drift"
-    RANKS_ON_FEW = _CANNOT_TELL
+    RANKS_ONLY = _CANNOT_TELL
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -169,7 +169,7 @@ class ExternalValidation:
             return Verdict(self.MISCALIBRATED, sentences)
         if self.held_out.rarest < EVENTS_FOR_A_HOLD_OUT:
             wanted = f"No {self.FAULT} shows, but a re-check wants {EVENTS_FOR_A_HOLD_OUT} patients with each outcome."
-            return Verdict(self.RANKS_ON_FEW if self.auroc.low > 0.5 else _CANNOT_TELL, [*sentences, wanted])
+            return Verdict(self.RANKS_ONLY if self.auroc.low > 0.5 else _CANNOT_TELL, [*sentences, wanted])
         if self.auroc.low <= 0.5:
             return Verdict("No better than chance", sentences)
         return Verdict(self.HOLDS, sentences, favourable=True)
@@ -191,7 +191,7 @@ class OutsideValidation(ExternalValidation):
 
     ROWS, FAULT = "rows", "fault"
     MISCALIBRATED, HOLDS = "Its risks are off here", "It holds in these patients"
-    RANKS_ON_FEW = "It tells patients apart, but they are too few to be sure of its risks"
+    RANKS_ONLY = "It ranks better than chance, but its risks are not yet confirmed"
 
     @property
     def threshold(self) -> float:
@@ -205,6 +205,8 @@ class OutsideValidation(ExternalValidation):
     @cached_property
     def verdict(self) -> Verdict:
         usual = super().verdict
+        if usual.favourable and self.calibration.vague:
+            return Verdict(self.RANKS_ONLY, usual.sentences)
         if self.suspects or not self.measurable or self.auroc.high >= 0.5:
             return usual
         advice = "Check whether it gives the chance of the opposite outcome, or the wrong event was named."

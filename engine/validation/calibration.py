@@ -48,6 +48,11 @@ class Calibration:
         return faults
 
     @property
+    def vague(self) -> bool:
+        """Whether the slope is too uncertain to vouch for the risks."""
+        return self.slope.high - self.slope.low > 1
+
+    @property
     def in_words(self) -> str:
         return self.said_of("its risks")
 
@@ -56,7 +61,7 @@ class Calibration:
         opening = risks[0].upper() + risks[1:]
         if self.faults:
             return f"{opening} are {' and '.join(self.faults)}."
-        if self.slope.high - self.slope.low > 1:
+        if self.vague:
             return (
                 f"There are too few events, or too little spread in risk, to tell whether {risks} can be "
                 "taken at face value."

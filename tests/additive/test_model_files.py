@@ -10,6 +10,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from engine.bedside.external import OutsideValidation, one_hold_out
 from engine.bedside.portable.checking import RiskColumnCheck
 from engine.bedside.portable.model_file import parse_model_file, read_model_file
 from engine.bedside.portable.typed import TypedModel, typed_model_file
@@ -17,6 +18,7 @@ from engine.catalogue.methods import method_named
 from engine.cli import main
 from engine.cohort.assembly.steps import assemble
 from engine.cohort.build import build_cohort
+from engine.cohort.outcomes.observed import Outcomes
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
 from engine.report.exhibits.written import equation_exhibits, worked_example
@@ -199,7 +201,7 @@ def test_a_typed_cox_model_gives_the_risks_of_its_formula(command, export, tmp_p
     assert "up to 5 years" in command("predict", path, export(frame), "--times", "6")
     model = read_model_file(path)
     assert "risk = 1 − 0.774 ^ exp(L1)" in equation_exhibits(model)[0].formula
-    assert all(0.1 < case.risk < 0.6 for case in model.checks)
+    assert all(0.05 <= case.risk <= 0.95 for case in model.checks)
 
 
 @pytest.mark.parametrize(
@@ -297,6 +299,17 @@ def test_a_column_of_risks_is_validated_untouched_and_kept_from_the_models(patie
         cohort_of(frame.assign(**{"Printed risk": 3 * frame["Printed risk"]}))
     survival = cohort_of(frame.assign(**{"Printed risk": 100 - frame["Printed risk"]}))
     assert "wrong way round" in RiskColumnCheck(survival, "printed risk").verdict.headline
+
+
+def test_risks_with_too_little_spread_to_judge_are_not_said_to_hold():
+    risks = np.linspace(0.15, 0.25, 2000)
+    as_expected = np.diff(risks.cumsum().astype(np.intp), prepend=0)
+
+    class Flat(OutsideValidation):
+        held_out = one_hold_out(risks, Outcomes(as_expected, np.ones(2000)), np.arange(2000))
+
+    assert Flat().auroc.low > 0.5
+    assert "not yet confirmed" in Flat().verdict.headline
 
 
 def test_run_validates_a_column_of_risks_which_may_be_the_score_too(patients, export, command, tmp_path):

@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import docx
@@ -52,6 +53,8 @@ def test_its_tables_are_words_own_and_hold_the_screens_figures(paper, evidence):
         "predicted at 30 days",
         "Length_of_stay",
         evidence.verdict.headline,
+        "the sum of its terms",
+        "A worked example",
     ):
         assert words in text
 
@@ -76,10 +79,14 @@ def test_it_holds_no_patients_own_value_or_rare_category(paper, ward):
 
 
 def test_tripod_item_22_is_filled_only_by_a_model_that_is_written_down(evidence):
-    def status(*written):
-        return next(row["Status"] for row in prose.tripod(evidence, written).rows if row["Item"] == "22")
+    def status(method, *written):
+        alone = replace(evidence, results=[evidence.results[0], evidence.named(method)])
+        return next(row["Status"] for row in prose.tripod(alone, written).rows if row["Item"] == "22")
 
-    assert (status(), status(Exhibit("The equation", formula="1 + x"))) == ("Author", "Filled")
+    equation = Exhibit("The equation", formula="1 + x")
+    assert (status("penalised-logistic"), status("penalised-logistic", equation)) == ("Author", "Filled")
+    # Another model's equation stands in for this one's.
+    assert status("naive-bayes", equation) == "Author"
 
 
 def test_control_characters_are_dropped_and_synthetic_data_are_marked_on_each_page():

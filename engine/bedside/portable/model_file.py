@@ -24,7 +24,7 @@ FORMAT, VERSION = "graftwise-model", 1
 MAX_BYTES = 20 * 2**20
 SAME_RISK = 1e-6
 SYNTHETIC = "Synthetic data: this model learnt from no real patient."
-_N_CHECKS, _N_CANDIDATES, _CHECK_RISK, _BLANK_SHARE = 8, 200, 0.3, 0.2
+_N_CHECKS, _N_CANDIDATES, _LEAST_CHECK_RISK, _BLANK_SHARE = 8, 200, 0.05, 0.2
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Limits = tuple[float | None, float | None]
@@ -195,7 +195,7 @@ class ModelFile(Data):
         blank[0::2], blank[:, self.required] = False, False
         rows[blank] = np.nan
         risks = self.form.risk(rows)
-        order = np.argsort(np.abs(np.log(risks.clip(1e-300) / _CHECK_RISK)), kind="stable")
+        order = np.argsort(-np.minimum(risks, 1 - risks).clip(max=_LEAST_CHECK_RISK), kind="stable")
         kept = np.r_[order[order % 2 == 0][:1], order[order % 2 == 1][: _N_CHECKS - 1]]
         cases = zip(np.where(blank, None, rows)[kept].tolist(), risks[kept].tolist(), strict=True)  # type: ignore[call-overload]
         return self.changed(checks=[CheckCase(values=values, risk=risk) for values, risk in cases])

@@ -60,9 +60,14 @@ class PointsChart:
         for start, end in zip(starts, [*starts[1:] - 1, len(self.risks) - 1], strict=True):
             low, high = self.least + start, self.least + end
             label = f"{low}" if low == high else f"{low} to {high}"
-            if end == len(self.risks) - 1 or start == 0:
-                label = f"{low} or more" if start else f"up to {high}"
-            table[label if len(starts) > 1 else "any"] = f"{100 * self.risks[start]:.2g}"
+            risk = f"{100 * self.risks[start]:.2g}"
+            if len(starts) == 1:
+                label = "any"
+            elif start == 0:
+                label, risk = f"up to {high}", f"≤{risk}"
+            elif end == len(self.risks) - 1:
+                label, risk = f"{low} or more", f"≥{risk}"
+            table[label] = risk
         return table
 
 

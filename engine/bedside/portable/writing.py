@@ -136,7 +136,7 @@ def _usual(values: Floats, patients: Codes) -> list[float]:
     def inner(rows: Codes) -> float:
         return values[rows][np.sort(np.unique(patients[rows], return_index=True)[1])[FEWEST_PATIENTS - 1]]
 
-    low, median, high = np.quantile(values, [0.05, 0.5, 0.95])
+    low, median, high = np.quantile(values, [0.05, 0.5, 0.95], method="nearest")
     ends = max(low, inner(order)), median, min(high, inner(order[::-1]))
     # To about a twentieth of their span, which suits a pH of 7.31 as it does a year.
     decimals = 1 - int(np.floor(np.log10(ends[2] - ends[0]))) if ends[2] > ends[0] else 6

@@ -10,6 +10,10 @@ from engine.report.documents.word import WordDocument
 from engine.report.evidence import Evidence
 from engine.report.exhibits import people, performance
 from engine.report.exhibits.accuracy import accuracy_table
+from engine.text import listed
+
+# What a journal would take in the body of a paper. The rest goes in the supplement.
+_MOST_VARIABLES, _MOST_ROWS = 25, 25
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ def make_manuscript(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Manu
 
     paper.heading("Supplement", new_page=True)
     paper.prefix = "S"
+    if len(evidence.metadata.names) > _MOST_VARIABLES:
+        body["The cohort"].insert(0, replace(_table_one(evidence, None), title="Every variable, by outcome"))
     body |= {
         "Reporting checklist and provenance": [prose.tripod(evidence, written), provenance_table(evidence)]
     }
@@ -68,6 +74,16 @@ def make_manuscript(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Manu
             for exhibit in rest:
                 paper.exhibit(exhibit)
     return Manuscript(paper.content(), paper.figures)
+
+
+def _table_one(evidence: Evidence, most: int | None) -> Exhibit:
+    """The tests are named under it, which leaves the figures room on the page."""
+    table = people.characteristics(evidence, most)
+    rows = [{name: cell for name, cell in row.items() if name != "Test"} for row in table.rows or []]
+    note = table.note
+    if tests := dict.fromkeys(row["Test"] for row in table.rows or [] if row.get("Test")):
+        note += f" Tests: {', '.join(tests)}."
+    return Exhibit("Characteristics of the participants, by outcome", note, rows)
 
 
 def _results(paper: WordDocument, evidence: Evidence, written: list[Exhibit]) -> set[tuple[str, str]]:
@@ -84,7 +100,7 @@ def _results(paper: WordDocument, evidence: Evidence, written: list[Exhibit]) ->
         f"There were {evidence.population} Figure 1 shows their selection, and Table 1 describes them."
     )
     show(people.flow(evidence), "Flow of participants")
-    show(people.characteristics(evidence, most=None), "Characteristics of the participants, by outcome")
+    show(_table_one(evidence, _MOST_VARIABLES))
 
     paper.heading("Performance", 2)
     paper.paragraph(f"{drafting.performance(evidence)} See Tables 2 to 4 and Figures 2 to 4.")
@@ -105,6 +121,9 @@ def _results(paper: WordDocument, evidence: Evidence, written: list[Exhibit]) ->
     if not written:
         names = ", ".join(map(evidence.metadata.label_of, model.variables))
         paper.paragraph(f"It used: {names}. {prose.NOT_WRITTEN} [[Say how readers can obtain it.]]")
+    if long := [each.title for each in written if len(each.rows or ()) > _MOST_ROWS]:
+        paper.paragraph(f"The longer tables are in the supplement: {listed(long)}.")
     for exhibit in written:
-        show(exhibit)
+        if exhibit.title not in long:
+            show(exhibit)
     return shown
