@@ -34,14 +34,13 @@ if not run.validated:
     st.stop()
 
 show_verdict(evidence)
-confirm_variables(study, evidence, evidence.focus)
 code = metadata.event
 if len(metadata.classes) > 2:
     code = st.selectbox(
         "Outcome", range(len(metadata.classes)), code, metadata.classes.__getitem__, width=300
     )
 show(performance.auroc_chart(evidence, code), titled=False)
-show(performance.league(evidence, code))
+confirm_variables(study, evidence, evidence.focus)
 
 labels = {result.method.name: result.method.label for result in (*evidence.models, *evidence.forms)}
 name = st.selectbox(
@@ -118,8 +117,8 @@ def drivers() -> None:
     chart(overviews.dependence(found, evidence.cohort, place), "SHAP value against the variable's value")
 
 
-def checks() -> None:
-    show(*performance.head_to_head(evidence, code), *robustness.control(evidence, model, code))
+def control() -> None:
+    show(*robustness.control(evidence, model, code))
     if name not in evidence.controls:
         running.ask_for(
             run, control_job(name), "Run a shuffled-outcome control", "An honest method finds nothing in it."
@@ -128,20 +127,27 @@ def checks() -> None:
 
 
 views = {
+    "Every model": lambda: show(
+        performance.league(evidence, code), performance.head_to_head(evidence, code)[0]
+    ),
     "Ranking": ranking,
     "Calibration": lambda: show(*performance.risks(evidence, model, code)),
     "Decisions": decisions,
-    "Head to head": checks,
     "Subgroups": subgroups,
     "What drives it": drivers,
 }
 if evidence.cohort.time is not None:
-    views["Over time"] = lambda: show(*over_time(evidence, model))
-    views["Survival"] = lambda: show(*survival(evidence, model), *how_follow_up_ended(evidence))
+    views["Over time"] = lambda: show(
+        *over_time(evidence, model), *survival(evidence, model), *how_follow_up_ended(evidence)
+    )
 tabs(views, "compare-tab")
 
 questions = {
     "Does a marker add anything?": lambda: marker_panel(study, evidence, code),
+    "What are the models' accuracy, precision and recall?": lambda: show(
+        performance.head_to_head(evidence, code)[1]
+    ),
+    "Would it find a signal in shuffled outcomes?": control,
     "How did earlier attempts do?": lambda: attempts_panel(study, run),
 }
 if forms := robustness.shorter_forms(evidence, code):

@@ -173,7 +173,7 @@ def auroc_intervals(
     ends = [0.5, *(end for auroc in aurocs.values() for end in auroc)]
     return figure(
         traces,
-        70 + 24 * len(aurocs),
+        70 + 22 * len(aurocs),
         xaxis=axis("AUROC, with 95% interval", range=[min(ends) - 0.02, max(ends) + 0.02]),
         yaxis=rows_axis(labels),
         shapes=rules,

@@ -108,11 +108,11 @@ def verdict(results: list[ValidationResult], pick: SelectedModel | None, cohort:
             "An AUROC of 0.50 is a coin toss, so these data do not show that it can tell patients apart."
         ]
     elif not useful:
-        headline = "No clear gain on the cohort's rate"
+        headline = "Not clearly better than using no model"
         remarks = ["Its risks are not clearly more accurate than giving every patient the same risk."]
     elif is_score:
-        headline = f"No clear gain on {score_name}"
-        opening = f"No model gave clearly better risks than {score_name}, which is recommended and"
+        headline = f"No model is clearly better than {score_name}"
+        opening = f"{score_name} is recommended, and"
     elif lead and isnan(lead.value):
         headline = f"Cannot be compared with {score_name}"
     elif lead:

@@ -59,7 +59,7 @@ def _show(
 
 def show_verdict(evidence: Evidence) -> None:
     verdict = evidence.verdict
-    text = literal(" ".join(verdict.sentences))
+    text = literal(" ".join(verdict.sentences)) + (" **Confirm below.**" if evidence.provisional else "")
     if verdict.cautions:
         text += f"\n\n**Cautions.** {literal(' '.join(verdict.cautions))}"
     (st.success if verdict.favourable else st.warning)(text, title=literal(verdict.headline))

@@ -60,12 +60,13 @@ def test_a_score_a_filter_and_later_patients_reach_every_tab_and_the_offline_pac
         "Decisions": performance.consequences(evidence, evidence.focus, 1)[0],
         "Ranking": performance.ranking(evidence, performance.beside(evidence, evidence.focus), 1)[2],
         "Calibration": performance.risks(evidence, evidence.focus, 1)[2],
-        "Head to head": performance.head_to_head(evidence)[1],
+        "Every model": performance.head_to_head(evidence)[0],
     }
     for tab, exhibit in tables.items():
         clinician.tab(tab)
         clinician.sees(list(exhibit.rows[0])[-1])
         assert shows(clinician.text, exhibit), tab
+    clinician.tick("Would it find a signal in shuffled outcomes?")
     clinician.click("Run a shuffled-outcome control")
     clinician.sees("finds nothing, as it should")
     clinician.tab("Subgroups")

@@ -83,6 +83,6 @@ def test_kidney_grafts_by_day_30_at_each_centre_in_turn(clinician, cohorts):
     run_one_model(clinician)
     clinician.sees("No better than chance")
     clinician.sees("Each of 8 centres")
-    clinician.tab("Survival")
+    clinician.tab("Over time")
     clinician.sees("Log-rank p")
     clinician.sees("Steady over time")

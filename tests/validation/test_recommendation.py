@@ -74,14 +74,14 @@ def test_the_margin_for_simplicity(name, errors, revision, kept):
     assert recommend(pair).result is pair[kept]
 
 
-def test_simplicity_never_costs_half_of_a_clear_gain():
+def test_simplicity_never_costs_a_quarter_of_a_clear_gain():
     y, log_odds = drawn(80, seed=3)
     forest, flat = (
         validated("random-forest", y, log_odds),
         validated("baseline", y, np.full(80, logit(y.mean()))),
     )
-    weak = behind_by(2.4, "logistic", forest, y, log_odds, y.mean())
-    assert weak.loss.value > (forest.loss.value + flat.loss.value) / 2
+    weak = behind_by(2.0, "logistic", forest, y, log_odds, y.mean())
+    assert 0.25 < (weak.loss - forest.loss).value / (flat.loss - forest.loss).value < 0.5
     assert recommend([forest, weak]).result is weak
     assert recommend([forest, weak, flat]).result is forest
 
@@ -174,7 +174,7 @@ def test_noise_is_no_better_than_chance(metadata):
         (LOG_ODDS + 0.4, blurred(0.2), "Better than MELD", False),
         (LOG_ODDS, blurred(0.99) + 1, "No clear difference from MELD", False),
         (blurred(0.6), LOG_ODDS + 2, "Worse than MELD", False),
-        (LOG_ODDS, blurred(0.999), "No clear gain on MELD", False),
+        (LOG_ODDS, blurred(0.999), "No model is clearly better than MELD", False),
     ],
 )
 def test_the_verdict_against_the_clinical_score(metadata, model, score, headline, favourable):
@@ -190,7 +190,7 @@ def test_green_needs_better_risks_than_the_cohorts_rate(metadata):
 
     weak, found = against_no_model(*drawn(6_000, signal=0.21, centre=-2))
     assert 0.5 < weak.auroc.low < weak.auroc.value < 0.58
-    assert (found.headline, found.favourable) == ("No clear gain on the cohort's rate", False)
+    assert (found.headline, found.favourable) == ("Not clearly better than using no model", False)
     assert "recommended" not in str(found).lower()
     assert against_no_model(Y, LOG_ODDS)[1].favourable
 

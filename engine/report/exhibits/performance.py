@@ -79,7 +79,7 @@ def auroc_chart(
     ranked = [result for result in aurocs if not isnan(aurocs[result].value)]
     ranked.sort(key=lambda result: -aurocs[result].value)
     note = "Further right is better, and 0.5 is chance."
-    if evidence.pick and len(evidence.models) > 1:
+    if evidence.pick and ranked[:1] != [evidence.pick.result]:
         note += " The recommendation goes by the accuracy of the risks and by simplicity, not by AUROC alone."
     if score and score.recorded is not None:
         note += f" {evidence.score_name} has gaps, so its AUROC is from fewer patients than the models'."
@@ -288,7 +288,7 @@ def head_to_head(evidence: Evidence, code: int | None = None) -> list[Exhibit]:
         "high even with no model."
     )
     exhibits = [
-        Exhibit("Is it really better?", paired, rows),
+        Exhibit("Is each model really better?", paired, rows),
         Exhibit("The papers' metrics", labelled, [_paper_metrics(each, code) for each in evidence.results]),
     ]
     return evidence.for_class(exhibits, code)
