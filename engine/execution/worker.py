@@ -9,9 +9,11 @@ import gc
 import os
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -25,6 +27,7 @@ from engine.store.files import home, private_folder, write_json
 
 if TYPE_CHECKING:
     from engine.store.run import StoredRun
+    from engine.validation.tasks import Task
 
 _POLL_SECONDS = 0.05
 _LIBRARIES = ("engine.execution.fitting", "skops.io")
@@ -41,32 +44,42 @@ def work(run: StoredRun, before_task: Callable[[], None] = lambda: None) -> None
 
 def _do_free_tasks(run: StoredRun, before_task: Callable[[], None] = lambda: None) -> None:
     from engine.execution.fitting import carry_out
+    from engine.models.sharing import sharing
+
+    done: Counter[tuple[int | None, int | None]] = Counter()
+    with sharing():
+        while True:
+            before_task()
+            run.reload()
+            tasks = _in_turn(run.pending(), done)
+            with _first_free(tasks, lambda task: run.path(task, "lock")) as task:
+                if task is None:
+                    return
+                if run.task_record(task) is None:
+                    # Written last: this file is what makes the task finished.
+                    write_json(run.path(task, "json"), carry_out(run, task))
+                    done[task.repeat, task.fold] += 1
+
+
+def _in_turn(pending: list[Task], done: Counter[tuple[int | None, int | None]]) -> Iterator[Task]:
+    """The plan's order, but each method's folds start with those that this worker has shared work for."""
     from engine.store.jobs import job_keyed
 
-    while True:
-        before_task()
-        run.reload()
-        pending = run.pending()
+    keys = {task.method for task in pending}
+    for key, tasks in groupby(pending, lambda task: task.method):
         # A job that needs a method's final model waits until that is validated.
-        keys = {task.method for task in pending}
-        held = {job.key for job in map(job_keyed, keys) if job.needs_final_model and job.method in keys}
-        locks = {run.path(task, "lock"): task for task in pending if task.method not in held}
-        with _first_free(locks) as lock:
-            if lock is None:
-                return
-            if run.task_record(task := locks[lock]) is None:
-                # Written last: this file is what makes the task finished.
-                write_json(run.path(task, "json"), carry_out(run, task))
+        if not ((job := job_keyed(key)).needs_final_model and job.method in keys):
+            yield from sorted(tasks, key=lambda task: -done[task.repeat, task.fold])
 
 
 @contextmanager
 def _core(run_folder: Path) -> Iterator[None]:
     """There is one lock for each core, shared by every run, so that runs queue and do not swamp the machine."""
-    cores = [private_folder(home() / "cores") / f"{core}.lock" for core in range(cpu_count())]
+    cores = private_folder(home() / "cores")
     sign = workers.waiting_sign(run_folder, os.environ.get(spares.TOKEN, ""))
     while True:
-        with _first_free(cores) as core:
-            if core:
+        with _first_free(range(cpu_count()), lambda core: cores / f"{core}.lock") as core:
+            if core is not None:
                 sign.unlink(missing_ok=True)
                 yield
                 return
@@ -75,13 +88,13 @@ def _core(run_folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _first_free(paths: Iterable[Path]) -> Iterator[Path | None]:
+def _first_free[Item](items: Iterable[Item], lock_of: Callable[[Item], Path]) -> Iterator[Item | None]:
     with ExitStack() as held:
         free = None
-        for path in paths:
+        for item in items:
             with suppress(Timeout):
-                held.enter_context(FileLock(path, timeout=0))
-                free = path
+                held.enter_context(FileLock(lock_of(item), timeout=0))
+                free = item
                 break
         yield free
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -80,7 +79,8 @@ class Encoder(TransformerMixin, BaseEstimator):
             blank = np.isnan(rows)
             gaps = np.minimum(*(np.einsum("r,rc->c", weights, side) for side in (blank, ~blank)))
             # Tests ordered together share their gaps, and one flag serves them all.
-            distinct = ~pd.Series(map(bytes, np.packbits(blank, axis=0).T)).duplicated()
+            patterns, firsts = map(bytes, np.packbits(blank, axis=0).T), dict[bytes, int]()
+            distinct = np.array([firsts.setdefault(each, at) == at for at, each in enumerate(patterns)])
             self.flagged_ = np.flatnonzero(distinct & (gaps >= _LEAST_GAPS))
         return self
 
@@ -110,9 +110,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         two_valued = ((columns == low) | (columns == high) | (known == 0)).all(axis=0)
         which = ~two_valued & known.any(axis=0) & (self.scaling == "robust")
         if which.any():
-            lower, centre[which], upper = np.quantile(
-                columns[:, which], [0.25, 0.5, 0.75], 0, weights=known[:, which], method="inverted_cdf"
-            )
+            lower, centre[which], upper = _quartiles(columns.T[which], known.T[which])
             # A normal variable's quartiles are 1.349 standard deviations apart.
             spread[which] = np.where(upper > lower, (upper - lower) / 1.349, spread[which])
         if self.scaling in ("standard", "robust"):
@@ -167,6 +165,14 @@ def _encode(
                 size = min(abs(value), _SQUARABLE)
                 value = np.copysign(np.log(size + np.sqrt(size * size + 1)), value)
             columns[row, column] = value
+
+
+def _quartiles(lines: Floats, weights: Floats) -> list[Floats]:
+    """Each line's weighted quartiles, as NumPy's "inverted_cdf" gives them, but without its loop over lines."""
+    order, each = lines.argsort(axis=1), np.arange(len(lines))
+    reached = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
+    reached /= reached[:, -1:]
+    return [lines[each, order[each, (reached >= share).argmax(axis=1)]] for share in (0.25, 0.5, 0.75)]
 
 
 def _mean(columns: Floats, weights: Floats) -> Floats:

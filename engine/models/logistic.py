@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from engine.arrays import Codes, Floats
 from engine.models.base import Classifier
+from engine.models.sharing import shared
 from engine.models.sparsity import sparse_columns
 from engine.models.training import Seed, Training, generator
 
@@ -54,26 +55,32 @@ class TunedLogisticClassifier(Classifier):
         self.random_state = random_state
 
     def _fit(self, training: Training) -> None:
-        n_repeats = np.clip(round(_ROWS_HELD_OUT / len(training)), 1, _MOST_REPEATS)
-        n_folds = _FOLDS if len(training) < _LARGE else _FOLDS_IF_LARGE
-        seeds = generator(self.random_state).integers(2**31, size=n_repeats)
-        fits = RidgeFits(training, [held for seed in seeds for _, held in training.splits(n_folds, seed)])
-        losses: list[float] = []
-        solutions: list[Floats] = []
-        for penalty in PENALTIES:
-            solutions.append(fits.solve(penalty, solutions[-1] if solutions else None))
-            losses.append(fits.held_out_loss(solutions[-1]))
-            if (best := int(np.argmin(losses))) == len(losses) - 3:
-                break
-        self.penalty_ = float(PENALTIES[best] * (PENALTIES[1] / PENALTIES[0]) ** _vertex(losses, best))
-        solution = fits.solve(self.penalty_, solutions[best])
-        self.held_out_proba_ = fits.held_out_proba(solution)
+        self.penalty_, self.held_out_proba_, equation = _tuned(training, self.random_state)
         self.model_ = LogisticRegression(C=1 / self.penalty_)
-        self.model_.coef_, self.model_.intercept_ = fits.on_every_row(solution)
+        self.model_.coef_, self.model_.intercept_ = equation
         self.model_.classes_, self.model_.n_features_in_ = np.arange(len(self.classes_)), self.n_features_in_
 
     def _probabilities(self, X: Floats) -> Floats:
         return self.model_.predict_proba(X)
+
+
+@shared
+def _tuned(training: Training, random_state: Seed) -> tuple[float, Floats, tuple[Floats, Floats]]:
+    """The penalty, the held-out probabilities, and the coefficients and intercepts."""
+    n_repeats = np.clip(round(_ROWS_HELD_OUT / len(training)), 1, _MOST_REPEATS)
+    n_folds = _FOLDS if len(training) < _LARGE else _FOLDS_IF_LARGE
+    seeds = generator(random_state).integers(2**31, size=n_repeats)
+    fits = RidgeFits(training, [held for seed in seeds for _, held in training.splits(n_folds, seed)])
+    losses: list[float] = []
+    solutions: list[Floats] = []
+    for penalty in PENALTIES:
+        solutions.append(fits.solve(penalty, solutions[-1] if solutions else None))
+        losses.append(fits.held_out_loss(solutions[-1]))
+        if (best := int(np.argmin(losses))) == len(losses) - 3:
+            break
+    chosen = float(PENALTIES[best] * (PENALTIES[1] / PENALTIES[0]) ** _vertex(losses, best))
+    solution = fits.solve(chosen, solutions[best])
+    return chosen, fits.held_out_proba(solution), fits.on_every_row(solution)
 
 
 def _vertex(losses: list[float], best: int) -> float:

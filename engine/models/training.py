@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -84,7 +85,15 @@ class Training:
 
 
 def generator(seed: Seed) -> np.random.Generator:
-    return np.random.default_rng(check_random_state(seed).randint(2**31 - 1))
+    return np.random.default_rng((_first_draw if isinstance(seed, int) else _draw)(seed))
+
+
+def _draw(seed: Seed) -> int:
+    return check_random_state(seed).randint(2**31 - 1)
+
+
+# Seeding a RandomState takes as long as a small fit's arithmetic.
+_first_draw = lru_cache(_draw)
 
 
 def assign_folds(y: Codes, groups: Codes, n_folds: int, seed: Seed) -> Codes:
@@ -115,13 +124,20 @@ def checked_training(
     so a duplicated file gains nothing and a weight of 2 is the same as a row given twice.
     """
     regression = get_tags(estimator).estimator_type == "regressor"
-    rows, target = validate_data(estimator, X, y, y_numeric=regression, order="C", **_checks(estimator))
+    # A method's parts each check their rows, and scikit-learn's checks take longer than a small fit.
+    codes = type(y) is np.ndarray and y.dtype == np.intp and y.ndim == 1 and not regression
+    if codes and _plainly_sound(estimator, X) and np.shape(X)[:1] == np.shape(y):
+        rows, target = np.ascontiguousarray(X), cast(Codes, y)
+        estimator.n_features_in_ = rows.shape[1]
+    else:
+        rows, target = validate_data(estimator, X, y, y_numeric=regression, order="C", **_checks(estimator))
     weights = checked_weights(sample_weight, len(rows))
     kept = weights > 0
     if not kept.all():
         rows, target, weights = rows[kept], target[kept], weights[kept]
     if not regression:
-        check_classification_targets(target)
+        if not codes:
+            check_classification_targets(target)
         estimator.classes_, target = np.unique(target, return_inverse=True)
         if len(estimator.classes_) < 2:
             raise ValueError("There is only one class, so there is nothing to learn.")
@@ -151,19 +167,19 @@ def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
 def checked_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     """Check the argument of `predict` or `transform`."""
     # A pipeline's parts each check their rows, and scikit-learn's check takes longer than one patient's risk.
-    if _plainly_sound(estimator, X):
+    if _plainly_sound(estimator, X) and np.shape(X)[1] == getattr(estimator, "n_features_in_", None):
         return cast(Floats, X)
     check_is_fitted(estimator)
     return validate_data(estimator, X, reset=False, **_checks(estimator))
 
 
 def _plainly_sound(estimator: BaseEstimator, X: ArrayLike) -> bool:
-    """Whether these rows would pass `validate_data` unchanged. It words any complaint."""
+    """Whether these rows would pass `validate_data` unchanged, their width aside. It words any complaint."""
     return (
         type(X) is np.ndarray
         and X.dtype == np.float64
         and X.size > 0
-        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and X.ndim == 2
         and not hasattr(estimator, "feature_names_in_")
         and bool(not np.isinf(X).any() if get_tags(estimator).input_tags.allow_nan else np.isfinite(X).all())
     )
@@ -174,6 +190,9 @@ def _checks(estimator: BaseEstimator) -> dict[str, Any]:
     return {"dtype": np.float64, "ensure_all_finite": "allow-nan" if allow_nan else True}
 
 
+_takes = cache(has_fit_parameter)
+
+
 def fit_on(estimator: Any, training: Training) -> Any:
     """Fit any estimator, giving it the weights and patients if it takes them.
 
@@ -182,12 +201,12 @@ def fit_on(estimator: Any, training: Training) -> Any:
     """
     extras: dict[str, Any] = {}
     if np.any(training.weights != 1):
-        if has_fit_parameter(estimator, "sample_weight"):
+        if _takes(type(estimator), "sample_weight"):
             extras["sample_weight"] = training.weights
         else:
             unit = max(training.weights.min(), training.weights.mean() / _MOST_COPIES)
             reached = np.round(np.cumsum(np.maximum(training.weights / unit, 1))).astype(int)
             training = training.take(np.repeat(np.arange(len(training)), np.diff(reached, prepend=0)))
-    if has_fit_parameter(estimator, "groups"):
+    if _takes(type(estimator), "groups"):
         extras["groups"] = training.groups
     return estimator.fit(training.X, training.y, **extras)
