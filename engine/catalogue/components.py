@@ -105,7 +105,16 @@ def _lssvr(label: str, optimizer: lssvr.estimators.Optimizer) -> Component:
         budget = context.budget(lssvr.QUICK, lssvr.FULL)
         return models.LogLSSVRClassifier(optimizer=optimizer, random_state=context.seed, **budget)
 
-    return Component(label, build, lambda n, p: 0.04 + 0.12 * n, full=7, scaling="none")
+    return Component(
+        label,
+        build,
+        lambda n, p: 0.04 + 0.12 * n,
+        full=7,
+        scaling="robust",
+        flag_gaps=True,
+        own_held_out=True,
+        revision=1,
+    )
 
 
 def _discriminant(context: FitContext) -> Any:
@@ -254,6 +263,8 @@ CLASSIFIERS = {
         lambda n, p: 0.01 + 0.025 * n,
         full=3,
         scaling="robust",
+        flag_gaps=True,
+        revision=1,
     ),
     "knn": Component(
         "kNN",

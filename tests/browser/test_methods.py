@@ -12,23 +12,27 @@ def test_a_demo_shows_where_searches_agree_a_papers_experiments_and_a_mixed_meth
     clinician.click("Open", exact=True)
     clinician.click("Run")
     clinician.sees("Synthetic data")
-    clinician.sees("Where the searches agree")
-    # Opened while the run may still be going, and its end must not close it.
-    clinician.tick("Where the searches agree")
+    clinician.sees("The searches agree on")
     study.latest_run.wait()
-    clinician.page.get_by_text("fits done").wait_for(state="detached")
+    clinician.sees("How each method searched")
     clinician.settle()
-    assert clinician.chart("in which each search chose")[0]["type"] == "heatmap"
+    assert clinician.chart("How often each variable was chosen")[0]["type"] == "heatmap"
+    names = [trace["name"] for trace in clinician.chart("Convergence of Ant colony")]
+    assert names[:2] == ["Round 1", "Random search"]
+    assert clinician.chart("How agreement grows")[-1]["name"] == "By chance"
 
     clinician.go_to("Published methods")
-    clinician.sees("of 1 methods")
-    clinician.tab("Lung")
+    clinician.sees("of 1 method")
+    clinician.tab("Ant colony")
     clinician.sees("Pheromone map")
     assert len(clinician.chart("Five rounds of convergence")) == 5
-    clinician.tab("Intensive care")
+    clinician.tab("Particle swarm")
+    assert "Paper's protocol" not in clinician.text
     clinician.click("Run its experiments")
     clinician.sees("The swarm on the error surface")
     clinician.sees("LLS-SVR + plain PSO")
+    # Though its method is not among the study's.
+    clinician.sees("Both figures are from your patients")
     study.latest_run.wait()
 
     clinician.tab("Mix and match")

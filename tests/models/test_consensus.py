@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.methods import recovered
@@ -17,7 +18,7 @@ from engine.recipe import Analysis
 from engine.validation.tasks import training_of
 from tests.models.cohorts import cohort_of, noise
 
-IMPROVED = ["aco-knn", "stepwise-forest", "genetic-programming", "bayes-forest"]
+IMPROVED = ["aco-knn", "stepwise-forest", "genetic-programming", "bayes-forest", "llssvr-crpso"]
 
 
 def fitted(name, cohort, seed=0, final=False, **selection):
@@ -85,7 +86,37 @@ def test_the_ensembles_votes_are_the_stated_kernel(simulated):
             np.maximum(1 - (squares - squares.min(axis=1)[:, None]) / (16 * model.width_ * spread), 0) ** 16
         )
         logs += np.log(kernel * weights / weights.mean() @ np.eye(3)[y] + model.prior_)
-    np.testing.assert_allclose(model.predict_proba(X[:9] + 0.1), softmax(logs / 3, axis=1))
+    stretched = model.slope_ * logs / 3 + (1 - model.slope_) * np.log(model.prior_)
+    np.testing.assert_allclose(model.predict_proba(X[:9] + 0.1), softmax(stretched, axis=1))
+
+
+def test_votes_of_every_width_are_on_the_scale_of_log_odds(simulated, monkeypatch):
+    """Otherwise a curve fitted to rounds of one width would miscalibrate a final model of another."""
+    X, y = simulated(1500, 3, [1.5])
+    for width in ensemble.WIDTHS:
+        monkeypatch.setattr(ensemble, "WIDTHS", (width,))
+        model = NeighbourEnsembleClassifier(1, 0, np.ones((1, 3), bool)).fit(X[:500], y[:500])
+        log_odds = logit(model.predict_proba(X[500:])[:, 1:])
+        assert 0.7 < LogisticRegression().fit(log_odds, y[500:]).coef_.item() < 1.4
+
+
+@pytest.mark.parametrize("name", ["aco-knn", "llssvr-crpso"])
+def test_a_variable_that_matters_only_by_its_gaps_is_used(name):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(600, 12)), np.arange(600) % 2
+    X[rng.random(600) < np.where(y, 0.7, 0.1), 4] = np.nan
+    model = fitted(name, cohort_of(X[:300], y[:300]), max_variables=2)
+    assert roc_auc_score(y[300:], model.predict_proba(X[300:])[:, 1]) > 0.75
+
+
+def test_the_forest_grows_deep_only_where_that_pays():
+    X = np.random.default_rng(0).normal(size=(600, 5))
+    crossed, faint = X[:, 0] * X[:, 1] * X[:, 2] > 0, X[:, 0] + 4 * X[::-1, 4] > 0
+    depths = [
+        fitted("stepwise-forest", cohort_of(X[:, :3], y * 1)).estimator_.classifier_.max_depth
+        for y in (crossed, faint)
+    ]
+    assert depths == [None, 3]
 
 
 def test_members_that_sample_a_large_cohort_keep_its_event_rate(simulated, monkeypatch):

@@ -108,6 +108,16 @@ def test_a_threshold_is_typeset_in_the_variables_own_units():
     assert formula_of(ZERO + 100, A, DIVIDE, **scaling).latex("ab") == r"\left[71.75 > \text{a}\right]"
 
 
+def test_a_term_too_wide_for_a_line_has_its_inputs_defined_below():
+    scaling = {"centres": (60, 0), "scales": (10, 1), "compressed": (1, 0), "symbols": WITH_COMPARISON}
+    formula, names = formula_of(A, B, MULTIPLY, **scaling), ["a" * 40, "b" * 40]
+    term, first, second = formula.latex(names).split(r" \\ &")
+    assert term.endswith(r"&z_{1} \cdot z_{2}")
+    assert first == rf"\text{{where }} z_{{1}} = \text{{{names[1]}}}"
+    assert rf"z_{{2}} = \operatorname{{asinh}}{{\left(0.1 \cdot \text{{{names[0]}}} - 6 " in second
+    assert "z_" not in formula.latex("ab")
+
+
 def test_latex_collects_terms_but_keeps_division_protected():
     assert r"&0.25 \cdot \text{a} \\ &-0.75 " in formula_of(A, A, ADD, centres=(3, 0), scales=(8, 1)).latex(
         "ab"

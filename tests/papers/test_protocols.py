@@ -74,6 +74,15 @@ def test_the_formula_shown_never_learns_from_an_external_test_file():
     assert formulas[0] == formulas[1]
 
 
+def test_the_pheromone_map_shows_a_choice_where_the_papers_size_takes_every_variable():
+    X = np.random.default_rng(0).normal(size=(120, 8))
+    panels = published("lung", cohort_of(X, (X[:, 5] > 0) * 1)).panels
+    trail = next(panel for panel in panels if panel.title == "Pheromone map")
+    assert "asked for only 4" in trail.note
+    assert trail.values[trail.rows.index("Marker 5")][0] > 0.9
+    assert np.min(trail.values) < 0.3
+
+
 def test_the_lung_protocols_classes_are_equal_by_weight():
     """Where nothing varies, accuracy can only be the share of the class that is always predicted."""
     y = np.arange(60) % 2

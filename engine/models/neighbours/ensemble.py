@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from engine.arrays import Codes, Floats, Mask
 from engine.models.base import Classifier
+from engine.models.calibration import fit_curve
 from engine.models.correlation import redundancy
-from engine.models.discrimination import training_auroc
+from engine.models.discrimination import simplest_adequate
 from engine.models.training import Seed, Training, generator
 
 # Of the kernel, in units of a member's total variance, from the smoothest vote to the most local.
@@ -19,10 +20,8 @@ ROWS_A_MEMBER = 2_500
 _TUNING_ROWS = 600
 _FOLDS = 10
 # Added to each variance, so that a rare flag does not outweigh everything else.
-_LEAST_VARIANCE = 0.04
+_LEAST_VARIANCE = 0.15
 _FAR, _OUT_OF_REACH = 1e50, 1e200
-# Over the root of the rarest class's rows, the gain in AUROC that a more local vote must bring.
-_MARGIN = 0.1
 
 
 @dataclass(eq=False, repr=False)
@@ -48,8 +47,8 @@ class NeighbourEnsembleClassifier(Classifier):
         The columns of each member, as masks.
     scales_, spreads_
         What each column is multiplied by, and each member's total variance after that.
-    width_
-        The chosen width of the kernel.
+    width_, slope_
+        The chosen width of the kernel, and what stretches its votes' log odds.
     rows_, weights_, ends_
         The training rows in order of class, their weights, and where each class ends.
 
@@ -82,9 +81,12 @@ class NeighbourEnsembleClassifier(Classifier):
         # The sample's groups are its rows' folds.
         asked = replace(training, X=self.rows_, groups=folds).at_most(_TUNING_ROWS, self.random_state)
         shares = self._shares(asked.X, WIDTHS, asked.groups, folds)
-        margin = _MARGIN / np.sqrt(np.bincount(asked.y).min())
-        aurocs = np.array([training_auroc(each, asked) for each in shares])
-        self.width_ = WIDTHS[int(np.argmax(aurocs - margin * np.arange(len(WIDTHS))))]
+        best = simplest_adequate(shares, asked)
+        # A wide kernel's votes barely leave the class rates. Stretched to log odds, fits of any width are on
+        # one scale, so a curve that was fitted to some of them calibrates another.
+        logs = np.log(shares[best] / self.prior_)
+        spread = logs.std(axis=0).max() + 1e-9
+        self.width_, self.slope_ = WIDTHS[best], fit_curve(logs / spread, asked, asked.prior)[0] / spread
 
     def _members(self, rng: np.random.Generator) -> Mask:
         if self.subsets is None:
@@ -127,7 +129,8 @@ class NeighbourEnsembleClassifier(Classifier):
 
     def _probabilities(self, X: Floats) -> Floats:
         no_fold, one_fold = np.full(len(X), -1, np.intp), np.zeros(len(self.rows_), np.intp)
-        return self._shares(X.clip(-_FAR, _FAR) * self.scales_, (self.width_,), no_fold, one_fold)[0]
+        shares = self._shares(X.clip(-_FAR, _FAR) * self.scales_, (self.width_,), no_fold, one_fold)[0]
+        return softmax(np.log(self.prior_) + self.slope_ * np.log(shares / self.prior_), axis=1)
 
 
 @njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nnan", "nsz"}, error_model="numpy")

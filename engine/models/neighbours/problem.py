@@ -28,6 +28,7 @@ class SelectionProblem:
         n_neighbors: int | None,
         cost: Cost,
         scaling: Scaling,
+        flag_gaps: bool,
         categorical: Sequence[int],
         forced: Sequence[int],
         max_rows: int,
@@ -37,13 +38,14 @@ class SelectionProblem:
         if n_features < 1:
             raise ValueError(f"n_features must be at least 1, not {n_features}.")
         training = training.at_most(max_rows, seed)
-        encoder = fit_on(Encoder(categorical, scaling), training)
-        self.training, self._variable = (
-            training.with_features(encoder.transform(training.X)),
-            encoder.variable_,
-        )
+        encoder = fit_on(Encoder(categorical, scaling, flag_gaps), training)
+        # A flag for gaps goes beside its variable's other columns.
+        variable = np.r_[encoder.variable_, encoder.flagged_]
+        order = variable.argsort(kind="stable")
+        self.training = training.with_features(encoder.transform(training.X).take(order, axis=1))
+        self._variable = variable[order]
         self._forced = np.isin(np.arange(training.X.shape[1]), forced)
-        varies = np.bincount(self._variable, encoder.factor_) > 0
+        varies = np.bincount(encoder.variable_, encoder.factor_) > 0
         self.free = np.flatnonzero((varies if varies.any() else ~varies) & ~self._forced)
         largest = min(max(0, n_features - int(self._forced.sum())), len(self.free))
         self.sizes = range(min(1, largest) if variable_size else largest, largest + 1)

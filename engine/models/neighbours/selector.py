@@ -33,7 +33,7 @@ class NeighbourSelector(Selector):
         k. None grows with the cohort.
     cost
         "correlation" or "error", as `NeighbourScore` defines them.
-    scaling
+    scaling, flag_gaps
         As for `Encoder`.
     categorical
         Positions of the columns that hold category codes.
@@ -64,6 +64,7 @@ class NeighbourSelector(Selector):
     n_neighbors: int | None = None
     cost: Cost = "correlation"
     scaling: Scaling = "robust"
+    flag_gaps: bool = False
     categorical: Sequence[int] = ()
     forced: Sequence[int] = ()
     max_rows: int = 5_000
@@ -83,6 +84,7 @@ class NeighbourSelector(Selector):
             n_neighbors=self.n_neighbors,
             cost=self.cost,
             scaling=self.scaling,
+            flag_gaps=self.flag_gaps,
             categorical=self.categorical,
             forced=self.forced,
             max_rows=self.max_rows,

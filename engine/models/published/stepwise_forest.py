@@ -18,7 +18,7 @@ from engine.optimizers.progress import Step, annotated, record
 
 PUBLISHED = {"randomised": False, "keep": "fewest", "n_steps": None}
 """The settings under which `ForestStepwiseSelector` selects as the paper does."""
-RANDOMISED: dict[str, Any] = {"splitter": "random", "shrinkage": 25.0}
+RANDOMISED: dict[str, Any] = {"splitter": "random", "shrinkage": 75.0}
 """The extremely randomised forest of the validated method."""
 
 

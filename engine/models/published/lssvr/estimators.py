@@ -227,6 +227,8 @@ class LogLSSVRClassifier(Classifier, LogLSSVR):
         One `Step` for each iteration of the search.
     slope_, offsets_
         The curve from scores to probabilities.
+    held_out_proba_
+        Each training row's probabilities with its patient held out, at the tuned values.
 
     Examples
     --------
@@ -245,7 +247,9 @@ class LogLSSVRClassifier(Classifier, LogLSSVR):
     def _fit(self, training: Training) -> None:
         super()._fit(training)
         self.prior_ = training.prior
-        self.slope_, self.offsets_ = fit_curve(self._lifts(self.tuning_scores_), training, self.prior_)
+        lifts = self._lifts(self.tuning_scores_)
+        self.slope_, self.offsets_ = fit_curve(lifts, training, self.prior_)
+        self.held_out_proba_ = softmax(self.slope_ * lifts + self.offsets_, axis=1)
 
     def _probabilities(self, X: Floats) -> Floats:
         return softmax(self.slope_ * self._lifts(self._outputs(X)) + self.offsets_, axis=1)
