@@ -39,7 +39,7 @@ def attempt[T](step: Callable[..., T], *args: Any) -> T | None:
         return None
 
 
-study = heading("Data", "Check how your export was understood, and say what to predict.")
+study = heading("Data", "Check how your export was read, and say what to predict.")
 recipe = study.recipe
 if recipe.source is None:
     tables_editor.first_upload(study)
@@ -74,7 +74,9 @@ if assembly:
                 st.metric("Events", f"{metadata.events:,} ({metadata.event_rate:.0%})")
                 if metadata.unknown:
                     st.metric(
-                        "Outcome unknown", f"{metadata.unknown:,}", help="Left follow-up before the horizon."
+                        "Outcome unknown",
+                        f"{metadata.unknown:,}",
+                        help="Censored before the horizon. The analysis allows for them by weighting.",
                     )
                 st.metric("Variables", len(metadata.predictors))
                 st.metric("Columns left out", len(metadata.excluded))
@@ -82,7 +84,7 @@ if assembly:
             attempt(run_button, study, recipe, cohort)
             if not riley_sample_size(metadata, recipe.r_squared).enough:
                 st.caption(
-                    "There are few patients for this many variables. Review says how many they support."
+                    "The sample is small for this many variables. Review gives the sample size needed."
                 )
 
 if cohort:

@@ -22,7 +22,7 @@ from pages.study_panels.sharing import sharing
 from pages.widgets.downloads import download
 from pages.widgets.text import literal
 
-DAMAGED = "A study whose recipe cannot be read"
+DAMAGED = "A study whose settings cannot be read"
 
 shared = sign_in.required()
 # The ids of the studies made since this screen was last drawn to its end, by the button that made each.

@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return dashboard.launch(args)
         document = args.execute(args)
     except (InputError, ValidationError) as error:
-        print(plainly(error), file=sys.stderr)
+        print(plainly(error, keys=True), file=sys.stderr)
         return 2
     except OSError as error:
         print(f"{error.filename or 'The study'}: {error.strerror}.", file=sys.stderr)

@@ -74,8 +74,8 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         n_patients = int(groups.max()) + 1
     elif copies := n_patients - (groups.max() + 1):
         cautions.append(
-            f"{counted(copies, 'patient')} have exactly the values of another with a different identifier. Each "
-            "pair stays in one fold, in case the export repeats them."
+            f"Possible duplicates: {counted(copies, 'patient')} with exactly the same values as another, under a "
+            "different identifier. Each pair stays in one fold."
         )
     warnings = _check_classes(coding, y[known], groups[known], outcome)
     warnings += cautions + _doubtful_settings(recipe, assembly, excluded, target)
@@ -89,16 +89,16 @@ def build_cohort(recipe: CohortRecipe, assembly: Assembly) -> Cohort:
         notes.append(f"The classes run in this order: {listed(coding.classes, 12)}. Group them to change it.")
     if coding.time is None and _landmark(recipe) > 0:
         notes.append(
-            "The lab window ends after time zero, so the cohort should hold only patients whose outcome was "
-            "still open when it ended."
+            "The lab window ends after time zero, so the cohort should hold only patients who were still at "
+            "risk when it ended."
         )
     blanked = [found for found in findings.blanked if _matters(found.column, assembly, unused)]
     if n_patients < len(groups):
         notes.append(f"{len(groups):,} rows come from {n_patients:,} patients; each stays in one fold.")
     if not known.all():
         notes.append(
-            f"Follow-up ended before the horizon in {counted(int(np.sum(~known)), 'row')}. These count as neither "
-            "event nor event-free: the patients who stayed are weighted to stand for them."
+            f"Follow-up ended before the horizon in {counted(int(np.sum(~known)), 'row')}. These are censored, "
+            "and allowed for by inverse probability of censoring weights."
         )
     metadata = CohortMetadata(
         question=_question(recipe, coding),
@@ -280,10 +280,10 @@ def _check_classes(coding: OutcomeCoding, y: Codes, groups: Codes, outcome: Outc
     warnings = []
     for code, name in enumerate(coding.classes):
         patients = len(np.unique(groups[y == code]))
-        size = f'The class "{name}" of "{outcome.column}" has only {counted(patients, "patient")}'
+        size = f'"{name}" in "{outcome.column}" has only {counted(patients, "patient")}'
         if patients < MIN_PATIENTS_A_CLASS:
             remedy = (
-                "Merge it with another class, filter it out,"
+                "Merge it with another value, filter it out,"
                 if len(coding.classes) > 2
                 else "Widen the cohort"
             )

@@ -126,8 +126,8 @@ def _with_external(recipe: Recipe, first: Cohort, split: Split, read: Reader) ->
     known, patients = outcomes.known, metadata.patients + second.groups.max() + 1
     counts = np.bincount(outcomes.y[known])
     note = (
-        f"The external file adds {len(second.y):,} rows; {later.already_seen:,} others were patients "
-        "already in the cohort."
+        f"The external file adds {counted(len(second.y), 'row')}. Left out, as patients already in the cohort: "
+        f"{later.already_seen:,}."
     )
     blank = [name for name, values in zip(metadata.names, second.X.T, strict=True) if np.isnan(values).all()]
     gaps = f"The external file has no values of {listed(blank)}, so the models are tested without them."
@@ -178,12 +178,12 @@ def _checked(cohort: Cohort) -> Cohort:
                 < MIN_PATIENTS_A_CLASS
             ):
                 raise InputError(
-                    f'With this split, under {MIN_PATIENTS_A_CLASS} patients with "{name}" are left to learn from.'
+                    f'With this split, under {MIN_PATIENTS_A_CLASS} patients with "{name}" are left to train on.'
                 )
     if aside := np.count_nonzero(folds == SET_ASIDE):
         note = (
-            f"{aside:,} rows take no part in validation: they have no place in the split, or are a "
-            "trained-on patient's later rows."
+            f"Not used in validation: {counted(aside, 'row')} with no date or centre to split by, or from a "
+            "patient whose earlier row trains the model."
         )
         return replace(cohort, metadata=cohort.metadata.changed(notes=[*cohort.metadata.notes, note]))
     return cohort

@@ -12,6 +12,7 @@ from engine.cohort.questions import Question, open_questions
 from engine.errors import InputError
 from engine.recipe import ColumnSpec
 from engine.recipe.base import Spec
+from engine.text import number
 
 # Under this many patients in a class, differences between models are mostly chance.
 FEW_PATIENTS = 10
@@ -49,8 +50,7 @@ class Variable(Spec):
             return "not measured"
         if self.kind == "category":
             return self.levels[int(value)]
-        number = f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
-        return f"{number} {self.unit or ''}".rstrip()
+        return f"{number(value).replace(',', '')} {self.unit or ''}".rstrip()
 
 
 class Exclusion(Spec):

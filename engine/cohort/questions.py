@@ -66,7 +66,7 @@ def answered[AnySpec: Spec](recipe: AnySpec, changes: Sequence[Change]) -> AnySp
 def open_questions(questions: Sequence[Question]) -> list[str]:
     """The questions as cautions. Those of a kind share one sentence, so that a verdict is not buried."""
     shared = {
-        "timing": "Left out until someone confirms that they are known in time",
+        "timing": "Left out until confirmed as known when the prediction is made",
         "value": "Doubtful values are treated as missing until someone confirms them, in",
     }
     cautions = [

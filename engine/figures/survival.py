@@ -18,7 +18,7 @@ _MOST_BANDS = 4
 def time_axis(scale: TimeScale) -> dict[str, Any]:
     """An axis for times in the follow-up's own unit, labelled in the scale's."""
     drawn = axis(scale.unit.capitalize(), tickvals=scale.ticks.tolist(), ticktext=scale.labels)
-    return drawn | {"title": drawn["title"] | {"standoff": 4}}
+    return drawn | {"title": drawn["title"] | {"standoff": 12}}
 
 
 def curves_over_numbers_at_risk(

@@ -14,7 +14,7 @@ from engine.recipe.cohort import CohortRecipe
 from engine.recipe.markers import MarkerQuestion
 from engine.recipe.sources import Source
 from engine.recipe.views import Pin
-from engine.text import number
+from engine.text import number, words
 
 Preset = Literal["quick", "full"]
 Direction = Literal["high", "low", "both"]
@@ -85,7 +85,7 @@ class Selection(Spec):
         """Not a validator, since a study stored with such limits must still open."""
         if len(self.force) > self.max_variables:
             raise InputError(
-                f"{len(self.force)} variables are always included, but a subset may hold at most "
+                f"{len(self.force)} variables are always included, but a model may have at most "
                 f"{self.max_variables}. Raise the most variables in a subset, or include fewer."
             )
 
@@ -164,16 +164,20 @@ def read_recipe(path: Path) -> Recipe:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path.name} is not a TOML file in UTF-8: {error}.") from error
     except ValidationError as error:
-        raise InputError(f"{path.name}: {plainly(error)}") from error
+        raise InputError(f"{path.name}: {plainly(error, keys=True)}") from error
 
 
-def plainly(error: InputError | ValidationError) -> str:
-    """Each setting that was refused and why, without pydantic's links and type codes."""
+def plainly(error: InputError | ValidationError, keys: bool = False) -> str:
+    """Each setting that was refused and why, without pydantic's links and type codes.
+
+    A setting is named in words, or by its `keys` for someone who has to find it in a file.
+    """
     if isinstance(error, InputError):
         return str(error)
     faults = []
     for fault in error.errors():
-        where = ".".join(map(str, fault["loc"]))
+        names = [words(step).capitalize() for step in fault["loc"] if isinstance(step, str)]
+        where = ".".join(map(str, fault["loc"])) if keys else "".join(names[-1:])
         template = _REASONS.get(fault["type"])
         limits = {
             name: number(limit) if isinstance(limit, float) else limit

@@ -35,9 +35,12 @@ def ratios_for(data: Reviewed, view: RatiosView) -> Ratios:
     if not names:
         raise InputError("Choose a variable.")
     references = {
-        find(name, names, "the variable of a reference"): level for name, level in view.references.items()
+        find(name, names, "a variable with a reference level"): level
+        for name, level in view.references.items()
     }
-    per = {find(name, names, "the variable of an amount"): amount for name, amount in view.per.items()}
+    per = {
+        find(name, names, "a variable with a unit for its ratio"): amount for name, amount in view.per.items()
+    }
     variables, values = [regressor(data, name) for name in names], [data.numbers(name) for name in names]
     return ratios_of(endpoint, variables, np.column_stack(values), references, per)
 
@@ -60,5 +63,5 @@ def explanatory_columns(data: Reviewed, outcome: Outcome | None) -> list[str]:
 
 def _explanatory(data: Reviewed, name: str, outcome: Outcome | None) -> str:
     if (name := data.named(name)) not in explanatory_columns(data, outcome):
-        raise InputError(f'"{name}" is part of the outcome, so the outcome cannot be compared by it.')
+        raise InputError(f'"{name}" is part of the outcome. Choose another variable.')
     return name

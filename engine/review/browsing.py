@@ -10,6 +10,7 @@ from engine.arrays import Codes, Mask
 from engine.cohort.assembly.corrections import cell_text
 from engine.exhibit import Exhibit
 from engine.review.reviewed import Reviewed
+from engine.text import number
 
 # No column of a file has a name that ends in a space.
 ROW = "Row "
@@ -74,7 +75,7 @@ def spelt_rows(data: Reviewed, positions: Sequence[int] | Codes, names: list[str
 def spelt_cell(cell: Any) -> str:
     """A cell for the screen, with a long fraction rounded."""
     if isinstance(cell, float) and cell % 1 > 0:
-        return f"{cell:.7g}" if abs(cell) < 1e5 else f"{cell:.2f}"
+        return number(cell, 7).replace(",", "") if abs(cell) < 1e5 else f"{cell:.2f}"
     return cell_text(cell) or ""
 
 

@@ -317,8 +317,8 @@ def _cautions(
     used, cautions = estimates[0].used, []
     if names := named(np.any([each.unbounded for each in estimates], axis=0)):
         cautions.append(
-            f"Separation: {names} has a value at which nobody, or everybody, had the event, alone or with the other "
-            "variables. Such a ratio has no finite estimate; the rest still hold."
+            f"Separation: {names} picks out a group in which nobody or everybody had the event, alone or with "
+            "other variables. That ratio has no estimate; the others still hold."
         )
     if names := named(~used):
         cautions.append(
@@ -349,5 +349,5 @@ def _cautions(
             f"of {counted(len(terms), 'ratio')}: the estimates may be exaggerated and the intervals unreliable."
         )
     if regression.clustered and regression.patients.max() < _FEW_CLUSTERS:
-        cautions.append("With so few different patients, the intervals may be too narrow.")
+        cautions.append("With so few patients, the robust intervals may be too narrow.")
     return cautions

@@ -23,7 +23,7 @@ from engine.recipe.views import STUDY_OUTCOME, Scope
 from engine.review.tallies import Tally, has_repeats
 from engine.tables import Column, as_categories
 from engine.tables.lookup import find
-from engine.text import listed
+from engine.text import listed, number
 
 MOST_GROUPS = 12
 OTHER = "Other"
@@ -253,7 +253,7 @@ def periods(calendar: pd.Series, most: int | None = None) -> pd.Categorical:
         calendar = calendar.dt.year.astype(float)
     elif not _are_years(calendar):
         parts = pd.qcut(calendar, _PERIODS, duplicates="drop").array
-        return parts.rename_categories(lambda part: f"to {part.right:.6g}")
+        return parts.rename_categories(lambda part: f"to {number(part.right, 6)}")
     years = np.floor(calendar)
     first, last = years.min(), years.max()
     run = 1 if most is None else np.ceil((last - first + 1) / most)

@@ -46,18 +46,14 @@ class SampleSize:
 
     @property
     def verdict(self) -> tuple[str, str]:
-        support = f"Your data support about {counted(self.supported, 'parameter')}"
-        detail = f"{support}, and there are {self.parameters:,}. "
-        detail += f"For those, Riley's criteria ask for {self.needed:,} patients"
+        detail = (
+            f"By Riley's criteria, a model with {counted(self.parameters, 'parameter')} needs {self.needed:,} "
+            f"patients. You have {self.patients:,}, which support about {counted(self.supported, 'parameter')}."
+        )
         if self.enough:
-            return "Enough patients", f"{detail}; you have {self.patients:,}."
-        advice = (
-            "Expect wide intervals and unstable choices of variables; leaving out unlikely variables helps."
-        )
-        return (
-            "Too few patients for this many variables",
-            f"{detail}, and you have {self.patients:,}. {advice}",
-        )
+            return "Enough patients", detail
+        advice = "Expect wide intervals and an unstable choice of variables. Leaving out unlikely ones helps."
+        return "Too few patients for this many variables", f"{detail} {advice}"
 
 
 def riley_sample_size(cohort: CohortMetadata, r_squared: float | None = None) -> SampleSize:

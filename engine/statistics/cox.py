@@ -108,11 +108,15 @@ class RiskSets:
         return maximise(lambda beta: self.derivatives(centred, centred @ beta), start, penalty)
 
     def proportional_hazards_p(self, X: Floats, fit: Fit, blocks: list[list[int]]) -> Floats:
-        """Grambsch and Therneau's score test that each block of coefficients drifts with the rank of event time."""
+        """Grambsch and Therneau's score test that each block of coefficients drifts with time.
+
+        Time is on the scale of the Kaplan-Meier curve just before each event, as by default in R's `cox.zph`.
+        """
         X = X - X.mean(axis=0)
-        eta, ranks = X @ fit.coefficients, (self.counts.cumsum() - self.counts / 2) / self.counts.sum()
-        _, score, mixed = self.derivatives(X, eta, ranks)
-        spread = self.derivatives(X, eta, ranks**2)[2] - mixed @ fit.covariance @ mixed
+        at_risk = np.bincount(self._reach, minlength=len(self.times) + 1)[:0:-1].cumsum()[::-1]
+        eta, elapsed = X @ fit.coefficients, 1 - np.r_[1, np.cumprod(1 - self.counts / at_risk)[:-1]]
+        _, score, mixed = self.derivatives(X, eta, elapsed)
+        spread = self.derivatives(X, eta, elapsed**2)[2] - mixed @ fit.covariance @ mixed
         statistics = [score[at] @ solve_symmetric(spread[np.ix_(at, at)], score[at]) for at in blocks]
         return special.chdtrc([len(at) for at in blocks], np.maximum(statistics, 0))
 

@@ -131,7 +131,7 @@ class StoredRun:
                 stored_cohort.same_to_models(self.cohort, cohort)
                 and np.array_equal(self.splits, make_splits(cohort, recipe))
             ):
-                reread = "Graftwise now builds another cohort, or other folds, from the same settings."
+                reread = "Since this run, a Graftwise update has changed how the data are read or split into folds."
                 return reread if recipe.known == self.recipe.known else changed
         except DamagedFileError as error:
             return str(error)

@@ -47,7 +47,7 @@ def provenance(run: Run) -> dict[str, str]:
     files = [PurePosixPath(source.path) for source in run.recipe.sources]
     return {
         "Run on": run.manifest["created"][:10],
-        "Seed and preset": f"{run.recipe.seed}, {run.recipe.preset}",
+        "Seed and search effort": f"{run.recipe.seed}, {run.recipe.preset}",
         "Recipe hash": run.recipe.fingerprint,
         **{f"SHA-256 of {path.name} begins": path.parent.name for path in files},
         "Versions": ", ".join(f"{name} {version}" for name, version in run.manifest["versions"].items()),

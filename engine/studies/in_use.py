@@ -100,7 +100,7 @@ def _result(run: Run, name: str, evidence: Evidence) -> ValidationResult:
 def freeze(run: Run, method: str, name: str) -> Version:
     """Save a validated model of the run under a name."""
     if method == BASELINE:
-        raise InputError("The baseline is no model to freeze.")
+        raise InputError("The baseline gives everyone the same risk, so it cannot be frozen. Choose a model.")
     model, evidence = final.checked_final_model(run, method), evidence_of(run)
     result, metadata, learnt = _result(run, method, evidence), run.metadata, final.trained_on(run)
     version = Version(
@@ -211,7 +211,7 @@ def recheck(
 
     def export(of: Newer, seen: list[Export]) -> Export:
         lifted = [
-            find(name, [rule.column for rule in recipe.filters], "a filter to lift") for name in of.lifted
+            find(name, [rule.column for rule in recipe.filters], "a filter to ignore") for name in of.lifted
         ]
         steps = recipe.changed(filters=[rule for rule in recipe.filters if rule.column not in lifted])
         sources = {name: like_the_studys(source, recipe, name) for name, source in of.sources.items()}

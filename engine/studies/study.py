@@ -152,7 +152,7 @@ class Study:
         if head:
             return self.history.add(None, summary(recipe_changes(head.recipe, recipe)), recipe)
         if recipe.source:
-            return self.history.add(None, "The study before its history was kept.", recipe)
+            return self.history.add(None, "The study as it was when its history began.", recipe)
         return self.history.add(self.about.owner, "Started the study.", recipe)
 
     def edit(self, change: Callable[[Recipe], Recipe]) -> None:

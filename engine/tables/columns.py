@@ -48,7 +48,7 @@ class TypedColumn:
         """The values, and which texts stand for no value. Any other text without a value is unreadable."""
         parsed, absent = self._parse()
         if self.filled_in.any():
-            parsed.changes["blank", "left blank as the answer that you gave"] = self.filled_in
+            parsed.changes["blank", "left blank as the answer that you chose"] = self.filled_in
         if self.spec.blank is None and not self.spec.inherited and (tick := self._only_tick()):
             parsed.ask = asks.blank_means_no(self.field.name, tick)
         return parsed, absent
@@ -80,7 +80,7 @@ class TypedColumn:
             absent = self.no_value | coded | (self.dash & np.isnan(parsed.values))
             unread = self.texts[np.isnan(parsed.values) & ~absent]
             if len(unread) and not self.spec.type and matches(unread, _CODE).mean() > 0.5:
-                parsed.advice = "It looks like codes, which are not quantities. Set its type to category."
+                parsed.advice = "It looks like codes, not measurements. Set its type to category."
                 parsed.ask = asks.codes_or_numbers(self.field.name)
             return parsed, absent
         if self.type == "date":

@@ -111,7 +111,7 @@ def _with_tabs(text: Text, width: int) -> Iterator[str]:
             number += 1
             if row and named and len(row) != width:
                 raise InputError(
-                    f"its columns are parted by spaces, and row {number} has {len(row)} values where the others "
+                    f"its columns are separated by spaces, and row {number} has {len(row)} values where the others "
                     f"have {width}. Write NA in each empty cell, or save it as CSV."
                 )
             named = named or bool(row)

@@ -117,7 +117,7 @@ def tidy(grid: Grid) -> Grid:
         if repeated.any():
             repeated &= field.cells.among([field.name.strip(PADDING)])
     keep = (filled > 0) | np.isin(grid.rows, list(grid.bad_rows))
-    notes += skipped(grid.rows[~keep].tolist(), "with nothing in")
+    notes += skipped(grid.rows[~keep].tolist(), "with no values")
     units = np.zeros_like(keep)
     if keep.sum() > 2 and _is_units_row(fields, first := int(keep.argmax())):
         units[first] = True

@@ -76,7 +76,7 @@ def parse_numbers(
     _read_digits(bare, marks, parsed)
 
     read = ~np.isnan(parsed.values)
-    parsed.changes["bound", "as the number at the bound"] = bound & read
+    parsed.changes["bound", "as the limit itself, without its < or >"] = bound & read
     parsed.changes["flag", "without the laboratory's flag"] = flag & read
     parsed.changes["grade", "as a grade (negative -1, trace 0, + 1, 2+ 2)"] = ~np.isnan(grades)
     parsed.values = np.where(read, parsed.values, grades)

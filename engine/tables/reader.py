@@ -135,11 +135,11 @@ def _picked_rows(grid: Grid, source: Source) -> Grid:
         values, column, _ = _read_column(_typed(field, conventions), grid, source)
         unreadable |= column.unreadable.keys()
         if column.ambiguous:
-            raise InputError(f"its rows cannot be picked yet. {column.problem}")
+            raise InputError(f"its rows cannot be filtered yet. {column.problem}")
         keep &= passing(pd.Series(values, name=field.name), rule)
     by = " and ".join(dict.fromkeys(rule.column for rule in source.keep_rows))
     if not keep.any():
-        raise InputError(f"none of its rows is picked by {by}. Widen the choice of rows.")
+        raise InputError(f"no row passes the filter on {by}. Widen the filter.")
     sentence = f"Kept {keep.sum():,} of {counted(len(keep), 'row')}, picked by {by}."
     if unreadable:
         sentence += f" Among those left out, that value is unreadable in {name_rows(sorted(unreadable))}."

@@ -23,7 +23,7 @@ def account(
     unread = valueless & ~absent
     changes = {change: mask & ~valueless for change, mask in parsed.changes.items()}
     changes["missing", "as missing"] = absent & cells.texts.ne("").to_numpy()
-    changes["unreadable", f"as missing, for want of a {typed.type}"] = unread
+    changes["unreadable", f"as missing, because not readable as a {typed.type}"] = unread
     notes = []
     if cells.trimmed:
         sentence = f"{name}: removed spaces or other padding around {counted(cells.trimmed, 'cell')}."

@@ -163,7 +163,7 @@ def _unreadable(study: Study, at: int, in_doubt: list[Column], file: str) -> Non
     lead = (
         problems
         if len(problems) <= _SHOWN
-        else [f"{len(problems)} columns are in doubt. For example:", problems[0]]
+        else [f"{len(problems)} columns could not be read for certain. For example:", problems[0]]
     )
     st.warning(literal("\n".join(lead)), title=literal(f"{file} needs your decision"))
     if len(problems) > _SHOWN:

@@ -21,8 +21,10 @@ def guard_summary(cohort: CohortMetadata) -> None:
     if leaks := [found.column for found in cohort.excluded if found.kind == "leak"]:
         done.append(f"Left out, as they could give the outcome away: {listed(leaks, 8)}.")
     if names := list(dict.fromkeys(found.column for found in cohort.blanked)):
-        values = counted(sum(found.count for found in cohort.blanked), "impossible or coded value")
-        done.append(f"Treated as missing: {values}, in {listed(names, 5)}.")
+        values = counted(sum(found.count for found in cohort.blanked), "value")
+        done.append(
+            f"Treated as missing (impossible, or a code such as 999): {values} in {listed(names, 5)}."
+        )
     if done:
         st.caption(literal(" ".join(done)))
     if cautions := [literal(warning) for warning in cohort.warnings]:
@@ -55,7 +57,7 @@ def guard_panel(study: Study, recipe: Recipe, assembly: Assembly, cohort: Cohort
         _not_the_outcome(recipe, assembly),
         index=None,
         placeholder="Automatic",
-        help="Rows with the same value stay in one fold. By default, repeated patients are found from the values.",
+        help="One patient's rows are never split between training and testing.",
         width=360,
     )
     if others := [found for found in (cohort.excluded if cohort else ()) if found not in suspects]:
@@ -91,8 +93,8 @@ def _choices(study: Study, recipe: Recipe, assembly: Assembly, cohort: CohortMet
         ),
     }
     hints = (
-        "No model sees any other. One that may be known only afterwards still needs its tick below.",
-        "Every search for a smaller set of variables must keep these.",
+        "Models use no other variable. Any listed below as possibly known only afterwards must still be ticked.",
+        "Feature selection always keeps these.",
         "Anything that would not be known, or that you do not want asked, at the bedside.",
     )
     for place, (label, (chosen, save, options, blank)), hint in zip(
@@ -124,7 +126,7 @@ def _in_the_models(recipe: Recipe, cohort: CohortMetadata) -> None:
         }
         for variable in variables
     ]
-    note = "After a run, Compare models asks you to confirm the few that the recommended model leans on."
+    note = "After a run, Compare models asks you to confirm those that matter most to the recommended model."
     long_table(rows, "The variables in the models", note)
 
 

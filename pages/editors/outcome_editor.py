@@ -12,6 +12,7 @@ from engine.recipe import Outcome, Recipe
 from engine.recipe.cohort import DAYS_IN, UNOS_FUNCTIONAL_STATUS
 from engine.studies.study import Study
 from engine.tables import as_categories, level_key
+from engine.text import counted
 from pages.editors.questions_panel import STATUSES
 from pages.widgets.bound import bound, setting
 from pages.widgets.text import literal
@@ -20,7 +21,7 @@ _MOST_VALUES_TO_GROUP = 60
 _ROLES = {
     "censored": "Censored",
     "competing": "Competing event",
-    "same_as_event": "The event too",
+    "same_as_event": "Same as the event",
 }
 
 
@@ -53,7 +54,7 @@ def choose_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
             setting("outcome", "event"),
             classes,
             index=None,
-            format_func=lambda name: f"{name}  ({counts.get(name, 0):,} rows)",
+            format_func=lambda name: f"{name}  ({counted(counts.get(name, 0), 'row')})",
             placeholder="The value whose risk you want",
             required=True,
             disabled=not classes,
@@ -111,7 +112,7 @@ def refine_outcome(study: Study, recipe: Recipe, assembly: Assembly) -> None:
         ],
         index=None,
         placeholder="None",
-        help="Validated as it stands, under Compare models. No model of yours sees it.",
+        help="It is validated unchanged, under Compare models, and is not used as a predictor.",
         width=360,
     )
     _statuses(study, outcome, assembly)
@@ -139,7 +140,7 @@ def choose_horizon(study: Study, outcome: Outcome, assembly: Assembly) -> None:
 
     times = [name for name, column in assembly.columns.items() if column.type in ("number", "date")]
     hint = (
-        "If patients were followed for different times, name that column. Those who left early are weighted."
+        "If patients were followed for different times, choose that column, so that censoring is allowed for."
     )
     with st.container(horizontal=True):
         bound(
@@ -158,7 +159,17 @@ def choose_horizon(study: Study, outcome: Outcome, assembly: Assembly) -> None:
         if outcome.time in times and assembly.columns[outcome.time].type == "number":
             bound(st.selectbox, "Follow-up is in", study, outcome.unit, save_unit, list(DAYS_IN))
         save = setting("outcome", "horizon")
-        bound(st.number_input, "Horizon", study, outcome.horizon, save, min_value=0.01, step=1.0, format="%g")
+        bound(
+            st.number_input,
+            "Horizon",
+            study,
+            outcome.horizon,
+            save,
+            min_value=0.01,
+            step=1.0,
+            format="%g",
+            help="The time by which the risk is predicted, such as 1 year.",
+        )
         save = setting("outcome", "horizon_unit")
         bound(st.selectbox, "Horizon is in", study, outcome.horizon_unit or outcome.unit, save, list(DAYS_IN))
 

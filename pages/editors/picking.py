@@ -40,7 +40,9 @@ def picker(source: Source, folder: Path, key: str, take: Callable[[Source], obje
             accept_new_options=True,
             key=f"{key}:columns",
         )
-        st.caption("Rows to read: those that meet every line below. A column alone keeps its filled rows.")
+        st.caption(
+            "Only rows that meet every condition are read. A column with no condition must not be blank."
+        )
         edited = st.data_editor(
             rules,
             num_rows="dynamic",

@@ -29,7 +29,7 @@ def replace_table(study: Study, recipe: Recipe, at: int, label: str) -> None:
         try:
             if len(sources) > 1:
                 names = listed([file_name(source) for source in sources])
-                raise InputError(f"One file replaces one table, and these came together: {names}.")
+                raise InputError(f"Upload one file at a time to replace a table. You uploaded {names}.")
             source = successor(recipe.sources[at], sources[0], read)
             if source.path == recipe.sources[at].path and not sources[0].picks:
                 raise InputError("That is the file which the study already uses.")

@@ -14,7 +14,7 @@ from pages.editors.split_editor import split_editor
 from pages.widgets.bound import bound, edit, setting
 
 _SIMPLEST = "penalised-logistic"
-_PRESETS = {"quick": "Quick: fits a meeting", "full": "Full: the papers' budgets"}
+_PRESETS = {"quick": "Quick: shorter searches", "full": "Full: as in the papers"}
 
 
 def limiting(field: str) -> Callable[[Recipe, Any], Recipe]:
@@ -59,7 +59,16 @@ def settings_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
             format_func=_PRESETS.get,
         )
         validation = recipe.validation
-        bound(st.number_input, "Folds", study, validation.folds, setting("validation", "folds"), 2, 20)
+        bound(
+            st.number_input,
+            "Folds",
+            study,
+            validation.folds,
+            setting("validation", "folds"),
+            2,
+            20,
+            help="Cross-validation folds. Each part of the cohort is held out once, to test on.",
+        )
         save = setting("validation", "repeats")
         bound(
             st.number_input,
@@ -71,6 +80,7 @@ def settings_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
             20,
             value=None,
             placeholder="Automatic",
+            help="How often cross-validation is repeated with new folds. Small cohorts get more.",
         )
         bound(
             st.number_input,
@@ -80,7 +90,7 @@ def settings_editor(study: Study, recipe: Recipe, assembly: Assembly) -> None:
             setting("seed"),
             0,
             2**31 - 1,
-            help="One seed gives one result.",
+            help="The random seed. The same seed always gives the same result.",
         )
     selection = recipe.selection
     with st.container(horizontal=True, vertical_alignment="bottom"):

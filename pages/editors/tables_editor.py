@@ -238,7 +238,7 @@ def _labs(fields: _Fields, labs: Labs) -> None:
     if labs.end == 0:
         fields.ask(
             st.selectbox,
-            "Results on day 0 were taken in time",
+            "Results on day 0 were taken before the prediction",
             "day_zero",
             [True, False],
             index=None,

@@ -18,7 +18,7 @@ from engine.recipe.study import plainly
 from engine.studies.study import Study
 from engine.tables import as_categories
 from engine.tables.numbers import typed_number
-from engine.text import listed
+from engine.text import listed, number
 from pages.widgets.bound import edit
 from pages.widgets.text import literal
 
@@ -146,17 +146,15 @@ def _groups(values: pd.Series, key: str) -> dict[str, Any] | None:
     left, groups = list(as_categories(values).cat.categories), {}  # type: ignore[var-annotated]
     if len(left) > _MOST_VALUES:
         raise InputError(f"This column has {len(left):,} different values, too many to regroup by hand.")
-    for number in range(1, _MOST_GROUPS + 1):
+    for at in range(1, _MOST_GROUPS + 1):
         with st.container(horizontal=True, wrap=False):
-            members = st.multiselect(
-                f"Group {number}", left, placeholder="Values to merge", key=f"{key}:{number}"
-            )
+            members = st.multiselect(f"Group {at}", left, placeholder="Values to merge", key=f"{key}:{at}")
             usual = " or ".join(members)[:60]
             name = st.text_input(
-                f"Name of group {number}",
+                f"Name of group {at}",
                 placeholder=usual,
                 max_chars=60,
-                key=f"{key}:{number}:name",
+                key=f"{key}:{at}:name",
                 width=220,
             )
         if members:
@@ -168,9 +166,7 @@ def _groups(values: pd.Series, key: str) -> dict[str, Any] | None:
 
 def _preview(values: pd.Series) -> str:
     if values.dtype.kind == "f":
-        low, middle, high = (
-            f"{each:,.0f}" if abs(each) >= 1000 else f"{each:.4g}" for each in values.quantile([0, 0.5, 1])
-        )
+        low, middle, high = (number(each) for each in values.quantile([0, 0.5, 1]))
         return f"Median {middle}, from {low} to {high}." if values.count() else ""
     counts = values.value_counts(sort=False)[:_MOST_GROUPS]
     return "; ".join(f"{level}: {count:,}" for level, count in counts.items()) + "."

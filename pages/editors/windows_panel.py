@@ -62,7 +62,7 @@ def windows_panel(study: Study, recipe: Recipe) -> None:
         if rows:
             table(rows, "Validated AUROC for each lab window")
             st.caption(
-                "The best of several windows is a little lucky. Where intervals overlap, choose on clinical grounds."
+                "The best of several looks better than it is. If intervals overlap, choose on clinical grounds."
             )
 
     results()

@@ -7,7 +7,7 @@ from engine.exhibit import Exhibit
 from engine.figures.review import correlation_map, missingness, rate_over_time
 from engine.recipe import Range
 from engine.report.exhibits.describing import grouping_by
-from engine.review.browsing import ROW
+from engine.review.browsing import ROW, spelt_cell
 from engine.review.implausible import Implausible, implausible_values, odd_cells
 from engine.review.patterns import (
     NEAR_DUPLICATE,
@@ -54,13 +54,15 @@ def _missing(view: View) -> None:
     if not gappy:
         st.success("No value is missing.")
         return
-    title = f"Gaps in {gappy} of {counted(len(shares), 'column')}, {shares['All'].mean():.1%} of all values"
+    title = (
+        f"Missing in {gappy} of {counted(len(shares), 'column')}: {shares['All'].mean():.1%} of all values"
+    )
     if by := second_column(view, "Split by", "gaps"):
         shares = shares.join(missing_by(view.data, grouping_by(view.data, by)), rsuffix=" ").drop(
             index=by, errors="ignore"
         )
-    note = "The 25 whose gaps differ most. " if gappy > 25 else ""
-    note += "Gaps that follow the outcome or the year can mislead a model."
+    note = "The 25 that differ most are shown. " if gappy > 25 else ""
+    note += "A model can be misled if missing values depend on the outcome or the year."
     show(Exhibit(title, note, figure=missingness(shares, _labels(view))))
 
 
@@ -79,7 +81,9 @@ def _correlations(view: View) -> None:
         f"Near-duplicates, with a rank correlation of {NEAR_DUPLICATE} or more: {counted(len(pairs), 'pair')}"
     )
     show(Exhibit(title, figure=correlation_map(matrix, labels)))
-    rows = [{"Variable": labels[a], "Is nearly": labels[b], "Correlation": f"{r:.2f}"} for a, b, r in pairs]
+    rows = [
+        {"Variable": labels[a], "Near-duplicate": labels[b], "Correlation": f"{r:.2f}"} for a, b, r in pairs
+    ]
     if rows:
         table(
             rows[:50],
@@ -122,7 +126,7 @@ def _implausible(view: View) -> None:
         }
         clickable_grid(view, "odd", cells, lambda row, _: ask_for_row(odd[row].position, odd[row].column))
     else:
-        st.success("No value is impossible, or lies far from the rest.")
+        st.success("No impossible values or extreme outliers were found.")
     if found:
         _new_rules(view, found)
     if blanked := data.assembly.findings and data.assembly.findings.blanked:
@@ -132,7 +136,7 @@ def _implausible(view: View) -> None:
         table(rows, "Values that are not modelled")
     if rules := view.recipe.plausible:
         ends = [
-            {"Rule in force": name, "Blank below": rule.low, "Blank above": rule.high}
+            {"Rule in force": name, "Blank below": spelt_cell(rule.low), "Blank above": spelt_cell(rule.high)}
             for name, rule in rules.items()
         ]
         table(ends, "Rules in force")

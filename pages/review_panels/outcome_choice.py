@@ -32,7 +32,7 @@ def chosen_outcome(view: View, timed: bool, options: DeltaGenerator) -> Outcome:
         name and find(name, data.assembly.columns, "the outcome")
         for name in (own and own.column, own and own.time)
     )
-    column = _column(view, "Outcome", data.variables, own_column or _proposed(data.variables, _STATUS))
+    column = _column(view, "Outcome", data.variables, own_column or _proposed_status(data.variables))
     if column is None:
         raise InputError("Choose the column that says what happened to each patient.")
     if own is None or data.coding is None or column != own_column:
@@ -50,8 +50,11 @@ def chosen_outcome(view: View, timed: bool, options: DeltaGenerator) -> Outcome:
     )
     kinds = ("number", "date") if view.recipe.time_zero else ("number",)
     times = [name for name in data.groupable if data.kind(name) in kinds and name != column]
-    proposed = own_time or (_proposed(times, _TIME) if timed or not own else None)
-    time = _column(view, "Follow-up time", times, proposed, optional=not timed)
+    proposed = own_time or (_proposed_time(view, times) if timed or not own else None)
+    hint = (
+        "Time to the event or the last contact. It gives curves and hazard ratios; without it, odds ratios."
+    )
+    time = _column(view, "Follow-up time", ["", *times], proposed or "", hint)
     if event is None:
         raise InputError("Choose the event to count.")
     if own and time == own_time and (time or not timed):
@@ -82,25 +85,32 @@ def unless_the_studys(view: View, outcome: Outcome) -> Outcome | None:
     return None if outcome == view.recipe.outcome else outcome
 
 
-def _proposed(names: list[str], pattern: re.Pattern[str]) -> str | None:
-    return next((name for name in names if pattern.search(words(name))), None)
+def _proposed_status(names: list[str]) -> str | None:
+    return next((name for name in names if _STATUS.search(words(name))), None)
+
+
+def _proposed_time(view: View, names: list[str]) -> str | None:
+    """Of several times, such as to relapse and to death, the follow-up is the longest."""
+    named = [name for name in names if _TIME.search(words(name))]
+    frame = view.data.assembly.frame
+    return max(
+        named, key=lambda name: frame[name].sum() if frame[name].dtype.kind == "f" else 0, default=None
+    )
 
 
 def _column(
-    view: View, label: str, names: list[str], first: str | None, optional: bool = False
+    view: View, label: str, names: list[str], first: str | None, hint: str | None = None
 ) -> str | None:
-    options = ["", *names] if optional else names
+    """Survival and Ratios share the box, so that both describe the same outcome."""
     name = st.selectbox(
         label,
-        options,
-        options.index(first) if first in options else 0 if optional else None,
+        names,
+        names.index(first) if first in names else None,
         lambda name: view.data.label(name) if name else "None",
-        help="With a follow-up time you get hazard ratios, and without one odds ratios."
-        if optional
-        else None,
+        help=hint,
         placeholder="Choose",
         width=_WIDTH,
-        **view.kept(f"{label}:{first}:{optional}"),
+        **view.kept(f"{label}:{first}"),
     )
     return name or None
 

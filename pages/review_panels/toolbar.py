@@ -97,6 +97,6 @@ def sample_size_menu(view: View) -> None:
             placeholder=f"{size.r_squared:.3f}",
         )
         st.caption(
-            f"Now {size.r_squared:.3f}; at this event rate it cannot pass {size.largest:.2f}. Take it from an "
-            "earlier model of this outcome, never from your own fit. Left empty, it is 15% of that limit."
+            f"Now {size.r_squared:.3f}. At this event rate its maximum is {size.largest:.2f}. Take it from an "
+            "earlier model of this outcome, never from your own fit. Left empty, it is 15% of the maximum."
         )

@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.recipe import Recipe
 from engine.studies.study import Study
+from engine.text import number
 from pages.state import editing
 from pages.widgets import notices
 
@@ -44,7 +45,7 @@ def bound(
     def store() -> None:
         new = st.session_state[key]
         if new is None and needed:
-            notices.post("Not changed", f"{label} cannot be empty, so it is still {value:g}.")
+            notices.post("Not changed", f"{label} cannot be empty, so it is still {number(value, 10)}.")
         edit(study, lambda recipe: save(recipe, None if new == _BLANK else new))
 
     if getattr(widget, "__name__", "") in ("selectbox", "multiselect"):

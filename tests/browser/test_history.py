@@ -97,7 +97,7 @@ def test_a_newer_export_is_previewed_and_a_column_that_it_lacks_is_mended(
     clinician.upload(empty, nth=1)
     in_view(clinician, "The study keeps march.csv")
     clinician.upload(april, export(patients(130), "may.csv"), nth=1)
-    in_view(clinician, "One file replaces one table")
+    in_view(clinician, "Upload one file at a time")
     assert [file.name for file in holdings.held_files(study)] == ["march.csv"]
 
     clinician.upload(april, nth=1)

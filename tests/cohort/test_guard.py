@@ -80,7 +80,7 @@ def test_a_striking_predictor_is_left_out_until_confirmed_or_named_as_the_score(
     frame = patients.assign(z=patients["Age"] + 48 * patients["y"])
     cohort = built(frame).metadata
     assert "z" not in cohort.names
-    assert "reaches an AUROC of 0.9" in cohort.questions[0].text
+    assert "has an AUROC of 0.9" in cohort.questions[0].text
     for vouched in ({"known": ["z"]}, {"clinical_score": "z"}):
         cohort = built(frame, **vouched).metadata
         assert (cohort.overridden[0].column, cohort.questions) == ("z", ())

@@ -42,7 +42,7 @@ def test_a_returning_patient_and_an_undated_row_are_neither_trained_nor_tested_o
     dated.loc[199, "id"], dated.loc[5, "Admitted"] = "P0", pd.NaT
     cohort = split(dated, TEMPORAL, patient="id")
     assert np.flatnonzero(cohort.folds == SET_ASIDE).tolist() == [5, 199]
-    assert cohort.metadata.notes[-1].startswith("2 rows take no part")
+    assert cohort.metadata.notes[-1].startswith("Not used in validation: 2 rows")
     learnt = trains(Task("logistic", 0, 0), cohort.folds[None], recipe_of(split=TEMPORAL))
     assert learnt.tolist() == (cohort.folds == NEVER_HELD_OUT).tolist()
 
@@ -88,7 +88,7 @@ def test_an_external_file_is_matched_by_name_and_never_learnt_from(patients, spl
     assert cohort.folds.tolist() == [NEVER_HELD_OUT] * 120 + [0] * 80
     assert cohort.variables_frame().to_numpy().tolist() == patients[["Age", "Sex"]].to_numpy().tolist()
     assert cohort.y.tolist() == patients.y.tolist()
-    assert "10 others were patients already in the cohort" in cohort.metadata.notes[-1]
+    assert "as patients already in the cohort: 10." in cohort.metadata.notes[-1]
     assert trains(Task("logistic"), cohort.folds[None], recipe_of(split=EXTERNAL)).sum() == 120
 
 
@@ -104,7 +104,7 @@ def test_external_patients_who_are_missing_from_a_linked_table_are_warned_of(pat
     [
         (TEMPORAL | {"column": "Unit"}, "must hold dates or numbers"),
         (TEMPORAL | {"start": "2030-01-01"}, "no test set holds both"),
-        (TEMPORAL | {"start": "2020-01-09"}, "left to learn from"),
+        (TEMPORAL | {"start": "2020-01-09"}, "left to train on"),
         (TEMPORAL | {"start": "last spring"}, "last spring"),
         (CENTRE | {"column": "Age"}, "there must be 2 to 30 centres"),
     ],

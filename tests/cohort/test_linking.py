@@ -97,7 +97,7 @@ def test_renamed_tests_are_one_test_in_any_letter_case():
 def test_an_implausible_result_is_dropped_before_it_is_summarised():
     rows = ["2020-03-18,pH,7.4", "2020-03-19,pH,735"]
     assert summarised(rows, plausible={"PH": {"high": 8}})["pH_last"] == 7.4
-    with pytest.raises(InputError, match="from 8 to 6, holds no value"):
+    with pytest.raises(InputError, match="wrong way round: from 8 to 6"):
         summarised(rows, plausible={"pH": {"low": 8, "high": 6}})
 
 

@@ -128,7 +128,7 @@ def test_patients_who_left_during_the_lab_window_are_left_out(patients):
         (
             {"y": ["a", "b"] * 99 + ["a", "c"]},
             {"event": "a"},
-            'class "c" of "y" has only 1 patient, .* Merge',
+            '"c" in "y" has only 1 patient, .* Merge',
         ),
         ({"y": 1}, {}, 'only one value, "1"'),
         ({}, {"event": "dead"}, 'no value "dead". Its values are "0", "1"'),

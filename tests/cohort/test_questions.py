@@ -116,7 +116,7 @@ def test_a_second_word_for_the_event_is_asked_about_and_counted(waiting_list):
     frame = waiting_list.replace({"Transplanted": "Dead"})
     outcome = BY_A_YEAR | {"censored": ["Waiting"]}
     (question,) = built(frame, outcome=outcome).metadata.questions
-    cohort = answering(question, "The event too", frame, outcome=outcome).metadata
+    cohort = answering(question, "Same as the event", frame, outcome=outcome).metadata
     assert cohort.events == ((frame["y"] != "Waiting") & (frame["t"] <= 365)).sum()
 
 
@@ -158,7 +158,9 @@ def test_follow_up_and_what_it_bounds_are_found_under_any_name():
     assert (cohort.names, cohort.questions[0].topic) == (["x"], "follow-up")
     timed = answering(cohort.questions[0], "Yes", frame).metadata
     assert (timed.names, timed.event_label) == (["x"], "y = 1 within 120 days")
-    assert timed.cautions == ["Left out until someone confirms that they are known in time: q2, q3, q4, q5."]
+    assert timed.cautions == [
+        "Left out until confirmed as known when the prediction is made: q2, q3, q4, q5."
+    ]
 
 
 def test_each_missing_code_is_accepted_or_declined_by_itself(patients):
@@ -209,7 +211,7 @@ def test_results_on_the_day_of_the_operation_wait_for_an_answer(patients):
 
 def test_a_reversed_range_can_be_mended_in_a_click(patients):
     settings = {"plausible": {"Age": {"low": 70, "high": 20}}}
-    with pytest.raises(UnansweredError, match="holds no value") as raised:
+    with pytest.raises(UnansweredError, match="wrong way round") as raised:
         built(patients, **settings)
-    ages = answering(raised.value.questions[0], "Swap its ends", patients, **settings).X[:, 0]
+    ages = answering(raised.value.questions[0], "Swap the limits", patients, **settings).X[:, 0]
     assert np.isnan(ages).tolist() == (~patients["Age"].between(20, 70)).tolist()

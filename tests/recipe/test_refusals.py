@@ -24,7 +24,10 @@ LABS = {"name": "a", "source": {"path": "a"}, "time": "t"}
 def test_no_message_is_the_librarys(settings, said):
     with pytest.raises(ValidationError) as refused:
         Recipe(**settings)
-    assert plainly(refused.value) == said
+    assert plainly(refused.value, keys=True) == said
+    assert plainly(refused.value).lower() == said.lower().replace("labs.0.", "").replace(
+        "validation.", ""
+    ).replace("outcome.", "")
 
 
 def test_more_forced_variables_than_a_subset_holds_are_refused():

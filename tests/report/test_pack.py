@@ -123,7 +123,7 @@ def test_users_text_stays_text(pack, body):
 def test_tripod_leaves_blanks_blank_and_claims_no_compliance(printed, body):
     assert ["17", "Ethical approval", "Author", ""] in printed["TRIPOD+AI"]
     assert "complian" not in body.lower()
-    assert ["Seed and preset", "7, quick"] in printed["Provenance"]
+    assert ["Seed and search effort", "7, quick"] in printed["Provenance"]
 
 
 def test_synthetic_data_are_labelled_on_every_page_and_sheet(evidence):

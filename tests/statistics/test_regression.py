@@ -39,7 +39,7 @@ def test_cox_with_ties_equals_coxph():
     assert [hazard[sets.times <= day].sum() for day in (0, 10, 30)] == pytest.approx(
         [0.0320384454, 0.3625532170, 0.9286785890], rel=1e-5
     )
-    assert sets.proportional_hazards_p(X, fit, [[0], [1, 2]]) == pytest.approx([0.816504, 0.921093], abs=1e-4)
+    assert sets.proportional_hazards_p(X, fit, [[0], [1, 2]]) == pytest.approx([0.807747, 0.951257], abs=1e-4)
 
 
 def test_weighted_and_clustered_cox_equals_coxph():

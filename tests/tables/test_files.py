@@ -47,7 +47,7 @@ def test_rows_keep_the_numbers_that_the_user_sees(read):
     assert [note.sentence for note in table.receipt[:3]] == [
         "Skipped 2 rows above the column names (rows 1, 2).",
         "Filled the end of 1 short row with blanks (row 6).",
-        "Skipped 1 row with nothing in (row 5).",
+        "Skipped 1 row with no values (row 5).",
     ]
 
 

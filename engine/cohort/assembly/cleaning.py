@@ -17,7 +17,7 @@ from engine.cohort.questions import Path, Question, adding, setting
 from engine.cohort.units import units_of
 from engine.tables import Column, Table
 from engine.tables.picking import is_among
-from engine.text import counted, listed, words
+from engine.text import counted, listed, number, words
 
 # More impossible values than this share may mean another unit or scale, so the user is asked.
 _MANY = 0.02
@@ -126,14 +126,14 @@ def impossible(column: Column, values: pd.Series, real: Collection[str], finding
     if real and wrong.any():
         wrong &= ~is_among(values, tuple(real))
     if count := int(wrong.sum()):
-        beyond = f"below {low:g}" + (f" or above {high:.4g}" if np.isfinite(high) else "")
+        beyond = f"below {number(low)}" + (f" or above {number(high)}" if np.isfinite(high) else "")
         findings.blanked.append(Blanked(column=name, count=count, reason=f"A value {beyond} is impossible."))
         if count > max(2, _MANY * values.count()):
             limit = {"low": low, "high": high if np.isfinite(high) else None}
             question = Question(
                 topic="value",
                 columns=[name],
-                text=f'Are the {count:,} values of "{name}" {beyond} real, as they could be on another scale?',
+                text=f'"{name}" has {count:,} values {beyond}. Are they errors, or real values in another unit?',
                 meanwhile="Until then they are treated as missing.",
                 answers={
                     "They are errors": [setting("plausible", name, to=limit)],

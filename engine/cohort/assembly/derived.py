@@ -39,7 +39,9 @@ def add_score(assembly: Assembly, derived: DerivedScore) -> None:
             values[item.name] = _options(assembly, item, column.name, given)
             continue
         if column.type != "number":
-            raise InputError(f'{score.label} needs numbers for {item.label}, and "{column.name}" is not.')
+            raise InputError(
+                f'{score.label} needs numbers for {item.label}, and "{column.name}" does not hold numbers.'
+            )
         values[item.name] = assembly.frame[column.name].to_numpy()
         if unit := given.unit or stated_unit(item, column):
             units[item.name] = next((each for each in item.units if unit_key(each) == unit_key(unit)), unit)

@@ -80,5 +80,7 @@ def _report_matches(assembly: Assembly, n_other: int, link: Join, pairs: pd.Data
     n_main, matched, used = len(assembly.frame), pairs["main"].nunique(), pairs["other"].nunique()
     fate = "Left out" if link.required else "Kept with blanks in its columns"
     unmatched = f" {fate}: the other {n_main - matched:,}." if matched < n_main else ""
-    unused = f" Not used: {n_other - used:,} of its {n_other:,} rows." if used < n_other else ""
-    assembly.notes.append(f"{link.name}: {matched:,} of {n_main:,} rows found a match.{unmatched}{unused}")
+    unused = f" Not used: {n_other - used:,} of its {counted(n_other, 'row')}." if used < n_other else ""
+    assembly.notes.append(
+        f"{link.name}: {matched:,} of {counted(n_main, 'row')} found a match.{unmatched}{unused}"
+    )

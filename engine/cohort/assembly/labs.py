@@ -34,7 +34,7 @@ def add_labs(assembly: Assembly, table: Table, labs: Labs, plausible: dict[str, 
     n_rows = len(assembly.frame)
     assembly.notes.append(
         f"{labs.name}: the window, {describe_window(labs)}, holds {counted(len(results), 'result')} for "
-        f"{results['main'].nunique():,} of {n_rows:,} rows."
+        f"{results['main'].nunique():,} of {counted(n_rows, 'row')}."
     )
     days = results["time"].to_numpy() * DAYS_IN[labs.unit]
     cells = results["main"].to_numpy() * len(tests) + results["test"].cat.codes.to_numpy()

@@ -160,13 +160,13 @@ def rules_on(name: str, assembly: Assembly, plausible: dict[str, Range]) -> list
 
 
 def _reversed(name: str, limits: Range, plausible: dict[str, Range]) -> UnansweredError:
-    text = f'The plausible range of "{name}", from {limits.low:g} to {limits.high:g}, holds no value.'
+    text = f'The plausible range of "{name}" is the wrong way round: from {limits.low:.12g} to {limits.high:.12g}.'
     others = {rule: each.model_dump() for rule, each in plausible.items() if rule != name}
     answers = {
-        "Swap its ends": [setting("plausible", name, to={"low": limits.high, "high": limits.low})],
+        "Swap the limits": [setting("plausible", name, to={"low": limits.high, "high": limits.low})],
         "Remove it": [setting("plausible", to=others)],
     }
-    question = Question(topic="value", columns=[name], text=text, answers=answers, option="Swap its ends.")
+    question = Question(topic="value", columns=[name], text=text, answers=answers, option="Swap the limits.")
     return UnansweredError(text, [question])
 
 

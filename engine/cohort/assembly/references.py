@@ -53,7 +53,7 @@ _SETTINGS = (
     _Setting("scores.*|inputs.*.column", "a part of a score"),
     _Setting("new_variables.*|parts.*", "a part of a new variable"),
     _Setting("corrections.*|column", "a column with a corrected cell", blocking=False),
-    _Setting("corrections.*|by.*", "a column that finds a corrected row", _MAIN_FILE, blocking=False),
+    _Setting("corrections.*|by.*", "a column that identifies a corrected row", _MAIN_FILE, blocking=False),
     _Setting("filters.*|column", "a filter"),
     _Setting("outcome|column", "the outcome"),
     _Setting("outcome|time", "the follow-up time"),
@@ -63,8 +63,8 @@ _SETTINGS = (
     _Setting("clinical_score", "the clinical score"),
     _Setting("risk", "the published risks"),
     _Setting("split.column", "the column that picks the test patients"),
-    _Setting("selection.force.*", "a variable that every subset must hold", _VARIABLES, blocking=False),
-    _Setting("directions.@", "a variable with a worse direction", _VARIABLES, blocking=False),
+    _Setting("selection.force.*", "a variable that is always included", _VARIABLES, blocking=False),
+    _Setting("directions.@", "a variable whose worse direction is set", _VARIABLES, blocking=False),
     _Setting("subset.*", "a variable of the chosen subset", _VARIABLES, blocking=False),
     *(
         _Setting(f"pins.*|{path}", "in a view pinned to the pack", _REVIEWED, blocking=False)

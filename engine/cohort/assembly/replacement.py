@@ -99,10 +99,10 @@ def _column_changes(old: Table, new: Table) -> list[str]:
     shared = [(column, new.columns[name]) for name, column in old.columns.items() if name in new.columns]
     found = {
         "New columns": [name for name in new.columns if name not in old.columns],
-        "Columns that go": [name for name in old.columns if name not in new.columns],
+        "Columns no longer there": [name for name in old.columns if name not in new.columns],
         "Read as another type": [was.name for was, now in shared if was.type != now.type],
         "In another unit": [was.name for was, now in shared if was.unit != now.unit],
-        "Now wholly blank": [
+        "Now empty": [
             was.name for was, now in shared if now.missing == len(new.frame) and was.missing < len(old.frame)
         ],
     }

@@ -111,5 +111,5 @@ def blank_implausible(assembly: Assembly, plausible: dict[str, Range], names: It
         for limits in rules_on(name, assembly, plausible):
             wrong = outside(assembly.frame[name], limits)
             assembly.frame[name] = assembly.frame[name].mask(wrong.to_numpy())
-            assembly.notes.append(f"{name}: blanked {counted(wrong.sum(), 'implausible value')}.")
+            assembly.notes.append(f"{name}: {counted(wrong.sum(), 'implausible value')} treated as missing.")
             assembly.note_implausible(name, int(wrong.sum()))

@@ -82,6 +82,6 @@ def suspect_by_name(name: str, unos: bool) -> Exclusion | None:
         reason = "Its name says that it is follow-up, which is known only afterwards."
         return Exclusion(column=name, reason=reason, kind="leak")
     if _AFTERWARDS.search(spelt) or (_AFTERMATH.search(spelt) and not forecast):
-        reason = "Its name suggests something that happens after the prediction is made."
+        reason = "Its name suggests that it happens after the prediction is made."
         return Exclusion(column=name, reason=reason, kind="question")
     return None

@@ -47,7 +47,7 @@ def suspect_by_censoring(name: str, table: Floats) -> Exclusion | None:
     """
     if separation(table, any_order=False) < _FORETELLS_CENSORING:
         return None
-    reason = "It predicts whose follow-up was too short, as the year of transplant does, which can mimic a risk factor."
+    reason = "It is linked to shorter follow-up, like year of transplant, so it could be mistaken for a risk factor."
     return Exclusion(column=name, reason=reason, kind="question")
 
 
@@ -72,10 +72,13 @@ def separation(table: Floats, any_order: bool = True) -> float:
 
 def _copy(strongest: float) -> tuple[str, str] | None:
     if strongest >= COPY_AUROC:
-        return f"On its own it gives the outcome away (AUROC {strongest:.2f}), as a copy would.", "leak"
+        return (
+            f"On its own it gives the outcome away (AUROC {strongest:.2f}).",
+            "leak",
+        )
     if strongest >= STRIKING_AUROC:
         return (
-            f"On its own it reaches an AUROC of {strongest:.2f}, which few earlier measurements do.",
+            f"On its own it has an AUROC of {strongest:.2f}, which is unusually high for a baseline variable.",
             "question",
         )
     return None
@@ -89,13 +92,13 @@ def _presence(filled: Mask, event: Mask) -> tuple[str, str] | None:
     n_filled, n_cases = np.count_nonzero(filled), np.count_nonzero(filled & event)
     only_cases = n_filled >= _LEAST_A_SIDE and n_cases >= 0.95 * n_filled and without < with_event / 20
     if only_cases and special.bdtrc(n_cases - 1, n_filled, event.mean()) < _UNLIKELY:
-        return f"It is filled in almost only for cases: {shares}.", "leak"
+        return f"It is recorded almost only where the event happened: in {shares}.", "leak"
     error = np.sqrt(filled.var() * (1 / event.sum() + 1 / (~event).sum()))
     if abs(with_event - without) < _STRONGLY_BEYOND_CHANCE * error:
         return None
     gap, rarer = abs(with_event - without), min(with_event, without, 1 - with_event, 1 - without)
     if gap >= 0.4 or (gap >= 0.2 and gap >= 3 * rarer):
-        return f"Whether it was recorded depends strongly on the outcome: {shares}.", "question"
+        return f"Whether it was recorded depends strongly on the outcome: it is in {shares}.", "question"
     return None
 
 
@@ -106,5 +109,8 @@ def _one_sided(table: Floats) -> tuple[str, str] | None:
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     common = table.sum(axis=1, keepdims=True) >= 0.1 * table.sum()
     if (common & (table == 0) & (expected >= 40)).any():
-        return "One of its values settles the outcome without exception, as a later record would.", "question"
+        return (
+            "Every patient with one of its values has the same outcome, so it may be recorded afterwards.",
+            "question",
+        )
     return None

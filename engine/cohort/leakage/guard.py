@@ -73,7 +73,9 @@ def screen(
         name: reason for name, column in columns.items() if (reason := _NOT_MODELLED.get(column.type))
     }
     unusable |= {
-        column.part_of: "It is used as its two numbers." for column in columns.values() if column.part_of
+        column.part_of: "Its systolic and diastolic values are used instead."
+        for column in columns.values()
+        if column.part_of
     }
     unusable |= roles
     usable = [name for name in columns if name != target and name not in unusable]
@@ -167,13 +169,19 @@ def _by_timing(
     for title, clock in clocks.items():
         for name, values in spans.items():
             if values is not clock and timing.within(values, clock):
-                reasons[name] = f"It never exceeds {title}, so it may time something during follow-up."
+                reasons[name] = (
+                    f"It never exceeds {title}, so it may be the time of something during follow-up."
+                )
                 happenings[name] = values < clock if np.mean(values == clock) > 0.1 else ~np.isnan(values)
             elif values is not clock and timing.restates(values, clock):
-                reasons.setdefault(name, f"It rises and falls with {title}.")
+                reasons.setdefault(
+                    name, f"It is closely correlated with {title}, so it may measure follow-up too."
+                )
     for later in (name for name in happenings if name not in known):
         for name in timing.recorded_with(frame[usable], happenings[later], {later}):
-            reasons.setdefault(name, f'It goes with "{later}", which seems to happen during follow-up.')
+            reasons.setdefault(
+                name, f'It is recorded together with "{later}", which seems to happen during follow-up.'
+            )
     doubts = {
         name: Exclusion(column=name, reason=reason, kind="question") for name, reason in reasons.items()
     }

@@ -59,12 +59,12 @@ def like_follow_up(candidates: dict[str, Floats], event: Mask) -> dict[str, str]
         cases = values[event & (values > 0)]
         early = len(cases) and np.quantile(cases, 0.2) <= 0.3 * np.nanmedian(values[~event])
         if shorter[name] >= least and early:
-            found[name] = "It behaves like follow-up: it is much shorter in patients with the event."
+            found[name] = "It looks like a follow-up time: it is much shorter in patients with the event."
         elif place < _MOST_PAIRED:
             for other in (other for other in candidates if other != name):
                 if _end_together(candidates[other], values, event):
                     found[name] = (
-                        f'It behaves like follow-up: "{other}" ends with it in those with the event.'
+                        f'It looks like a follow-up time: it matches "{other}" in patients with the event.'
                     )
     return found
 

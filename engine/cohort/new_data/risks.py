@@ -15,13 +15,13 @@ def as_risks(column: pd.Series) -> Floats:
     values = column.to_numpy(float)
     if (wrong := (values < 0) | (values > 100)).any():
         raise InputError(
-            f'"{column.name}" is no risk in {name_rows(column.index[wrong].tolist())}. A risk runs from 0 to 1, '
+            f'"{column.name}" is not a risk in {name_rows(column.index[wrong].tolist())}. A risk runs from 0 to 1, '
             "or from 0 to 100."
         )
     if 0 < np.mean(values[~np.isnan(values)] > 1) < 0.05:
         raise InputError(
             f'"{column.name}" is above 1 only in {name_rows(column.index[values > 1].tolist())}, so it could be '
-            "shares or percentages. Give every risk as a share from 0 to 1."
+            "proportions or percentages. Give every risk as a proportion from 0 to 1."
         )
     return values / 100 if in_percent(column) else values
 

@@ -16,7 +16,7 @@ from engine.recipe import CohortRecipe, DerivedScore, Join, Labs
 from engine.scores import SCORES
 from engine.tables import Table, level_key
 from engine.tables.lookup import find
-from engine.text import quoted
+from engine.text import number, quoted
 
 Findings = Iterator[tuple[int, str]]
 """A row's position among the patients, and what to say about it."""
@@ -53,7 +53,7 @@ def bad_values(frame: pd.DataFrame, variables: Iterable[Variable]) -> Findings:
         if answers := only_answers(variable):
             for at in np.flatnonzero(np.isnan(values) & column.notna().to_numpy()).tolist():
                 value = column.iat[at]
-                given = quoted(value) if isinstance(value, str) else f"{value:g}"
+                given = quoted(value) if isinstance(value, str) else number(value, 6)
                 yield (
                     at,
                     f"{variable.label}: {given} is neither {answers[0]} nor {answers[1]}.",
@@ -129,7 +129,7 @@ def bad_linked_rows(
         for main, value in results[impossible(variable, results["value"].to_numpy())][
             ["main", "value"]
         ].values:
-            yield int(main), f"{link.name}, {variable.test}: {value:g} {_IMPOSSIBLE}"
+            yield int(main), f"{link.name}, {variable.test}: {number(value, 6)} {_IMPOSSIBLE}"
 
     # Each unreadable result is marked by its position, and sent through the window as a result would be.
     time = find(link.time, table.columns, "the time")
@@ -150,7 +150,7 @@ def blanked(before: pd.DataFrame, after: pd.DataFrame, variables: Iterable[Varia
     for variable in (each for each in variables if each.kind == "number"):
         was, now = before[variable.name].to_numpy(float), after[variable.name].to_numpy(float)
         for at in np.flatnonzero(~np.isnan(was) & (was != now)).tolist():
-            what = "a result" if variable.origin and not np.isnan(now[at]) else f"{was[at]:g}"
+            what = "a result" if variable.origin and not np.isnan(now[at]) else number(was[at], 6)
             yield at, f"{variable.label}: {what} is outside this study's plausible range, so it was not used."
 
 

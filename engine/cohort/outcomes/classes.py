@@ -95,7 +95,9 @@ def code_outcomes(assembly: Assembly, outcome: Outcome, eligible: Mask) -> Outco
     # A status may be the same for everyone: the time then tells them apart.
     if len(classes) < (1 if outcome.time else 2):
         held = f'only one value, "{classes[0]}"' if classes else "no values"
-        raise InputError(f'The outcome "{outcome.column}" has {held}. A model needs two or more classes.')
+        raise InputError(
+            f'The outcome "{outcome.column}" has {held}. A model needs two or more different values.'
+        )
     if len(classes) > MAX_CLASSES:
         raise InputError(
             f'The outcome "{outcome.column}" has {len(classes):,} different values, and at most {MAX_CLASSES} '

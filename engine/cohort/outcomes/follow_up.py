@@ -13,7 +13,7 @@ from engine.recipe import Outcome, Recipe
 from engine.recipe.cohort import DAYS_IN, TimeUnit, converted
 from engine.tables import Column, level_key
 from engine.tables.lookup import find
-from engine.text import counted, listed, words
+from engine.text import counted, listed, number, words
 
 _UNIT_WORDS: dict[TimeUnit, str] = {
     "hours": r"hours?|hrs?|horas|heures|stunden",
@@ -60,8 +60,8 @@ def follow_up_question(column: Column, time: pd.Series) -> Question:
     return Question(
         topic="follow-up",
         columns=[column.name],
-        text=f'Is "{column.name}" how long each patient was followed?',
-        meanwhile="Until then the risk is of the event at any time, and someone followed briefly counts as event-free.",
+        text=f'Is "{column.name}" the follow-up time?',
+        meanwhile="Until then censoring is ignored: a patient followed only briefly counts as event-free.",
         answers={
             "Yes": [setting("outcome", field, to=value) for field, value in timed_by(column, time).items()],
             "No, leave it out": [adding("exclude", item=column.name)],
@@ -85,8 +85,8 @@ def unit_questions(outcome: Outcome, column: Column, time: Floats) -> list[Quest
     question = Question(
         topic="unit",
         columns=[column.name],
-        text=f'In what unit is "{column.name}", which runs up to {longest:,.4g}?',
-        meanwhile="Until then it and the horizon are both called days.",
+        text=f'What unit is "{column.name}" in? Its largest value is {number(longest)}.',
+        meanwhile="Until then it and the horizon are taken to be in days.",
         answers={
             unit.capitalize(): [
                 setting("outcome", "unit", to=unit),
@@ -109,7 +109,7 @@ def status_questions(outcome: Outcome, status: pd.Series, event: str) -> list[Qu
     named = [level_key(value) for value in meanings]
     if twice := [value for value, key in zip(meanings, named, strict=True) if named.count(key) > 1]:
         raise InputError(
-            f'"{twice[-1]}" cannot be a competing event, censoring and the event at once. Choose one.'
+            f'"{twice[-1]}" can be only one of the event, a competing event or censored. Choose one.'
         )
     for value in (*outcome.same_as_event, *outcome.competing):
         if level_key(value) not in map(level_key, counts.index):
@@ -122,11 +122,11 @@ def status_questions(outcome: Outcome, status: pd.Series, event: str) -> list[Qu
             topic="status",
             columns=[outcome.column],
             text=f'What does "{value}" mean in "{outcome.column}"? It is in {counted(counts[value], "row")}.',
-            meanwhile="Until then it is taken as the end of follow-up." if len(unnamed) == 1 else "",
+            meanwhile="Until then it counts as censored." if len(unnamed) == 1 else "",
             answers={
                 "Censored": [adding("outcome", "censored", item=value)],
                 "Competing event": [adding("outcome", "competing", item=value)],
-                "The event too": [adding("outcome", "same_as_event", item=value)],
+                "Same as the event": [adding("outcome", "same_as_event", item=value)],
             },
             option="Name each with --censored, --competing or --same-as-event.",
         )

@@ -164,9 +164,12 @@ def _bars(plot: Plot, trace: Any, default: str, layout: Any) -> Any:
     if trace.text is not None and trace.textposition != "none":
         inside = trace.textposition == "inside"
         texts = [*map(words, _texts(trace, len(places)))]
-        plot.axes.bar_label(
+        labels = plot.axes.bar_label(
             bars, texts, label_type="center" if inside else "edge", padding=0 if inside else 3
         )
+        for label, patch in zip(labels, bars, strict=True):
+            if inside and np.dot(patch.get_facecolor()[:3], (0.3, 0.59, 0.11)) < 0.5:
+                label.set_color("white")
     return bars if len(places) else None
 
 
