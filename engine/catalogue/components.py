@@ -237,10 +237,11 @@ CLASSIFIERS = {
     "survival-trees": Component(
         "Survival trees",
         lambda context: SurvivalForest(
-            **context.follow_up(), n_estimators=context.budget(150, 500), random_state=context.seed
+            **context.follow_up(), n_estimators=context.budget(300, 600), random_state=context.seed
         ),
-        lambda n, p: 0.05 + 0.1 * n * p**0.5,
-        full=3.3,
+        lambda n, p: 0.05 + 0.1 * n * p**0.25,
+        full=2,
+        revision=1,
         scaling="robust",
         complexity=4,
         own_held_out=True,

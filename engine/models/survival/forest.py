@@ -14,7 +14,6 @@ from engine.models.trees import Singles, TreeClassifier, single
 
 _IN_BAG = 0.632
 _LEAST_LEAF, _MOST_LEAVES = 5, 250
-_MOST_CANDIDATES = 20
 # In expected events: how much a node's hazard ratio leans on its parent's, and a period's on the node's own.
 _TO_PARENT, _TO_CONSTANT = 2.0, 4.0
 
@@ -58,7 +57,7 @@ class SurvivalForest(HazardModel, TreeClassifier):
 
     horizon: float = 1.0
     n_causes: int = 1
-    n_estimators: int = 150
+    n_estimators: int = 300
     calibrate: bool = True
     random_state: Seed = None
 
@@ -71,7 +70,7 @@ class SurvivalForest(HazardModel, TreeClassifier):
         judged = np.ascontiguousarray(judged.reshape(n_rows, -1).T, np.float32)
         columns, n_patients = np.ascontiguousarray(single(training.X).T), len(np.unique(training.groups))
         least = max(_LEAST_LEAF * n_rows // n_patients, int(_IN_BAG * n_rows / _MOST_LEAVES))
-        candidates = min(max(int(np.sqrt(n_columns)), n_columns // 3, 2), _MOST_CANDIDATES)
+        candidates = int(np.ceil(np.sqrt(n_columns)))
         self._bag_seed = int(rng.integers(2**31))
         trees = [
             _grow(columns, judged, counts, np.flatnonzero(bag), least, candidates, int(rng.integers(2**31)))
