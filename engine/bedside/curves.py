@@ -145,9 +145,9 @@ class Curves:
         }
         if spans is not None:
             columns["Range"] = map(range_in_hundred, *spans[:, 0], strict=True)
-        if (usual := self.cohort_risks(times)) is not None:
-            columns["In the cohort"] = map(_plainly, usual)
         columns |= {name: map(_plainly, each) for name, each in zip(competing, risks.T[1:], strict=True)}
+        if (usual := self.cohort_risks(times)) is not None:
+            columns[f"{event}, cohort"] = map(_plainly, usual)
         return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
 
     def predictor_by(self, time: float) -> Predictor:

@@ -111,7 +111,7 @@ def figure_by_time(
         )
     none = {"name": "No model", "mode": "lines", "line": {"color": GREY, "dash": "dot"}}
     traces.append(go.Scatter(x=list(reference), y=list(reference.values()), **none))
-    return figure(traces, 340, xaxis=time_axis(scale) | {"rangemode": "tozero"}, yaxis=axis(title))
+    return figure(traces, 340, xaxis=time_axis(scale) | {"range": [0, 1.04 * scale.end]}, yaxis=axis(title))
 
 
 def calibration_by_time(figures: Sequence[AtTime], scale: TimeScale) -> go.Figure:

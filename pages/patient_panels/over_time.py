@@ -16,7 +16,8 @@ from pages.widgets.tables import table
 def patient_curve(curves: Curves, answer: Answer) -> None:
     chart(stacked_curve(curves, answer.row), "This patient's risks over time")
     horizon = curves.quoted.index(curves.horizon)
-    table(curves.table(answer.row), "This patient's risks at set times", horizon, curves.limit)
+    note = f"{curves.limit} The later the time, the fewer patients a risk rests on."
+    table(curves.table(answer.row), "This patient's risks at set times", horizon, note)
 
 
 def horizon_only() -> None:
