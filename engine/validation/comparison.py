@@ -164,9 +164,9 @@ def _margin(best: ValidationResult, other: ValidationResult, baseline: Validatio
     # A wide margin for the clinical score would hide a real gain on current practice.
     if best.held_out.revision == 0 or other.method.name == CLINICAL_SCORE:
         return error
-    # Nor is simplicity worth a quarter of a clear gain on no model.
+    # Nor is simplicity worth a third of a clear gain on no model.
     if baseline and (gain := baseline.loss - best.loss).value > CLEAR_GAP * gain.plain_error:
-        return float(np.clip(gain.value / 4, error, CLEAR_GAP * error))
+        return float(np.clip(gain.value / 3, error, CLEAR_GAP * error))
     return CLEAR_GAP * error
 
 

@@ -74,14 +74,14 @@ def test_the_margin_for_simplicity(name, errors, revision, kept):
     assert recommend(pair).result is pair[kept]
 
 
-def test_simplicity_never_costs_a_quarter_of_a_clear_gain():
+def test_simplicity_never_costs_a_third_of_a_clear_gain():
     y, log_odds = drawn(80, seed=3)
     forest, flat = (
         validated("random-forest", y, log_odds),
         validated("baseline", y, np.full(80, logit(y.mean()))),
     )
-    weak = behind_by(2.0, "logistic", forest, y, log_odds, y.mean())
-    assert 0.25 < (weak.loss - forest.loss).value / (flat.loss - forest.loss).value < 0.5
+    weak = behind_by(2.15, "logistic", forest, y, log_odds, y.mean())
+    assert 1 / 3 < (weak.loss - forest.loss).value / (flat.loss - forest.loss).value < 0.5
     assert recommend([forest, weak]).result is weak
     assert recommend([forest, weak, flat]).result is forest
 
