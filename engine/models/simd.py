@@ -7,7 +7,7 @@ Callers pad their arrays to whole vectors; bounds are checked only under NUMBA_B
 the vote afresh with bounds checked, in tests/models/test_neighbours.py, fail if any of them goes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import binding, ir
@@ -20,43 +20,45 @@ _FEATURES = getattr(config, "CPU_FEATURES", None)
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 
-# As many single-precision lanes as lets eight accumulators stay in registers.
+# As many 32-bit lanes as lets eight accumulators stay in registers.
 LANES = 32 if "+avx512f" in _FEATURES else 8
-DOUBLE_LANES = 8
+# x86 multiplies two pairs of 16-bit values in the time of one product.
+VALUES_A_WORD = 2 if "+avx2" in _FEATURES else 1
+_WORDS = ir.VectorType(ir.IntType(32), LANES)
 
 # Callers leave out an intrinsic's first parameter, which a type checker cannot know.
 intrinsic: Any = _intrinsic
 
 
-class Vector(types.Type):
-    """Numba's type for a vector of floats."""
-
-    def __init__(self, dtype: types.Float) -> None:
-        self.dtype = dtype
-        self.width = LANES if dtype == types.float32 else DOUBLE_LANES
-        super().__init__(f"Vector({dtype}, {self.width})")
+class _Vector(types.Type):
+    """Numba's type for a vector of 32-bit integers."""
 
 
-@register_model(Vector)
+_VECTOR = _Vector("Vector")
+
+
+@register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, _WORDS)
 
 
-def _element(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, width: int = 1) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, width: int = LANES) -> Any:
     parts = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         for index in (offset, builder.add(offset, offset.type(width - 1))):
             cgutils.do_boundscheck(context, builder, index, parts.nitems)
-    return builder.gep(parts.data, [offset])
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), width)
+    return builder.bitcast(builder.gep(parts.data, [offset]), vector.as_pointer())
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, width: int = 0) -> Any:
-    vector = ir.VectorType(context.get_value_type(array_type.dtype), width or Vector(array_type.dtype).width)
-    return builder.bitcast(
-        _element(context, builder, array_type, array, offset, vector.count), vector.as_pointer()
-    )
+def _pick(builder: Any, vector: Any, lanes: Iterable[int]) -> Any:
+    chosen = list(lanes)
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(chosen))(chosen))
+
+
+def _lanewise(build: Callable[..., Any], arity: int) -> Any:
+    return _VECTOR(*[_VECTOR] * arity), lambda context, builder, signature, args: build(builder, *args)
 
 
 @intrinsic
@@ -66,7 +68,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=4)
 
-    return Vector(array.dtype)(array, types.intp), emit
+    return _VECTOR(array, types.intp), emit
 
 
 @intrinsic
@@ -74,84 +76,76 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
 
-    return types.void(array, types.intp, Vector(array.dtype)), emit
+    return types.void(array, types.intp, _VECTOR), emit
 
 
 @intrinsic
 def splat(_: Any, array: Any, offset: Any) -> Any:
     """The element at a flat offset, in every lane."""
-    vector = Vector(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = builder.load(_element(context, builder, array, *args))
-        blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
-        first = builder.insert_element(blank, value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.width)(None))
+        return _pick(builder, builder.load(_address(context, builder, array, *args, 1), align=4), [0] * LANES)
 
-    return vector(array, types.intp), emit
+    return _VECTOR(array, types.intp), emit
 
 
-def _lanewise(build: Callable[..., Any], vector: Vector, arity: int) -> Any:
-    return vector(*[vector] * arity), lambda context, builder, signature, args: build(builder, *args)
+@intrinsic
+def filled(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, builder.insert_element(_WORDS(None), args[0], ir.IntType(32)(0)), [0] * LANES)
+
+    return _VECTOR(types.int32), emit
 
 
 @intrinsic
 def add(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(lambda builder, a, b: builder.fadd(a, b), a, 2)
+    return _lanewise(lambda builder, a, b: builder.add(a, b), 2)
 
 
 @intrinsic
-def subtract(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(lambda builder, a, b: builder.fsub(a, b), a, 2)
+def halved(_: Any, a: Any) -> Any:
+    """Rounded down."""
+    return _lanewise(lambda builder, a: builder.ashr(a, _WORDS([1] * LANES)), 1)
 
 
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), a, 2)
+    return _lanewise(lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b), 2)
 
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), a, 2)
+    return _lanewise(lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b), 2)
 
 
 @intrinsic
 def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lanewise(
-        lambda builder, a, b, *either: builder.select(builder.fcmp_ordered("<", a, b), *either), a, 4
+        lambda builder, a, b, *either: builder.select(builder.icmp_signed("<", a, b), *either), 4
     )
 
 
 @intrinsic
-def where_set(_: Any, bits: Any, then: Any, otherwise: Any) -> Any:
-    """Chooses by each lane's bit, lane 0 lowest."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lowest = builder.trunc(args[0], ir.IntType(then.width))
-        return builder.select(builder.bitcast(lowest, ir.VectorType(ir.IntType(1), then.width)), *args[1:])
-
-    return then(types.int64, then, then), emit
+def where_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _lanewise(
+        lambda builder, a, b, *either: builder.select(builder.icmp_signed("==", a, b), *either), 4
+    )
 
 
 @intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a x b + c."""
-    name = f"llvm.fmuladd.v{a.width}f{a.dtype.bitwidth}"
+def dot_add(_: Any, a: Any, b: Any, sums: Any) -> Any:
+    """sums + a.b in each lane, whose word holds `VALUES_A_WORD` signed values."""
 
-    def build(builder: Any, *args: Any) -> Any:
-        function = ir.FunctionType(args[0].type, [args[0].type] * 3)
-        return builder.call(builder.module.declare_intrinsic(name, fnty=function), args)
+    def build(builder: Any, a: Any, b: Any, sums: Any) -> Any:
+        if VALUES_A_WORD == 1:
+            return builder.add(sums, builder.mul(a, b))
+        # LLVM knows this pattern as PMADDWD.
+        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(each, narrow), wide) for each in (a, b)))
+        even, odd = (_pick(builder, products, range(first, 2 * LANES, 2)) for first in (0, 1))
+        return builder.add(sums, builder.add(even, odd))
 
-    return _lanewise(build, a, 3)
-
-
-@intrinsic
-def infinite_where_equal(_: Any, a: Any, b: Any, values: Any) -> Any:
-    def build(builder: Any, a: Any, b: Any, values: Any) -> Any:
-        infinity = ir.Constant(values.type, [float("inf")] * values.type.count)
-        return builder.select(builder.fcmp_ordered("==", a, b), infinity, values)
-
-    return _lanewise(build, a, 3)
+    return _lanewise(build, 3)
 
 
 @intrinsic
@@ -159,10 +153,10 @@ def lanes_at_most(_: Any, a: Any, b: Any) -> Any:
     """A bit for each lane in which a <= b, lane 0 lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(a.width))
+        bits = builder.bitcast(builder.icmp_signed("<=", *args), ir.IntType(LANES))
         return builder.zext(bits, ir.IntType(64))
 
-    return types.int64(a, a), emit
+    return types.int64(_VECTOR, _VECTOR), emit
 
 
 @intrinsic

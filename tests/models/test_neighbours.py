@@ -127,13 +127,13 @@ def test_a_vector_past_the_end_of_an_array_is_caught_when_bounds_are_checked():
     """Otherwise the test above would say nothing about the vector loads and stores."""
     from numba import njit
 
-    from engine.models.simd import DOUBLE_LANES, load, store
+    from engine.models.simd import LANES, load, store
 
     copy = njit(boundscheck=True)(lambda values, source, target: store(values, target, load(values, source)))
-    values = np.arange(4.0 * DOUBLE_LANES)[DOUBLE_LANES : 3 * DOUBLE_LANES]
-    copy(values, DOUBLE_LANES, 0)
-    assert values[0] == 2 * DOUBLE_LANES
-    for source, target in ((DOUBLE_LANES + 1, 0), (0, DOUBLE_LANES + 1), (-1, 0)):
+    values = np.arange(4 * LANES, dtype=np.int32)[LANES : 3 * LANES]
+    copy(values, LANES, 0)
+    assert values[0] == 2 * LANES
+    for source, target in ((LANES + 1, 0), (0, LANES + 1), (-1, 0)):
         with pytest.raises(IndexError):
             copy(values, source, target)
 

@@ -8,13 +8,13 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
 from engine.arrays import Codes, Floats
-from engine.models.neighbours.kernel import BLOCK, vote
+from engine.models.neighbours.kernel import vote
+from engine.models.neighbours.sweep import BLOCK, Ints
 from engine.models.simd import LANES
-from engine.models.trees import Singles
 
 # Below this many pairs of rows, waking a thread costs more than it saves.
 _PAIRS_A_THREAD = 400_000
-# A query this many cohort ranges away is as far as single precision can square.
+# A query this many cohort ranges away is equally far from every row, and farther ones could not be squared.
 _FARTHEST = 1e12
 
 
@@ -54,7 +54,7 @@ class NeighbourIndex:
         # A power of two rescales without rounding.
         self._scale = 2.0 ** -np.frexp(np.abs(X - self._centre).max())[1]
         self._rows = self._lay_out(X[order])
-        self._folds = np.pad(folds[order], (0, self._rows.shape[1] - len(X)), "edge").astype(np.float32)
+        self._folds = np.pad(folds[order], (0, self._rows.shape[1] - len(X)), "edge").astype(np.int32)
         # On this grid every sum of weights is exact, so the order of adding them changes no vote.
         grid = 2.0 ** (np.frexp(weights.max() * len(X))[1] - 52)
         self._classes, self._weights = classes[order], np.ceil(weights[order] / grid) * grid
@@ -82,7 +82,7 @@ class NeighbourIndex:
         if queries.shape[1:] != self._centre.shape:
             raise ValueError(f"Each new row needs {len(self._centre)} values.")
         laid_out = self._lay_out(queries)
-        no_fold = np.full(laid_out.shape[1], -1, np.float32)
+        no_fold = np.full(laid_out.shape[1], -1, np.int32)
         return self._vote(laid_out, no_fold, len(queries), k, self._chosen(None))
 
     def _chosen(self, columns: ArrayLike | None) -> Codes:
@@ -104,12 +104,12 @@ class NeighbourIndex:
         laid_out[:, : len(X)] = np.clip((X - self._centre) * self._scale, -_FARTHEST, _FARTHEST).T
         return laid_out
 
-    def _vote(self, queries: Floats, query_folds: Singles, n_queries: int, k: int, chosen: Codes) -> Floats:
+    def _vote(self, queries: Floats, query_folds: Ints, n_queries: int, k: int, chosen: Codes) -> Floats:
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}.")
         # The kernel sizes its buffers by k, and a stored model may give any.
         k = min(k, len(self._classes) + 1)
-        votes = np.zeros((n_queries, self._n_classes))
+        votes = np.zeros((queries.shape[1], self._n_classes))
         n_threads = max(1, min(self._n_threads, n_queries * len(self._classes) // _PAIRS_A_THREAD))
         share = _padded(-(-n_queries // n_threads), LANES)
 
@@ -121,4 +121,4 @@ class NeighbourIndex:
         work(0)
         for other in others:
             other.result()
-        return votes
+        return votes[:n_queries]

@@ -1,263 +1,214 @@
 """The hot loop: each query's k nearest rows outside its own fold, and their weighted vote.
 
-A single-precision sweep narrows down the k-th neighbour, and only the rows still in doubt are measured in
-double precision. For a small k, the sweep keeps the nearest distance in each block of eight rows, and about
-k blocks are measured. For a large k it keeps every distance, and rows well inside vote unmeasured. The
-sweep allows for its own rounding, which makes the answer exact and the same on every CPU.
+A sweep on an integer grid shortlists a few more than k rows for each query. Those well inside the k-th vote
+unmeasured, and only those too close to it to call are measured in double precision. The margins allow for the
+grid's rounding, which makes the answer exact and the same on every CPU.
 """
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from engine.arrays import Codes, Floats
-from engine.models import simd
-from engine.models.neighbours.bracket import bisect, keep_smallest
-from engine.models.simd import LANES, load, minimum, multiply_add, splat, store
-from engine.models.trees import Singles
+from engine.models.neighbours.sweep import BLOCK, FAR, LONGEST, Ints, bisect, greatest_square, sweep, to_grid
+from engine.models.simd import LANES, VALUES_A_WORD, lanes_at_most, load, lowest_lane
 
-BLOCK = simd.DOUBLE_LANES
 # Squared distances this close, relatively, are tied: 0.3 - 0.2 and 0.2 - 0.1 differ only by rounding.
 TIE = 1e-9
-_SINGLE_ROUNDING = 2.0**-22
-_UNDERFLOW = 1e-30
-_LARGEST_SINGLE = 3e38
-_LONGEST_INSERTION = 32
+# Halvings of a bracket, which on a shortlist leave it about as wide as the grid's rounding.
+_FINE_STEPS = 11
 
 
-@njit(inline="always")
-def _aligned(size: int) -> Singles:
-    """Scratch space on a cache line; a vector that straddles two lines loads at half speed."""
-    space = np.empty(size + 16, np.float32)
+@register_jitable
+def _take(space: Ints, size: int) -> tuple[Ints, Ints]:
+    """Scratch space on a cache line, and what is left. A vector that straddles two lines loads at half speed."""
     skip = (-np.int64(space.ctypes.data) % 64) // 4
-    return space[skip : skip + size]
+    return space[skip : skip + size], space[skip + size :]
 
 
-@njit(nogil=True, cache=True)
-def _pack(rows: Floats, n_rows: int, columns: Codes) -> tuple[Floats, Singles, Singles]:
-    """The chosen columns as [block, column, row]: exactly, as -2x, and as squared lengths."""
-    n_blocks, width = rows.shape[1] // BLOCK, len(columns)
-    exact = np.empty(n_blocks * width * BLOCK)
-    doubled = np.empty(len(exact), np.float32)
-    lengths = np.empty(n_blocks * BLOCK, np.float32)
-    total, zero = np.empty(BLOCK), np.zeros(1)
-    for block in range(n_blocks):
-        squares = splat(zero, 0)
-        for at in range(width):
-            values = load(rows, columns[at] * rows.shape[1] + block * BLOCK)
-            store(exact, (block * width + at) * BLOCK, values)
-            squares = multiply_add(values, values, squares)
-        store(total, 0, squares)
-        for row in range(BLOCK):
-            lengths[block * BLOCK + row] = total[row]
-    for at in range(len(exact)):
-        doubled[at] = -2 * exact[at]
-    lengths[n_rows:] = np.inf
-    return exact, doubled, lengths
+@register_jitable
+def _widen(rough: Ints, squares: Ints, margin: float) -> None:
+    """Move each lane's rough distance out by `margin`, a length on the grid, or in if that is negative."""
+    rounding = 2.0 if margin > 0 else -2.0
+    for lane in range(LANES):
+        length = np.sqrt(max(2.0 * rough[lane] + squares[lane] + rounding, 0.0)) + margin
+        rough[lane] = min((length * abs(length) - squares[lane]) / 2 + rounding, FAR - 1)
 
 
-@njit(nogil=True, cache=True)
-def _sweep(
-    doubled: Singles, lengths: Singles, folds: Singles, tile: Singles, tile_folds: Singles, rough: Singles
-) -> None:
-    """|x|^2 - 2 q.x for a tile of queries at once: of every row if `rough` has room, else each block's least."""
-    width, by_row = len(tile) // LANES, len(rough) == len(lengths) * LANES
-    stride = BLOCK * LANES if by_row else LANES
-    own = load(tile_folds, 0)
-    low, high = tile_folds.min(), tile_folds.max()
-    infinity = np.full(1, np.inf, np.float32)
-    for block in range(len(lengths) // BLOCK):
-        row = block * BLOCK
-        if low == high == folds[row] == folds[row + BLOCK - 1]:
-            for at in range(block * stride, (block + 1) * stride, LANES):
-                store(rough, at, splat(infinity, 0))
-            continue
-        # Spelt out so that all eight stay in registers.
-        d0, d1 = splat(lengths, row), splat(lengths, row + 1)
-        d2, d3 = splat(lengths, row + 2), splat(lengths, row + 3)
-        d4, d5 = splat(lengths, row + 4), splat(lengths, row + 5)
-        d6, d7 = splat(lengths, row + 6), splat(lengths, row + 7)
-        for column in range(width):
-            query, at = load(tile, column * LANES), (block * width + column) * BLOCK
-            d0 = multiply_add(query, splat(doubled, at), d0)
-            d1 = multiply_add(query, splat(doubled, at + 1), d1)
-            d2 = multiply_add(query, splat(doubled, at + 2), d2)
-            d3 = multiply_add(query, splat(doubled, at + 3), d3)
-            d4 = multiply_add(query, splat(doubled, at + 4), d4)
-            d5 = multiply_add(query, splat(doubled, at + 5), d5)
-            d6 = multiply_add(query, splat(doubled, at + 6), d6)
-            d7 = multiply_add(query, splat(doubled, at + 7), d7)
-        if folds[row] <= high and low <= folds[row + BLOCK - 1]:
-            d0 = simd.infinite_where_equal(own, splat(folds, row), d0)
-            d1 = simd.infinite_where_equal(own, splat(folds, row + 1), d1)
-            d2 = simd.infinite_where_equal(own, splat(folds, row + 2), d2)
-            d3 = simd.infinite_where_equal(own, splat(folds, row + 3), d3)
-            d4 = simd.infinite_where_equal(own, splat(folds, row + 4), d4)
-            d5 = simd.infinite_where_equal(own, splat(folds, row + 5), d5)
-            d6 = simd.infinite_where_equal(own, splat(folds, row + 6), d6)
-            d7 = simd.infinite_where_equal(own, splat(folds, row + 7), d7)
-        if by_row:
-            store(rough, row * LANES, d0)
-            store(rough, (row + 1) * LANES, d1)
-            store(rough, (row + 2) * LANES, d2)
-            store(rough, (row + 3) * LANES, d3)
-            store(rough, (row + 4) * LANES, d4)
-            store(rough, (row + 5) * LANES, d5)
-            store(rough, (row + 6) * LANES, d6)
-            store(rough, (row + 7) * LANES, d7)
-        else:
-            first = minimum(minimum(d0, d1), minimum(d2, d3))
-            store(rough, block * LANES, minimum(first, minimum(minimum(d4, d5), minimum(d6, d7))))
+@register_jitable
+def _shortlist(
+    rough: Ints, least: Ints, bounds: Ints, rows: Ints, lanes: Ints, values: Ints, listed: Ints
+) -> int:
+    """List each distance within its lane's bound, as a row and the lowest bit of `lanes`. Gives how many.
+
+    Their `values` are listed by lane too. Each list grows by arithmetic, since branches would be mispredicted.
+    """
+    bound, n_blocks, count = load(bounds, 0), 0, 0
+    for block in range(len(least) // LANES):
+        values[n_blocks] = block
+        n_blocks += lanes_at_most(load(least, block * LANES), bound) != 0
+    for at in range(n_blocks):
+        first = values[at] * BLOCK
+        for offset in range(BLOCK):
+            within = lanes_at_most(load(rough, (first + offset) * LANES), bound)
+            rows[np.uintp(count)], lanes[np.uintp(count)] = first + offset, within
+            count += within != 0
+    for lane in range(LANES):
+        listed[lane] = 0
+    at = 0
+    while at < count:
+        row, within = rows[np.uintp(at)], np.uint32(lanes[np.uintp(at)])
+        lane = lowest_lane(within)
+        values[np.uintp(listed[lane] * LANES + lane)] = rough[np.uintp(row * LANES + lane)]
+        listed[lane] += 1
+        # The row's other lanes go to the back of the queue.
+        others = within & (within - 1)
+        rows[np.uintp(count)], lanes[np.uintp(count)] = row, others
+        at, count = at + 1, count + (others != 0)
+    return count
 
 
-@njit(nogil=True, cache=True)
-def _triage(
-    rough: Singles,
-    floors: Singles,
-    bounds: Singles,
+@register_jitable
+def _kth_smallest(values: Floats, count: int, k: int) -> float:
+    """By Hoare's selection, which reorders the values."""
+    low, high = 0, count - 1
+    while low < high:
+        pivot, left, right = values[(low + high) // 2], low, high
+        while left <= right:
+            while values[left] < pivot:
+                left += 1
+            while pivot < values[right]:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        low, high = left if right < k - 1 else low, right if k - 1 < left else high
+    return values[k - 1]
+
+
+@register_jitable
+def _settle(
+    rows: Floats,
+    query: Floats,
+    columns: Codes,
+    doubt: Ints,
+    places: int,
     classes: Codes,
     weights: Floats,
+    scratch: Floats,
     tally: Floats,
-    doubt: Codes,
 ) -> None:
-    """Rows up to a lane's floor vote at once, in tally[class, lane], whose last line counts them.
-
-    doubt[block] gets a bit for each lane with a row between its floor and its bound.
-    """
-    floor, bound, constants = load(floors, 0), load(bounds, 0), np.array([0, 1], np.float32)
-    count, one = splat(constants, 0), splat(constants, 1)
-    doubtful = 0
-    for row in range(len(classes)):
-        values, weight = load(rough, row * LANES), splat(weights, row)
-        inside = simd.lanes_at_most(values, floor)
-        doubtful = (doubtful if row % BLOCK else 0) | simd.lanes_at_most(values, bound) & ~inside
-        doubt[row // BLOCK] = doubtful
-        count = simd.where_set(inside, simd.add(count, one), count)
-        start = classes[row] * LANES
-        for lane in range(0, LANES, BLOCK):
-            at = start + lane
-            sums = load(tally, at)
-            store(tally, at, simd.where_set(inside >> lane, simd.add(sums, weight), sums))
-    counted = np.empty(LANES, np.float32)
-    store(counted, 0, count)
-    for lane in range(LANES):
-        tally[-1, lane] = counted[lane]
-
-
-@njit(inline="always")
-def _kth_smallest(values: Floats, count: int, k: int, scratch: Floats) -> float:
-    # There are usually just over k values, so counting from the top is the shorter way.
-    sign, rank = (1.0, k) if 2 * k <= count else (-1.0, count - k + 1)
-    if rank > _LONGEST_INSERTION:
-        return values[:count][np.argsort(values[:count], kind="mergesort")[k - 1]]
-    for at in range(rank):
-        scratch[at] = np.inf
-    for index in range(count):
-        carried = sign * values[index]
-        if rank < 4 or carried < scratch[rank - 1]:
-            for at in range(rank):
-                kept = scratch[at]
-                scratch[at], carried = min(kept, carried), max(kept, carried)
-    return sign * scratch[rank - 1]
+    """Give the last places to the nearest of the rows in doubt, by measuring them."""
+    count = len(doubt)
+    if count <= places:
+        for at in range(count):
+            tally[classes[doubt[at]]] += weights[doubt[at]]
+        return
+    # The distances, a copy to reorder, and the tied rows' weight in each class.
+    for at in range(2 * count + len(tally)):
+        scratch[at] = 0
+    for column in range(len(columns)):
+        for at in range(count):
+            gap = rows[np.uintp(columns[column]), np.uintp(doubt[at])] - query[columns[column]]
+            scratch[at] += gap * gap
+    for at in range(count):
+        scratch[count + at] = scratch[at]
+    last, closer, within = _kth_smallest(scratch[count:], count, places), 0, 0
+    for at in range(count):
+        code, weight = classes[doubt[at]], weights[doubt[at]]
+        is_closer, is_within = scratch[at] < last * (1 - TIE), scratch[at] <= last * (1 + TIE)
+        tally[code] += weight * is_closer
+        scratch[2 * count + code] += weight * (is_within - is_closer)
+        closer, within = closer + is_closer, within + is_within
+    for code in range(len(tally)):
+        tally[code] += scratch[2 * count + code] * (places - closer) / (within - closer)
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def vote(
     rows: Floats,
-    folds: Singles,
+    folds: Ints,
     classes: Codes,
     weights: Floats,
     queries: Floats,
-    query_folds: Singles,
+    query_folds: Ints,
     columns: Codes,
     k: int,
     start: int,
     stop: int,
     votes: Floats,
 ) -> None:
-    """Fill in votes[query, class] for the queries from start to stop.
+    """Add to votes[query, class] for the queries from start to stop.
 
-    `rows` and `queries` are [column, row], padded to whole vectors, and `folds` ascends. Rows tied for
-    the last places share them equally, so neither the outcome nor the file's order settles a tie.
+    `rows`, `queries` and `votes` are padded to whole vectors; the first two are [column, row]. `folds` ascends.
+    Rows tied for the last places share them equally, so neither the outcome nor the file's order settles a tie.
     """
-    n_rows, width = len(classes), len(columns)
-    exact, doubled, lengths = _pack(rows, n_rows, columns)
-    n_blocks = len(lengths) // BLOCK
-    # Measured: with fewer blocks than this for each neighbour, keeping every distance is quicker.
-    by_row = k * (4 + width // 5) > n_blocks
-    tile, rough = _aligned(width * LANES), _aligned((len(lengths) if by_row else n_blocks) * LANES)
-    smallest = _aligned(0 if by_row else k * LANES)
-    low, high, floors, bounds = _aligned(LANES), _aligned(LANES), _aligned(LANES), _aligned(LANES)
-    tied = np.empty(votes.shape[1])
-    tally = _aligned(2 * (len(tied) + 1) * LANES).view(np.float64).reshape(-1, LANES)
-    doubt, k = np.zeros(n_blocks, np.intp), min(k, n_rows)
-    shortlist, listed = np.empty((LANES, n_blocks), np.int32), np.empty(LANES, np.intp)
-    query_lengths, limits, zero = np.empty(LANES), np.empty(LANES), np.zeros(1)
-    exact_tile, measured = np.empty(width * LANES), np.empty(BLOCK)
-    distances, found, scratch = np.empty(n_rows + 1), np.empty(n_rows + 1, np.intp), np.empty(n_rows)
+    n_rows, n_words, k = rows.shape[1], -(-len(columns) // VALUES_A_WORD), min(k, len(classes))
+    pairs = (n_rows + 1) * LANES
+    space = np.empty(5 * pairs + (n_words + 1) * (n_rows + LANES) + 32 * (LANES + 16), np.int32)
+    words, space = _take(space, n_words * n_rows)
+    halves, space = _take(space, n_rows)
+    tile, space = _take(space, n_words * LANES)
+    squares, space = _take(space, LANES)
+    floors, space = _take(space, LANES)
+    bounds, space = _take(space, LANES)
+    listed, space = _take(space, LANES)
+    places, space = _take(space, LANES)
+    least, space = _take(space, n_rows // BLOCK * LANES)
+    rough, space = _take(space, n_rows * LANES)
+    values, space = _take(space, pairs)
+    found, space = _take(space, pairs)
+    lanes, space = _take(space, pairs)
+    spare = np.empty(2 * n_rows + votes.shape[1] + stop - start)
+
+    longest = max(
+        greatest_square(rows, columns, 0, n_rows, spare),
+        greatest_square(queries, columns, start, stop, spare),
+    )
+    scale = LONGEST / np.sqrt(max(longest, 1e-200))
+    to_grid(rows, columns, 0, scale, words, halves)
+    for row in range(n_rows):
+        halves[row] = halves[row] // 2 if row < len(classes) else FAR
+    # Rounding changes a distance by up to the root of the width, both a row's and the k-th's.
+    margin = 2 * np.sqrt(len(columns)) + 0.01
 
     for first in range(start, stop, LANES):
-        query_lengths[:] = 0
-        for column in range(width):
-            values = queries[columns[column], first : first + LANES]
-            for lane in range(LANES):
-                exact_tile[column * LANES + lane] = tile[column * LANES + lane] = values[lane]
-                query_lengths[lane] += values[lane] ** 2
-        _sweep(doubled, lengths, folds, tile, query_folds[first : first + LANES], rough)
-
-        if by_row:
-            bisect(rough, k, low, high)
-        else:
-            keep_smallest(rough, smallest)
-            store(high, 0, load(smallest, (k - 1) * LANES))
+        to_grid(queries, columns, first, -scale, tile, squares)
+        sweep(words, halves, folds, tile, query_folds[first : first + LANES], rough, least)
+        # With blocks to spare, the k-th nearest block is little farther than the k-th nearest row.
+        bisect(least if len(least) >= 2 * k * LANES else rough, k, int(np.log2(k)) + 1, floors, bounds)
+        _widen(bounds, squares, margin)
+        n_found, longest_list = _shortlist(rough, least, bounds, found, lanes, values, listed), k
         for lane in range(LANES):
-            kth = high[lane]
-            # A row at distance d from q has |x| <= |q| + d, which bounds the sweep's rounding.
-            slack = (width + 4) * _SINGLE_ROUNDING * (10 * query_lengths[lane] + 2 * abs(kth)) + _UNDERFLOW
-            floors[lane] = low[lane] - 3 * slack if by_row and kth < np.inf else -np.inf
-            bounds[lane] = min(kth + 2 * slack, _LARGEST_SINGLE)
-            limits[lane] = kth + query_lengths[lane] + 2 * slack
-        tally[:], listed[:] = 0, 0
-        if by_row:
-            _triage(rough, floors, bounds, classes, weights, tally, doubt)
-        bound = load(bounds, 0)
-        for block in range(n_blocks):
-            lanes = doubt[block] if by_row else simd.lanes_at_most(load(rough, block * LANES), bound)
-            while lanes:
-                lane = simd.lowest_lane(lanes)
-                shortlist[lane, listed[lane]] = block
-                listed[lane] += 1
-                lanes &= lanes - 1
+            longest_list = max(longest_list, listed[lane])
+        for lane in range(LANES):
+            for at in range(listed[lane], longest_list):
+                values[at * LANES + lane] = FAR
+            listed[lane], places[lane] = 0, k
+        bisect(values[: longest_list * LANES], k, _FINE_STEPS, floors, bounds)
+        _widen(floors, squares, -margin)
+        _widen(bounds, squares, margin)
 
+        # From here, `values` lists each lane's rows in doubt.
+        tally = votes[first : first + LANES]
+        for at in range(n_found):
+            row, lane = np.uintp(found[at]), lowest_lane(lanes[at])
+            distance = rough[row * np.uintp(LANES) + np.uintp(lane)]
+            inside = distance < floors[lane]
+            tally[lane, np.uintp(classes[row])] += weights[row] * inside
+            places[lane] -= inside
+            values[np.uintp(lane * (n_rows + 1) + listed[lane])] = row
+            listed[lane] += (distance <= bounds[lane]) - inside
         for lane in range(min(LANES, stop - first)):
-            query, count = first + lane, 0
-            for at in range(listed[lane]):
-                block, squares = shortlist[lane, at], splat(zero, 0)
-                for column in range(width):
-                    theirs = load(exact, (block * width + column) * BLOCK)
-                    gap = simd.subtract(theirs, splat(exact_tile, column * LANES + lane))
-                    squares = multiply_add(gap, gap, squares)
-                store(measured, 0, squares)
-                close = simd.lanes_at_most(squares, splat(limits, lane))
-                while close:
-                    offset = simd.lowest_lane(close)
-                    row = block * BLOCK + offset
-                    distances[count], found[count] = measured[offset], row
-                    has_voted = by_row and rough[row * LANES + lane] <= floors[lane]
-                    count += (row < n_rows) & (folds[row] != query_folds[query]) & (not has_voted)
-                    close &= close - 1
-            if count == 0:
-                continue
-            places = min(k - int(tally[-1, lane]), count)
-            last = _kth_smallest(distances, count, places, scratch)
-            below, above = last * (1 - TIE), last * (1 + TIE)
-            closer = within = 0
-            for code in range(len(tied)):
-                tied[code] = 0
-            for at in range(count):
-                code, weight = classes[found[at]], weights[found[at]]
-                is_closer, is_within = distances[at] < below, distances[at] <= above
-                tally[code, lane] += weight * is_closer
-                tied[code] += weight * (is_within - is_closer)
-                closer, within = closer + is_closer, within + is_within
-            for code in range(len(tied)):
-                votes[query, code] = tally[code, lane] + tied[code] * (places - closer) / (within - closer)
+            doubt = values[lane * (n_rows + 1) : lane * (n_rows + 1) + listed[lane]]
+            _settle(
+                rows,
+                queries[:, first + lane],
+                columns,
+                doubt,
+                places[lane],
+                classes,
+                weights,
+                spare,
+                tally[lane],
+            )
