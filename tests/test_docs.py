@@ -5,8 +5,10 @@ import shlex
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from engine.bedside.portable.model_file import read_model_file
 from engine.cli import main
 from engine.recipe import Recipe
 
@@ -45,10 +47,18 @@ def test_the_python_examples_run(files, capsys):
 
 
 def test_the_recipes_are_valid():
-    recipes = [recipe for page in PAGES if page.stem != "deployment" for recipe in blocks(page, "toml")]
+    pages = [page for page in PAGES if page.stem not in ("deployment", "model-files")]
+    recipes = [recipe for page in pages for recipe in blocks(page, "toml")]
     assert recipes
     for recipe in recipes:
         Recipe.model_validate(tomllib.loads(recipe))
+
+
+def test_the_typed_model_gives_its_baseline_risk_at_its_centre(tmp_path):
+    (typed := tmp_path / "mayo.toml").write_text(blocks(ROOT / "docs/model-files.md", "toml")[0], "utf-8")
+    assert main(["publish", str(typed), "-o", str(tmp_path / "mayo.json")]) == 0
+    risks = read_model_file(tmp_path / "mayo.json").form.risk(np.array([[1, 1, 5.07 / 0.039, 1, 0]]))
+    assert risks == pytest.approx([1 - 0.774])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

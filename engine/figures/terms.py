@@ -48,12 +48,14 @@ def term_plots(model: ModelFile, columns: list[int]) -> go.Figure:
         levels = {"tickvals": grid, "ticktext": [plain(level, max(room, 4)) for level in item.levels]}
         layout[f"xaxis{name}"] = axis(
             plain(clipped(item.title, 34)),
-            domain=[(column + 0.15 * bool(column)) / across, (column + 0.97) / across],
+            domain=[(column + 0.02) / across, (column + 0.92) / across],
             anchor=f"y{name}",
             **(levels | {"tickangle": 0, "showgrid": False} if item.levels else {}),
         )
         domain = [1 - (row + 0.62) / down, 1 - row / down]
-        layout[f"yaxis{name}"] = axis(None if column else "Odds ratio", domain=domain, anchor=f"x{name}")
+        layout[f"yaxis{name}"] = axis(
+            None if column else "Odds ratio", domain=domain, anchor=f"x{name}", showticklabels=not column
+        )
     ends = [(min(reach) - 0.1) / np.log(10), (max(reach) + 0.1) / np.log(10)]
     ticks = _FINE_TICKS if np.abs(reach).max() < np.log(2) else _TICKS
     for key in (key for key in layout if key.startswith("y")):

@@ -1,6 +1,7 @@
 """An additive model written down, and the files in which it can leave the study."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -92,8 +93,6 @@ def _points(written: Written) -> None:
     with st.spinner("Validating the chart in each fold"):
         chart = written.chart
     download("One page to print", points_page(written.file, chart), "points-chart.html")
-    for place, exhibit in zip(
-        st.columns([3, 1], gap="large"), points_exhibits(written.file, chart), strict=True
-    ):
-        with place:
-            show(exhibit)
+    bands, totals = points_exhibits(written.file, chart)
+    st.markdown(literal(bands.note))
+    show(replace(bands, note=""), totals)

@@ -55,7 +55,8 @@ def term_text(term: Term, item: ModelInput) -> str:
     if not term.knots:
         return f"{number(term.slope)} × {z}" if term.slope else "0"
     cubes = (
-        f"{_plus(cubic)} × (z {_plus(-knot)})₊³" for knot, cubic in zip(term.knots, term.cubics, strict=True)
+        f"{_plus(cubic)} × ({f'z {_plus(-knot)}' if knot else 'z'})₊³"
+        for knot, cubic in zip(term.knots, term.cubics, strict=True)
     )
     return f"{number(term.slope)} × z {' '.join(cubes)}, where z = {z}"
 

@@ -241,7 +241,7 @@ def parse_model_file(content: bytes, name: str) -> ModelFile:
     try:
         model = ModelFile.model_validate(data)
     except ValidationError as error:
-        raise InputError(f"{name} is damaged. {plainly(error)[:300]}") from None
+        raise InputError(f"{name} is damaged. {plainly(error, keys=True)[:300]}") from None
     gaps = np.abs(model.form.risk(model.check_rows) - [case.risk for case in model.checks])
     if not (len(gaps) and (gaps <= SAME_RISK).all()):
         raise InputError(

@@ -63,7 +63,7 @@ class PointsChart:
             risk = f"{100 * self.risks[start]:.2g}"
             if len(starts) == 1:
                 label = "any"
-            elif start == 0:
+            elif start == 0 and high:
                 label, risk = f"up to {high}", f"≤{risk}"
             elif end == len(self.risks) - 1:
                 label, risk = f"{low} or more", f"≥{risk}"

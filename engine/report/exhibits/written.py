@@ -121,18 +121,12 @@ class ValidatedChart:
 def points_exhibits(model: ModelFile, validated: ValidatedChart) -> list[Exhibit]:
     chart = validated.chart
     rows: Rows = [
-        {
-            "Variable": bands.item.title,
-            "Points": "; ".join(
-                f"{label}: {points:.0f}"
-                for label, points in zip(bands.labels[:-1], bands.points, strict=False)
-            ),
-            "If not measured": f"{bands.points[-1]:.0f}",
-        }
+        {"Variable": "" if at else bands.item.title, "Value": label, "Points": f"{points:.0f}"}
         for bands in chart.bands
+        for at, (label, points) in enumerate(zip(bands.labels, bands.points, strict=True))
     ]
     totals = [{"Total points": total, "Risk, in 100": risk} for total, risk in chart.by_total.items()]
     return [
-        Exhibit("The points chart", validated.cost, rows or None),
-        Exhibit("From points to risk", f"The risk of {model.event}.", totals),
+        Exhibit("The points chart", validated.cost, rows or None, half=True),
+        Exhibit("From points to risk", f"The risk of {model.event}.", totals, half=True),
     ]
