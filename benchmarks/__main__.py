@@ -20,6 +20,7 @@ NAMES = (
     "browser",
     "crowd",
     "papers",
+    "methods",
     "row_caps",
     "coverage",
     "scale",

@@ -13,7 +13,7 @@ def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(
     clinician.start_study("Ward 7", export(patients(400, n_noise=8)))
     clinician.choose("Outcome", "Result")
     clinician.choose("Event", "Died")
-    clinician.sees("What is a patient's risk of Result = Died?")
+    clinician.sees("What is a patient's risk of death?")
     clinician.page.get_by_role("button", name="Run").click()
     clinician.sees("fits done")
 
