@@ -42,7 +42,8 @@ CAPS = (
     Cap("stepwise-forest", "selector__max_rows", _REGISTRY[0]),
     Cap("random-forest", "engine.models.forest.MAX_ROWS_A_TREE", _REGISTRY[0]),
     Cap("llssvr-crpso", "classifier__n_landmarks", 1_500),
-    Cap("svm", "engine.models.comparators.support_vectors.MAX_ROWS", 15_000),
+    Cap("svm", "engine.models.comparators.support_vectors.MAX_ROWS", _REGISTRY[0]),
+    Cap("pnn", "engine.models.comparators.probabilistic_network.MAX_PATTERNS", 3_000),
     Cap("penalised-logistic", "max_cells", None, _WIDE),
 )
 

@@ -303,7 +303,8 @@ CLASSIFIERS = {
     "svm": Component(
         "Support vector machine",
         lambda context: models.SupportVectorClassifier(context.seed),
-        lambda n, p: 0.01 + 0.045 * min(n, 5) ** 2,
+        lambda n, p: 0.01 + 0.045 * min(n, 5) * min(n, 20),
+        revision=1,
     ),
     "neural-network": Component(
         "Neural network",

@@ -12,10 +12,10 @@ from engine.arrays import Floats
 from engine.models.balancing import balanced
 from engine.models.base import Classifier
 from engine.models.distances import squared_distances
-from engine.models.training import Seed, Training
+from engine.models.training import Seed, Training, generator
 
-# A fit costs more than rows squared, so a larger cohort is sampled.
-MAX_ROWS = 5_000
+# A fit costs more than rows squared, so a larger cohort is dealt out among machines, whose margins are averaged.
+ROWS_A_MACHINE, MAX_ROWS = 5_000, 20_000
 _BATCH = 128
 
 
@@ -59,14 +59,17 @@ class SupportVectorClassifier(Classifier):
         self.gamma_ = float(1 / (rows.X.shape[1] * spread)) if spread > 0 else 1.0
         self.intercepts_ = np.zeros(len(self.classes_))
         duals = np.zeros((len(rows), len(self.classes_)))
+        n_parts = -(-len(rows) // ROWS_A_MACHINE)
+        by_class = np.lexsort((generator(self.random_state).random(len(rows)), rows.y))
         for code in range(len(self.classes_) == 2, len(self.classes_)):
             sides = Training(rows.X, (rows.y == code).astype(np.intp), rows.weights, rows.groups)
             weights = balanced(sides, self.balancing, None).weights
-            machine = SVC(gamma=self.gamma_).fit(sides.X, sides.y, weights)
-            duals[machine.support_, code], self.intercepts_[code] = (
-                machine.dual_coef_[0],
-                machine.intercept_[0],
-            )
+            # Each part needs both sides.
+            n_machines = min(n_parts, np.bincount(sides.y).min())
+            for part in (np.sort(by_class[first::n_machines]) for first in range(n_machines)):
+                machine = SVC(gamma=self.gamma_).fit(sides.X[part], sides.y[part], weights[part])
+                duals[part[machine.support_], code] = machine.dual_coef_[0] / n_machines
+                self.intercepts_[code] += machine.intercept_[0] / n_machines
         self.vectors_, self.duals_ = rows.X[duals.any(axis=1)], duals[duals.any(axis=1)]
 
     def _probabilities(self, X: Floats) -> Floats:
