@@ -31,7 +31,7 @@ _UNTRIED: tuple[tuple[str, str, str, str | int, str | None, list[str]], ...] = (
     ("MASS", "Pima.tr2", "type", "Yes", None, []),
     ("KMsurv", "kidtran", "delta", 1, "time", ["obs"]),
     ("survival", "veteran", "status", 1, "time", []),
-    ("survival", "lung", "status", 2, "time", ["inst"]),
+    ("survival", "cancer", "status", 2, "time", ["inst"]),
     ("survival", "mgus2", "death", 1, "futime", ["id", "ptime", "pstat"]),
     ("survival", "rotterdam", "death", 1, "dtime", ["pid", "rtime", "recur"]),
 )

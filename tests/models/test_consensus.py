@@ -86,18 +86,21 @@ def test_the_ensembles_votes_are_the_stated_kernel(simulated):
             np.maximum(1 - (squares - squares.min(axis=1)[:, None]) / (16 * model.width_ * spread), 0) ** 16
         )
         logs += np.log(kernel * weights / weights.mean() @ np.eye(3)[y] + model.prior_)
-    stretched = model.slope_ * logs / 3 + (1 - model.slope_) * np.log(model.prior_)
+    stretched = model.slope_ * (logs / 3 - np.log(model.prior_)) + model.offsets_
     np.testing.assert_allclose(model.predict_proba(X[:9] + 0.1), softmax(stretched, axis=1))
 
 
 def test_votes_of_every_width_are_on_the_scale_of_log_odds(simulated, monkeypatch):
     """Otherwise a curve fitted to rounds of one width would miscalibrate a final model of another."""
-    X, y = simulated(1500, 3, [1.5])
+    X, y = simulated(1800, 3, [1.5], -1)
+    # Cases that are more spread out are further from everyone, which biases every vote.
+    X[y == 1, 1:] *= 2
     for width in ensemble.WIDTHS:
         monkeypatch.setattr(ensemble, "WIDTHS", (width,))
-        model = NeighbourEnsembleClassifier(1, 0, np.ones((1, 3), bool)).fit(X[:500], y[:500])
-        log_odds = logit(model.predict_proba(X[500:])[:, 1:])
-        assert 0.7 < LogisticRegression().fit(log_odds, y[500:]).coef_.item() < 1.4
+        model = NeighbourEnsembleClassifier(1, 0, np.ones((1, 3), bool)).fit(X[:800], y[:800])
+        risks = model.predict_proba(X[800:])[:, 1:]
+        assert 0.7 < LogisticRegression().fit(logit(risks), y[800:]).coef_.item() < 1.4
+        assert risks.mean() == pytest.approx(y[800:].mean(), abs=0.03)
 
 
 @pytest.mark.parametrize("name", ["aco-knn", "llssvr-crpso"])

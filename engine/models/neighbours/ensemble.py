@@ -21,6 +21,8 @@ _TUNING_ROWS = 600
 _FOLDS = 10
 # Added to each variance, so that a rare flag does not outweigh everything else.
 _LEAST_VARIANCE = 0.15
+# Of the log shares, below which they differ by little but rounding.
+_LEAST_SPREAD = 1e-3
 _FAR, _OUT_OF_REACH = 1e50, 1e200
 
 
@@ -47,8 +49,8 @@ class NeighbourEnsembleClassifier(Classifier):
         The columns of each member, as masks.
     scales_, spreads_
         What each column is multiplied by, and each member's total variance after that.
-    width_, slope_
-        The chosen width of the kernel, and what stretches its votes' log odds.
+    width_, slope_, offsets_
+        The chosen width of the kernel, and the curve from its votes to probabilities.
     rows_, weights_, ends_
         The training rows in order of class, their weights, and where each class ends.
 
@@ -79,14 +81,16 @@ class NeighbourEnsembleClassifier(Classifier):
 
         folds = training.folds(_FOLDS, self.random_state)
         # The sample's groups are its rows' folds.
-        asked = replace(training, X=self.rows_, groups=folds).at_most(_TUNING_ROWS, self.random_state)
+        n_cells = _TUNING_ROWS * self.n_features_in_
+        asked = replace(training, X=self.rows_, groups=folds).subsample(n_cells, self.random_state)
         shares = self._shares(asked.X, WIDTHS, asked.groups, folds)
         best = simplest_adequate(shares, asked)
         # A wide kernel's votes barely leave the class rates. Stretched to log odds, fits of any width are on
         # one scale, so a curve that was fitted to some of them calibrates another.
         logs = np.log(shares[best] / self.prior_)
-        spread = logs.std(axis=0).max() + 1e-9
-        self.width_, self.slope_ = WIDTHS[best], fit_curve(logs / spread, asked, asked.prior)[0] / spread
+        spread = max(logs.std(axis=0).max(), _LEAST_SPREAD)
+        slope, self.offsets_ = fit_curve(logs / spread, asked, self.prior_)
+        self.width_, self.slope_ = WIDTHS[best], slope / spread
 
     def _members(self, rng: np.random.Generator) -> Mask:
         if self.subsets is None:
@@ -130,7 +134,7 @@ class NeighbourEnsembleClassifier(Classifier):
     def _probabilities(self, X: Floats) -> Floats:
         no_fold, one_fold = np.full(len(X), -1, np.intp), np.zeros(len(self.rows_), np.intp)
         shares = self._shares(X.clip(-_FAR, _FAR) * self.scales_, (self.width_,), no_fold, one_fold)[0]
-        return softmax(np.log(self.prior_) + self.slope_ * np.log(shares / self.prior_), axis=1)
+        return softmax(self.offsets_ + self.slope_ * np.log(shares / self.prior_), axis=1)
 
 
 @njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nnan", "nsz"}, error_model="numpy")
