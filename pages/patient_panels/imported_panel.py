@@ -1,5 +1,6 @@
 """A model from elsewhere in use: one patient, a file of patients, and checking it on one's own."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from engine.studies.imported import import_model, remove_imported
 from engine.studies.study import Study
 from engine.tables import Table, as_categories, level_key, read_table
 from engine.tables.numbers import typed_number
+from engine.text import counted
 from pages.patient_panels.model_choice import model_key
 from pages.patient_panels.patient_files import Uploads, one_file, remembered
 from pages.patient_panels.written_panel import model_in_writing
@@ -38,7 +40,7 @@ from pages.widgets.downloads import download
 from pages.widgets.exhibits import show, tabs
 from pages.widgets.text import literal
 
-_MOST_VALUES, _ROWS_SHOWN = 12, 200
+_MOST_VALUES, _MOST_MATCHES_SHOWN, _ROWS_SHOWN = 12, 8, 200
 
 
 def about_imported(study: Study, model_id: str, model: ModelFile | InputError) -> None:
@@ -153,50 +155,40 @@ def _export(study: Study, label: str) -> tuple[Uploads, Table] | None:
 
 def _matches(model: ModelFile, table: Table, scope: str) -> dict[str, ColumnMatch]:
     """Each input's column, unit and categories. The guesses are shown, and the user can change them."""
-    names, matches = ["", *table.columns], {}
+    many = len(model.inputs) > _MOST_MATCHES_SHOWN
+    plain = [item for item in model.inputs if many and item.name in table.columns]
     with st.container(key="fields-matches"):
-        for item in model.inputs:
-            kept: dict[str, Any] = {"persist_state": "session"}
-            key, guess = f"{scope}:{item.name}", column_for(item, table.columns, guess=True)
-            name = st.selectbox(
-                literal(f"Column for {item.title}"),
-                names,
-                names.index(guess or ""),
-                lambda each: each or "Not recorded",
-                key=key,
-                **kept,
-            )
-            match = ColumnMatch(column=name or None)
-            if name and item.units:
-                units = [unit.name for unit in item.units]
-                if stated_unit(item, table.columns[name]) is None:
-                    own = 0 if name == item.name else None
-                    unit = st.selectbox(
-                        literal(f"Unit of {name}"),
-                        units,
-                        own,
-                        key=f"{key}:{name}",
-                        placeholder=f"Taken as {item.unit}",
-                        **kept,
-                    )
-                    match = match.changed(unit=unit)
-            values: list[str] = (
-                list(as_categories(table.frame[name]).cat.categories) if name and item.levels else []
-            )
-            for value in values if len(values) <= _MOST_VALUES else ():
-                if level_for(item, value) is None and (
-                    level := st.selectbox(
-                        literal(f'{name} = "{value}" is'),
-                        item.levels,
-                        None,
-                        key=f"{key}:{name}:{value}",
-                        placeholder="None of them",
-                        **kept,
-                    )
-                ):
-                    match = match.changed(levels=match.levels | {value: level})
-            matches[item.name] = match
+        matches = {item.name: _match(item, table, scope) for item in model.inputs if item not in plain}
+    if plain:
+        with (
+            st.expander(f"{counted(len(plain), 'column')} matched by name"),
+            st.container(key="fields-named"),
+        ):
+            matches |= {item.name: _match(item, table, scope) for item in plain}
     return matches
+
+
+def _match(item: ModelInput, table: Table, scope: str) -> ColumnMatch:
+    def pick(label: str, options: Sequence[str], start: int | None, *key: str, **more: Any) -> Any:
+        named = ":".join([scope, item.name, *key])
+        return st.selectbox(literal(label), options, start, key=named, persist_state="session", **more)
+
+    names = ["", *table.columns]
+    guess = names.index(column_for(item, table.columns, guess=True) or "")
+    name = pick(f"Column for {item.title}", names, guess, format_func=lambda each: each or "Not recorded")
+    if not name:
+        return ColumnMatch(column=None)
+    unit, levels = None, {}
+    if item.units and stated_unit(item, table.columns[name]) is None:
+        units, own = [each.name for each in item.units], 0 if name == item.name else None
+        unit = pick(f"Unit of {name}", units, own, name, placeholder=f"Taken as {item.unit}")
+    values = list(as_categories(table.frame[name]).cat.categories) if item.levels else []
+    for value in values if len(values) <= _MOST_VALUES else ():
+        if level_for(item, value) is None:
+            levels[value] = pick(
+                f'{name} = "{value}" is', item.levels, None, name, value, placeholder="None of them"
+            )
+    return ColumnMatch(column=name, unit=unit, levels={value: ours for value, ours in levels.items() if ours})
 
 
 def _scope(model: ModelFile, uploads: Uploads) -> str:
@@ -298,22 +290,23 @@ def _check(study: Study, model: ModelFile) -> None:
             uploads, table = export
             matches = _matches(model, table, scope := _scope(model, uploads))
             said = _outcome(model, table, scope)
-            settings = (uploads.identity, matches, said)
+            settings, asked = (uploads.identity, matches, said), f"{scope}:asked"
             if st.button("Check the model", type="primary", disabled=said is None):
-                st.session_state[f"{scope}:asked"] = settings
-        if said is None or st.session_state.get(f"{scope}:asked") != settings:
+                st.session_state[asked] = settings
+        if said is None or st.session_state.get(asked) != settings:
             return
 
         def check(path: Path, _: object) -> FileCheck:
             return check_model_file(model, _source(path), read_table, said, matches)
 
         with results:
-            _results(study, remembered("imported-check", (model, settings), partial(uploads.read, check)))
+            checked = remembered("imported-check", (model, settings), partial(uploads.read, check))
+            _results(study, checked, asked)
     except (InputError, ValidationError) as error:
         st.error(literal(plainly(error)))
 
 
-def _results(study: Study, checked: FileCheck) -> None:
+def _results(study: Study, checked: FileCheck, asked: str) -> None:
     verdict, model = checked.verdict, checked.model
     shown = show_validation(checked, [each for each in model.cautions if each not in model.alerts])
     show(shifts := exhibits.shifts(checked))
@@ -330,4 +323,7 @@ def _results(study: Study, checked: FileCheck) -> None:
         ):
             if st.button(label):
                 st.session_state[model_key(study)] = import_model(study, checked.recalibrated(with_slope))
+                # The new model has learnt from this file, so it must not be checked on it unasked.
+                del st.session_state[asked]
+                st.toast("Saved as a new model, and chosen. Check it on later patients.")
                 st.rerun()

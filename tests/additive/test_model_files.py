@@ -150,6 +150,12 @@ def test_a_recheck_is_untouched_and_a_recalibration_fits(model_path, command, pa
     reference = LogisticRegression(C=1e9, tol=1e-9).fit(log_odds, died).predict_proba(log_odds)[:, 1]
     np.testing.assert_allclose(risks_of(command("predict", new, file)), reference, atol=1e-4)
     assert "not been tested" in read_model_file(new).evidence
+    assert "these same patients" in command("recheck", new, file, "--outcome", "Fate")["verdict"]
+
+
+def test_a_recheck_on_the_studys_own_export_is_no_validation(run, model_path, command):
+    own = run.study_folder.parent / "export.csv"
+    assert "these same patients" in command("recheck", model_path, own)["verdict"]
 
 
 def test_a_column_in_another_unit_spoils_the_recheck(model_path, command, patients, export):

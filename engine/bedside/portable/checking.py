@@ -13,7 +13,7 @@ from engine.additive.form import HazardsForm
 from engine.arrays import Codes, Floats, Mask
 from engine.bedside.external import OutsideValidation, Shift, fit_update, lesser_shift, one_hold_out
 from engine.bedside.portable.matching import ColumnMatch, Matched, matched
-from engine.bedside.portable.model_file import ModelFile, ModelInput
+from engine.bedside.portable.model_file import ModelFile, ModelInput, fingerprint
 from engine.bedside.portable.scoring import FileRisks, on_another_scale, score_rows
 from engine.cohort.assembly.cleaning import without_outcome_words
 from engine.cohort.assembly.steps import assemble
@@ -33,11 +33,10 @@ from engine.tables.lookup import find
 from engine.text import amount, counted, listed
 from engine.validation.decisions import default_threshold
 from engine.validation.estimates import HeldOut, Interval
+from engine.validation.verdict import Verdict
 
 _YES, _NO = {"1", "yes", "y", "true", "t"}, {"0", "no", "n", "false", "f"}
-_UNSEEN = (
-    "The file cannot tell whether the model learnt from any of these patients. Any such would flatter it."
-)
+_UNSEEN = "If the model learnt from some of these patients, the figures flatter it. Its file cannot tell."
 # The 5th and 95th percentiles of a normal variable are this many standard deviations apart.
 _USUAL_WIDTH = 3.29
 
@@ -105,6 +104,18 @@ class FileCheck(OutsideValidation):
             raise InputError(f"No row could be scored. In the first: {' '.join(self.scored.warnings[0][:3])}")
         return _scorable(self.scored.risks, self.outcomes, self.groups, self._kept)
 
+    @cached_property
+    def _fingerprint(self) -> str:
+        return fingerprint(self.scored.rows[self.outcomes.y >= 0])
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        usual = super().verdict
+        if self._fingerprint not in self.model.fitted_on:
+            return usual
+        advice = "These figures flatter it, and are no validation. Check it on other patients."
+        return Verdict("It was fitted or recalibrated on these same patients", [*usual.sentences[:2], advice])
+
     @property
     def validated(self) -> Interval | None:
         return Interval(*self.model.figures["auroc"]) if "auroc" in self.model.figures else None
@@ -156,6 +167,7 @@ class FileCheck(OutsideValidation):
             event_rate=round(self.event_rate, 4),
             threshold=default_threshold(self.event_rate) if follows else model.threshold,
             evidence=evidence,
+            fitted_on=[*model.fitted_on, self._fingerprint],
             figures={"auroc": self.auroc},
         ).with_checks()
 

@@ -24,6 +24,7 @@ FORMAT, VERSION = "graftwise-model", 1
 MAX_BYTES = 20 * 2**20
 SAME_RISK = 1e-6
 SYNTHETIC = "Synthetic data: this model learnt from no real patient."
+_FINGERPRINTED = 3
 _N_CHECKS, _N_CANDIDATES, _LEAST_CHECK_RISK, _BLANK_SHARE = 8, 200, 0.05, 0.2
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -101,6 +102,7 @@ class ModelFile(Data):
     `outcome` is how the study's own export recorded that. `figures` are validated, each as a value and its 95%
     interval, and `evidence` says how. A risk needs inputs with `least_coverage` of the influence. `alerts` are
     reasons to distrust every risk, and the model is provisional while any variable is `unconfirmed`.
+    `fitted_on` holds the `fingerprint` of each set of patients that it was fitted or recalibrated on.
     """
 
     format: Literal["graftwise-model"]
@@ -123,6 +125,7 @@ class ModelFile(Data):
     evidence: str = ""
     figures: dict[str, tuple[float, float, float]] = {}
     least_coverage: Share = 0.0
+    fitted_on: tuple[str, ...] = ()
     inputs: tuple[ModelInput, ...] = Field(min_length=1)
     form: AdditiveForm = Field(discriminator="link")
     checks: tuple[CheckCase, ...] = Field((), max_length=100)
@@ -254,6 +257,12 @@ def parse_model_file(content: bytes, name: str) -> ModelFile:
 def read_model_file(path: Path) -> ModelFile:
     with path.open("rb") as file:
         return parse_model_file(file.read(MAX_BYTES + 1), path.name)
+
+
+def fingerprint(rows: Floats) -> str:
+    """A hash of the number of rows and the leading inputs' totals, by which to know the same export again."""
+    totals = [f"{total:.6g}" for total in np.nansum(rows[:, :_FINGERPRINTED], axis=0)]
+    return hashlib.sha256(f"{len(rows)} {totals}".encode()).hexdigest()[:8]
 
 
 def significant(value: float, digits: int) -> float:

@@ -15,6 +15,7 @@ from engine.bedside.portable.model_file import (
     Limits,
     ModelFile,
     ModelInput,
+    fingerprint,
     significant,
 )
 from engine.bedside.portable.units import accepted_units
@@ -187,6 +188,7 @@ def model_file_of(bedside: Bedside, **described: object) -> tuple[ModelFile, Exp
         "notes": _notes(bedside, form, written),
         "event_rate": round(bedside.metadata.event_rate, 4),
         "least_coverage": max(0.0, float(np.floor(predictor.least_coverage * 1e6)) / 1e6),
+        "fitted_on": [fingerprint(written.rows(cohort.X))],
         "inputs": inputs,
         "form": written.form,
     }
@@ -201,7 +203,7 @@ def _without_rare_criteria(text: str, bedside: Bedside) -> str:
         common = []
         if name := names.get(level_key(rule.column)):
             column = cohort.column(name)
-            patients = {value: np.unique(cohort.groups[is_among(column, [value])]) for value in rule.values}
+            patients = {value: np.unique(cohort.groups[is_among(column, (value,))]) for value in rule.values}
             common = [value for value in rule.values if len(patients[value]) >= FEWEST_PATIENTS]
         if len(common) < len(rule.values):
             kept = f"{describe(rule.changed(values=common))} or a rare value"
