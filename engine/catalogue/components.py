@@ -53,7 +53,7 @@ def _wrapper(selector: type, context: FitContext, fixed_size: bool = False) -> A
         variable_size=not (fixed_size or selection.fixed_size),
         categorical=context.cohort.categorical,
         forced=context.positions(selection.force),
-        max_rows=context.budget(2_500, 5_000),
+        max_rows=context.budget(1_500, 5_000),
         random_control=context.final and selector is not models.RandomSelector,
         n_jobs=1,
     )
@@ -64,7 +64,7 @@ def _wrapper_part(label: str, selector: type, **options: Any) -> Component:
     return Component(
         label,
         build,
-        lambda n, p: 0.06 + 0.25 * min(n, 3.75) ** 2 * min(5 * p, 1),
+        lambda n, p: 0.06 + 0.25 * min(n, 2.25) ** 2 * min(5 * p, 1),
         full=12,
         selects=True,
         revision=1,
