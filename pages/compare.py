@@ -1,5 +1,7 @@
 """Is it better than what we use, and can its numbers be trusted?"""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from engine.figures import overview as overviews
@@ -142,7 +144,7 @@ if evidence.cohort.time is not None:
     )
 tabs(views, "compare-tab")
 
-questions = {
+questions: dict[str, Callable[[], object]] = {
     "Does a marker add anything?": lambda: marker_panel(study, evidence, code),
     "What are the models' accuracy, precision and recall?": lambda: show(
         performance.head_to_head(evidence, code)[1]

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from engine.additive.form import HazardsForm
 from engine.arrays import Floats
 from engine.bedside.portable.model_file import ModelFile
-from engine.bedside.portable.scoring import log_odds_ratios
+from engine.bedside.portable.scoring import contributions, log_odds_ratios
 from engine.figures.style import BLUE, GREY, VERMILION, axis, clipped, figure, line_style, plain, ranked_bars
 
 _ACROSS, _ROW_HEIGHT, _STEPS, _MOST_BARS = 3, 215, 40, 12
@@ -68,11 +68,13 @@ def term_plots(model: ModelFile, columns: list[int]) -> go.Figure:
     return figure(traces, height, **layout)
 
 
-def contribution_bars(model: ModelFile, row: Floats, parts: Floats, meaning: str) -> go.Figure:
+def contribution_bars(model: ModelFile, row: Floats) -> go.Figure:
+    (parts,) = contributions(model, row[None])
     order = np.argsort(-np.abs(parts), kind="stable")[:_MOST_BARS]
     labels = [f"{model.inputs[at].label}: {model.inputs[at].spell(row[at])}" for at in order]
     colours = [VERMILION if part > 0 else BLUE for part in parts[order]]
-    return ranked_bars(labels, parts[order], f"Adds to the {meaning}").update_traces(marker_color=colours)
+    title = "Adds to the log odds, against a typical patient"
+    return ranked_bars(labels, parts[order], title).update_traces(marker_color=colours)
 
 
 def file_curves(model: ModelFile, form: HazardsForm, row: Floats) -> go.Figure:

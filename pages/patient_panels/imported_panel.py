@@ -14,7 +14,7 @@ from engine.bedside.answer import NOT_CAUSES
 from engine.bedside.portable.checking import FileCheck, check_model_file, outcome_for
 from engine.bedside.portable.matching import ColumnMatch, column_for, level_for, matched, stated_unit
 from engine.bedside.portable.model_file import ModelFile, ModelInput
-from engine.bedside.portable.scoring import contributions, score_rows
+from engine.bedside.portable.scoring import score_rows
 from engine.bedside.portable.table import risks_table
 from engine.bedside.wording import in_hundred
 from engine.errors import InputError
@@ -101,8 +101,7 @@ def _one_patient(study: Study, model: ModelFile) -> None:
         if isinstance(model.form, HazardsForm) and len(model.form.times) > 1:
             chart(file_curves(model, model.form, scored.rows), "The risk over time")
         if model.knows_typical:
-            bars = contribution_bars(model, scored.rows[0], *contributions(model, scored.rows[0]))
-            chart(bars, "Each variable's part", note=NOT_CAUSES)
+            chart(contribution_bars(model, scored.rows[0]), "Each variable's part", note=NOT_CAUSES)
         else:
             # With no typical patient to compare with, a long bar would pass for a cause of high risk.
             show(worked_sum(model, scored.rows))

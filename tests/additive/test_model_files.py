@@ -90,6 +90,12 @@ def test_the_file_gives_the_studys_risks_and_refusals(run, command, patients, ex
     assert "provisional" in theirs["cautions"][0]
 
 
+def test_each_variables_part_adds_up_to_the_difference_in_log_odds(model_path, command, patients, export):
+    told = command("predict", model_path, export(patients(5, seed=1, n_noise=1)), "--explain")
+    totals, risks = [sum(each["terms"].values()) for each in told["predictions"]], risks_of(told)
+    np.testing.assert_allclose(np.diff(totals), np.diff(np.log(risks / (1 - risks))), atol=1e-8)
+
+
 def test_the_file_holds_no_rare_category_or_extreme_value(run, written):
     text, age = written.file.as_json().decode(), run.cohort.X[:, 0]
     assert not re.search(r"Airlifted|Situs|104\.37|SYN-", text)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from engine.additive.form import LogisticForm
 from engine.arrays import Floats, Mask
 from engine.bedside.portable.matching import Matched
 from engine.bedside.portable.model_file import ModelFile, ModelInput, outside
@@ -124,13 +123,11 @@ def log_odds_ratios(model: ModelFile, at: int, values: Floats) -> Floats:
     return log_odds[1:] - log_odds[0]
 
 
-def contributions(model: ModelFile, row: Floats) -> tuple[Floats, str]:
-    """Each input's part in one patient's risk, and what that means. A typed model knows no typical patient."""
+def contributions(model: ModelFile, rows: Floats) -> Floats:
+    """[row, input]: log odds ratios against a typical patient or, in a typed model, the bare terms."""
     if model.knows_typical:
-        ratios = [log_odds_ratios(model, at, row[at : at + 1])[0] for at in range(len(row))]
-        return np.array(ratios), "log odds, against a typical patient"
-    kind = "log odds" if isinstance(model.form, LogisticForm) else "log hazard ratio"
-    return model.form.predictors[0].contributions(row[None])[0], kind
+        return np.column_stack([log_odds_ratios(model, at, values) for at, values in enumerate(rows.T)])
+    return model.form.predictors[0].contributions(rows)
 
 
 def file_predictions(
@@ -147,9 +144,10 @@ def file_predictions(
         for answer, event, competing in zip(answers, events, others, strict=True):
             curve = {"times": times, "event": event, "competing": competing}
             answer["curve"] = None if answer["risk"] is None else curve
-    for answer, row in zip(answers, scored.rows, strict=True) if explained else ():
-        parts = None if answer["risk"] is None else contributions(model, row)[0].tolist()
-        answer["terms"] = parts and {item.name: part for item, part in zip(model.inputs, parts, strict=True)}
+    if explained:
+        names = [item.name for item in model.inputs]
+        for answer, parts in zip(answers, contributions(model, scored.rows).tolist(), strict=True):
+            answer["terms"] = None if answer["risk"] is None else dict(zip(names, parts, strict=True))
     return {
         "model": model.name,
         "provisional": bool(model.unconfirmed),
