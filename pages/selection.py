@@ -1,5 +1,6 @@
 """Which variables the searches agree on, how they came to, and what each number of variables buys."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -25,6 +26,7 @@ from pages.widgets.heading import first, heading
 from pages.widgets.text import literal
 
 _MOST_NAMED = 12
+_CURVE = "Short regression forms, then the recommended model."
 
 study = heading("Feature selection")
 run = running.shown_run(study)
@@ -93,7 +95,8 @@ def findings() -> None:
     answer([*searches.values()])
     if not (pick and pick.beats_chance):
         st.warning("No model is clearly better than chance here, so any agreement may be luck.")
-    show(agreement_exhibit([*searches.values()]), *(exhibit for exhibit in forms if exhibit.figure))
+    curves = [replace(each, note=f"{_CURVE} {each.note}") for each in forms if each.figure]
+    show(agreement_exhibit([*searches.values()]), *curves)
     if forms:
         with st.expander("Which variables each short form asks for"):
             show(forms[-1], titled=False)
@@ -108,14 +111,13 @@ def findings() -> None:
             "Method", list(by_label), default=label, required=True, label_visibility="collapsed"
         )
     result = results[method := by_label[label]]
-    text = (
-        f"Its own model asks for {counted(len(result.variables), 'variable')}, with a validated AUROC of "
-        f"{evidence.selected(result).auroc}."
-    )
+    auroc = partial(evidence.auroc_of, code=metadata.event)
+    asks = f"Its own model asks for {counted(len(result.variables), 'variable')}"
+    text = evidence.naming(f"{asks}, with a validated AUROC of {auroc(result)}", metadata.event) + "."
     if pick and pick.result is result:
         text += " It is the recommended model."
     elif pick:
-        text += f" The recommended model is {pick.result.method.label}, at {pick.auroc}."
+        text += f" The recommended model is {pick.result.method.label}, at {auroc(pick.result)}."
     st.markdown(literal(text))
     show(growth_exhibit(searches[method]), convergence_exhibit(label, run.history(Task(method.name))))
 

@@ -77,7 +77,7 @@ def growth(votes: pd.DataFrame) -> go.Figure:
     whole = {"dtick": 1} if n_searches <= 6 else {}
     return figure(
         [
-            lines(~steady & (ends > 0), "Chosen less often", PALE, 1.2).update(showlegend=False),
+            lines(~steady & (ends > 0), "Chosen less often", GREY, 1).update(showlegend=False, opacity=0.5),
             lines(steady, "Chosen by most", BLUE, 2),
             go.Scatter(x=x, y=counts.mean(axis=0), name="By chance", line=chance, mode="lines"),
         ],
@@ -86,7 +86,7 @@ def growth(votes: pd.DataFrame) -> go.Figure:
         annotations=_end_labels(labels[steady].tolist(), ends[steady], n_searches),
         margin={"l": 10, "r": 150, "t": 10, "b": 10},
         showlegend=True,
-    ).update_layout(legend_xref="container")
+    )
 
 
 def _end_labels(labels: list[str], ends: Codes, last: int) -> list[dict[str, Any]]:
