@@ -24,7 +24,7 @@ from engine.recipe import Outcome
 from engine.review.time_scale import TimeScale, time_scale
 from engine.statistics.incidence import Incidence, aalen_johansen
 from engine.text import amount
-from engine.validation.over_time import with_horizon
+from engine.validation.over_time import quoted_times
 
 MOST_CURVES = 6
 _STEPS = 120
@@ -66,8 +66,7 @@ class Curves:
 
     @property
     def quoted(self) -> list[float]:
-        """The horizon, and the usual times that the follow-up reaches, such as 1, 3, 5 and 10 years."""
-        return with_horizon(self.scale.landmarks, self.horizon)
+        return quoted_times(self.scale, self.horizon)
 
     @property
     def grid(self) -> Floats:

@@ -71,7 +71,7 @@ def stacked_curve(curves: Curves, row: Floats) -> go.Figure:
                 x=times, y=end, name="Range", mode="lines", line=line, showlegend=not at, hovertemplate=_HOVER
             )
         )
-    chart = figure(traces, 280, xaxis=_across(curves.scale), yaxis=axis("Patients, in 100", range=[0, 100]))
+    chart = figure(traces, 320, xaxis=_across(curves.scale), yaxis=axis("Patients, in 100", range=[0, 100]))
     return chart.update_layout(shapes=[rule(curves.horizon)], legend_traceorder="normal")
 
 

@@ -14,18 +14,30 @@ from engine.cohort.metadata import FEW_PATIENTS, Cohort
 from engine.cohort.outcomes.observed import EVENT, outcomes_by
 from engine.models.survival.timeline import last_supported
 from engine.recipe import Outcome
-from engine.review.time_scale import time_scale
+from engine.review.time_scale import TimeScale, time_scale
 from engine.statistics.concordance import harrell_concordance
 from engine.validation.calibration import Calibration, calibration
 from engine.validation.estimates import HeldOut, Interval, auroc, mean_of
 
 # Later than this, the few who are still followed carry so much weight that a figure is mostly noise.
 _LEAST_AT_RISK, _LEAST_SHARE = 25, 0.02
+_QUOTED = 4
 
 
-def with_horizon(times: Floats, horizon: float) -> list[float]:
-    """Ascending. A time next to the horizon, as 1,826 days is to 1,825, gives way to it."""
-    return sorted({horizon, *times[~np.isclose(times, horizon, rtol=0.003)].tolist()})
+def _joined(kept: list[float], others: Floats) -> list[float]:
+    """Ascending. A time next to a kept one, as 1,826 days is to 1,825, gives way to it."""
+    near = np.isclose(others[:, None], kept, rtol=0.02).any(axis=1)
+    return sorted({*kept, *others[~near].tolist()})
+
+
+def quoted_times(scale: TimeScale, horizon: float) -> list[float]:
+    """The horizon, and the usual times on the scale, such as 1, 3, 5 and 10 years.
+
+    Where those are few, round times before the horizon make up the number.
+    """
+    times = _joined([horizon], scale.landmarks)
+    earlier = time_scale(horizon, scale.given).landmarks
+    return _joined(times, earlier[earlier < 0.9 * times[0]][::-1][: max(_QUOTED - len(times), 0)])
 
 
 def assessed_times(cohort: Cohort, outcome: Outcome) -> list[float]:
@@ -34,7 +46,7 @@ def assessed_times(cohort: Cohort, outcome: Outcome) -> list[float]:
     at_risk = max(_LEAST_AT_RISK, int(_LEAST_SHARE * cohort.metadata.patients))
     horizon = outcome.horizon_time or 0.0
     scale = time_scale(last_supported(time, cohort.groups, horizon, at_risk), outcome.unit)
-    return with_horizon(np.r_[scale.ticks[1:], scale.landmarks], horizon)
+    return _joined(quoted_times(scale, horizon), scale.ticks[1:])
 
 
 def held_out_by(held_out: HeldOut, risks: Floats, time: float) -> HeldOut:

@@ -12,10 +12,11 @@ from engine.models.survival.cox import CoxHazards
 from engine.models.survival.forest import SurvivalForest
 from engine.models.survival.pipeline import SurvivalPipeline
 from engine.models.survival.timeline import baseline_steps
+from engine.review.time_scale import time_scale
 from engine.statistics.cox import fit_cox
 from engine.statistics.incidence import aalen_johansen
 from engine.validation.estimates import HeldOut
-from engine.validation.over_time import concordance, figures_over_time
+from engine.validation.over_time import concordance, figures_over_time, quoted_times
 
 BOTH = pytest.mark.parametrize("kind", [CoxHazards, SurvivalForest])
 
@@ -108,3 +109,11 @@ def test_curves_rise_add_up_meet_the_risk_and_end_with_the_follow_up(kind, seed,
         model.predict_proba(new)[:, 1]
     )
     assert np.isnan(model.predict_cumulative_incidence(new, [1.001 * model.last_time_])).all()
+
+
+@pytest.mark.parametrize(
+    ("last", "horizon", "times"),
+    [(4430, 1825, [365, 1095, 1825, 3652]), (1230, 365, [90, 180, 365, 1095]), (30, 30, [3, 7, 14, 30])],
+)
+def test_risks_are_quoted_at_the_horizon_and_at_round_times(last, horizon, times):
+    assert quoted_times(time_scale(last, "days"), horizon) == times

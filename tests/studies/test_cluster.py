@@ -45,14 +45,14 @@ def until(condition):
 
 @pytest.fixture
 def prepare(patients, export, tmp_path):
-    file, made = export(patients(100)), []
+    file, made = export(patients(100).assign(Days=np.arange(100) * 7 % 90 + 1)), []
 
     def prepared():
         study = library.new_study("Ward")
         recipe = Recipe(
             source=Source(path=file.name),
-            outcome={"column": "Result", "event": "Died"},
-            methods=["logistic", "ga-knn"],
+            outcome={"column": "Result", "event": "Died", "time": "Days", "horizon": 45},
+            methods=["logistic", "ga-knn", "cox", "survival-trees"],
             validation={"folds": 3, "repeats": 1},
         )
         study.adopt(recipe, tmp_path)
@@ -131,9 +131,11 @@ def test_a_cluster_shows_progress_cancels_survives_a_killed_worker_and_gives_the
     for ours, theirs in zip(run.results(), reference.results(), strict=True):
         np.testing.assert_array_equal(ours.held_out.probabilities, theirs.held_out.probabilities)
         assert ours.fold_variables == theirs.fold_variables
+        np.testing.assert_equal(ours.curves, theirs.curves)
+        assert bool(ours.curves) == ours.method.has_curve
     assert run.history(search) == reference.history(search) != []
     # The model that came back is loaded, and gives the predictions that were stored with it.
-    assert not checked_final_model(run, "ga-knn").changed
+    assert not any(checked_final_model(run, name).changed for name in ("ga-knn", "cox", "survival-trees"))
     assert not list(run.folder.rglob("*.rebuilt.skops"))
     assert run.overview("logistic")
     assert not (hold.parent / "no-store").exists()

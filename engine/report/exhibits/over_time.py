@@ -15,7 +15,7 @@ from engine.review.time_scale import TimeScale, time_scale
 from engine.statistics.incidence import aalen_johansen, median_follow_up
 from engine.text import amount
 from engine.validation.comparison import ValidationResult
-from engine.validation.over_time import AtTime, concordance, figures_over_time, with_horizon
+from engine.validation.over_time import AtTime, concordance, figures_over_time, quoted_times
 
 
 def how_follow_up_ended(evidence: Evidence) -> list[Exhibit]:
@@ -86,7 +86,7 @@ def over_time(evidence: Evidence, model: ValidationResult | None = None) -> list
         return [_concordance(evidence)]
     label, own = next(iter(figures.items()))
     scale = time_scale(own[-1].time, outcome.unit)
-    quoted = with_horizon(scale.landmarks, outcome.horizon_time)
+    quoted = quoted_times(scale, outcome.horizon_time)
     aucs = {name: {then.time: then.auc for then in each} for name, each in figures.items()}
     briers = {name: {then.time: then.calibration.brier for then in each} for name, each in figures.items()}
     return [
