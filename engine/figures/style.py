@@ -62,6 +62,16 @@ def figure(traces: list[Any], height: int = 380, **layout: Any) -> go.Figure:
     return go.Figure(traces, base | layout)
 
 
+def enlarged(chart: go.Figure) -> go.Figure:
+    """A copy to be read from the back of a room, which fits a slide."""
+    font, height = {"size": 20}, chart.layout.height
+    if chart.layout.xaxis.visible is False:
+        return go.Figure(chart).update_layout(height=min(height, 520))
+    axes = {"tickfont": font, "title_font": font}
+    larger = go.Figure(chart).update_xaxes(**axes).update_yaxes(**axes)
+    return larger.update_layout(font=font, legend_font=font, height=min(max(1.25 * height, 240), 450))
+
+
 def share_grid(shares: Any, rows: list[str], columns: list[str]) -> go.Figure:
     """Shares from 0 to 1 as shaded cells with their percentages."""
     cells = go.Heatmap(

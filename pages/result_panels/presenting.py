@@ -1,7 +1,10 @@
 """The presenting view: a committee's questions in large type, one at a time."""
 
+from dataclasses import replace
+
 import streamlit as st
 
+from engine.figures.style import enlarged
 from engine.report.documents.prose import not_for
 from engine.report.evidence import Evidence
 from engine.report.exhibits.committee import Answer, standing_marks
@@ -44,6 +47,6 @@ def _answer(answer: Answer) -> None:
     with words:
         st.subheader(literal(answer.headline), anchor=False)
         st.markdown(literal(answer.detail))
-    if answer.exhibit:
+    if exhibit := answer.exhibit:
         with picture:
-            show(answer.exhibit, titled=False)
+            show(replace(exhibit, figure=exhibit.figure and enlarged(exhibit.figure)), titled=False)
