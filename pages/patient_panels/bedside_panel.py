@@ -176,7 +176,7 @@ def _details(panel: Panel, answer: Answer) -> None:
 
 def _why(answer: Answer) -> None:
     variables = answer.bedside.predictor.variables
-    why = answer.why_by(answer.curves and over_time.pick_time(answer.curves))
+    why = answer.why_by(over_time.pick_time(answer.curves) if answer.curves else None)
     st.markdown(literal(drivers_sentence(variables, answer.row, why.contributions)))
     chart(figures.waterfall(why, variables, answer.row), "SHAP waterfall of this patient's risk")
     ranged = (
