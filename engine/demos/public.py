@@ -64,7 +64,9 @@ def kidney_transplants() -> Made:
         "race": "Race",
         "age": "Age|years",
     }
-    outcome = Outcome(column="delta", event="Dead", label="death", time="time", horizon=1825)
+    outcome = Outcome(
+        column="delta", event="Dead", label="death", time="time", horizon=5, horizon_unit="years"
+    )
     return {"kidney.csv": table}, Recipe(source=_source("kidney.csv", labels), outcome=outcome)
 
 
@@ -99,7 +101,7 @@ def marrow_transplants() -> Made:
         "z10": "Methotrexate prophylaxis",
     }
     table = table.assign(**{name: table[name].map(meaning) for name, meaning in words.items()})
-    outcome = Outcome(column="d1", event="Dead", label="death", time="t1", horizon=730)
+    outcome = Outcome(column="d1", event="Dead", label="death", time="t1", horizon=2, horizon_unit="years")
     return {"marrow.csv": table}, Recipe(source=_source("marrow.csv", labels), outcome=outcome)
 
 
@@ -154,7 +156,13 @@ def liver_disease() -> Made:
     )
     labels = {"futime": "Follow-up|days", "status": "Status", "age": "Age|years", "sex": "Sex"}
     outcome = Outcome(
-        column="status", event="Dead", label="death", time="futime", horizon=1825, competing=["Transplanted"]
+        column="status",
+        event="Dead",
+        label="death",
+        time="futime",
+        horizon=5,
+        horizon_unit="years",
+        competing=["Transplanted"],
     )
     recipe = Recipe(source=_source("patients.csv", labels), patient="id", labs=[labs], outcome=outcome)
     return {"patients.csv": patients.drop(columns="trt"), "visits.csv": visits[["id", "day", *tests]]}, recipe
