@@ -94,13 +94,17 @@ def link_text(form: AdditiveForm) -> str:
         return "\n".join([*lines, "risk = 1 / (1 + exp(−L))", *map(_step_text, form.calibrations)])
     if len(named) == 1 and not form.predictors[0].by_interval:
         return "\n".join([*lines, f"risk = 1 − {number(significant(baseline_survival(form), 6))} ^ exp(L1)"])
-    lines.append("Start with S = 1 and risk = 0. Then for each interval, up to the time wanted:")
+    alone = len(form.causes) == 1
+    start = "For" if alone else "Start with S = 1 and risk = 0. Then for"
+    lines.append(f"{start} each interval, up to the time wanted:")
     for at in range(1, len(form.causes) + 1):
         own = {symbol: each for symbol, (_, each) in named.items() if symbol[1:] == str(at)}
         parts = (
             f"weight of {symbol} × {symbol}" if each.by_interval else symbol for symbol, each in own.items()
         )
         lines.append(f"  h{at} = baseline {at} × exp({' + '.join(parts)})")
+    if alone:
+        return "\n".join([*lines, "risk = 1 − exp(−the sum of h1 over those intervals)"])
     total = " + ".join(f"h{at}" for at in range(1, len(form.causes) + 1))
     return "\n".join(
         [*lines, f"  H = {total}", "  add S × (1 − exp(−H)) × h1 / H to the risk, then multiply S by exp(−H)"]

@@ -36,7 +36,7 @@ from engine.text import counted, listed
 FEWEST_PATIENTS = 5
 _ADDITIVE = {"logistic", "penalised-logistic", "form", "score", "additive", "cox"}
 _STORES_ROWS = ("knn", "llssvr", "svm", "pnn")
-_COMPARED_ROWS = 300
+_COMPARED_ROWS, _SHORTEST_WORD = 300, 4
 
 
 def why_not_additive(method: Method, n_classes: int) -> str | None:
@@ -162,7 +162,10 @@ def model_file_of(bedside: Bedside, **described: object) -> tuple[ModelFile, Exp
     if form is None or outcome is None or not np.allclose(form.risk(X), given, 0, SAME_RISK):
         raise InputError(f"{bedside.label} has no equation that gives its risks exactly.")
     if isinstance(form, HazardsForm):
-        named = zip(form.causes, (bedside.metadata.event_value, *outcome.competing), strict=True)
+        statuses = (bedside.metadata.event_value, *outcome.competing)
+        # A bare code means nothing without its column.
+        names = [f"{outcome.column} = {each}" if len(each) < _SHORTEST_WORD else each for each in statuses]
+        named = zip(form.causes, names, strict=True)
         form = form.changed(causes=[cause.changed(name=name) for cause, name in named])
     written = exported(form, cohort, predictor.inputs.tolist())
     influence = dict(zip(predictor.inputs.tolist(), predictor.importance.tolist(), strict=True))

@@ -80,7 +80,8 @@ def _table_one(evidence: Evidence, most: int | None) -> Exhibit:
     """The tests are named under it, which leaves the figures room on the page."""
     table = people.characteristics(evidence, most)
     rows = [{name: cell for name, cell in row.items() if name != "Test"} for row in table.rows or []]
-    note = table.note
+    chosen = f"These are the {most} variables that matter most to the model. Table S1 has all"
+    note = table.note.replace("The workbook has all", chosen)
     if tests := dict.fromkeys(row["Test"] for row in table.rows or [] if row.get("Test")):
         note += f" Tests: {', '.join(tests)}."
     return Exhibit("Characteristics of the participants, by outcome", note, rows)

@@ -38,6 +38,8 @@ def _notation(predictor: LinearPredictor) -> str:
     notes = ["x is the variable's value."]
     if any(term.transform == "asinh" for term in predictor.terms):
         notes.append("asinh(u) = ln(u + sqrt(u² + 1)), ASINH in Excel, which tames extreme values.")
+    if any(len(term.levels or ()) > 2 for term in predictor.terms):
+        notes.append("A category that is not listed counts as not measured.")
     if any(term.knots for term in predictor.terms):
         notes.append("(u)₊³ is u³ if u is above 0, and otherwise 0.")
     return " ".join(notes)
