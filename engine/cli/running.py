@@ -1,10 +1,11 @@
 """`run` and `papers`, which fit and validate models."""
 
 import sys
+import time
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from engine.cli.model_files import untouched_text
 from engine.cli.options import Commands, add_command, given, names_in
@@ -13,13 +14,15 @@ from engine.cli.terminal import Document, lines_of, table_of
 from engine.cohort.questions import UnansweredError
 from engine.errors import InputError
 from engine.execution import spares
-from engine.execution.workers import cluster_address, why_stopped
+from engine.execution.workers import FIRST_RUN, cluster_address, compiling_sign, why_stopped
 from engine.recipe import Outcome, Recipe, Source, read_recipe
 from engine.recipe.cohort import DAYS_IN
 from engine.studies.study import Study
 
 if TYPE_CHECKING:
     from engine.studies.run import Run
+
+_SECONDS_BETWEEN_REPORTS = 0.25
 
 
 def register(commands: Commands) -> None:
@@ -133,6 +136,35 @@ def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     )
 
 
+class _Reporter:
+    """Tells standard error how far a run has got, and each method's AUROC as soon as it is validated."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.due = run, 0.0
+        self.told: set[object] = {"baseline", *(method.name for method in run.finished_methods())}
+
+    def __call__(self) -> None:
+        if time.monotonic() < self.due:
+            return
+        self.due = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+        if compiling_sign(self.run.folder).exists() and self._is_news(FIRST_RUN):
+            print(FIRST_RUN, file=sys.stderr)
+        for method in self.run.finished_methods():
+            if self._is_news(method.name):
+                auroc = self.run.result(method).auroc
+                print(
+                    f"{method.name}: AUROC {_interval(auroc.value, auroc.low, auroc.high)}", file=sys.stderr
+                )
+        now = self.run.progress()
+        if self._is_news(int(now.share * 10)):
+            print(f"{now.done} of {now.total} fits, about {now.seconds_left:.0f} s left", file=sys.stderr)
+
+    def _is_news(self, subject: object) -> bool:
+        new = subject not in self.told
+        self.told.add(subject)
+        return new
+
+
 def carry_out(prepared: Run, count: int | None = None) -> None:
     """Finish a run with `count` workers, of which this process is one, since it has done its imports."""
     from threadpoolctl import threadpool_limits
@@ -140,14 +172,7 @@ def carry_out(prepared: Run, count: int | None = None) -> None:
     from engine.execution.scheduler import n_workers
     from engine.execution.worker import work
 
-    reported = -1
-
-    def report(progress: Any) -> None:
-        nonlocal reported
-        if int(progress.share * 10) > reported:
-            reported = int(progress.share * 10)
-            left = f"about {progress.seconds_left:.0f} s left"
-            print(f"{progress.done} of {progress.total} fits, {left}", file=sys.stderr)
+    report = _Reporter(prepared)
 
     def stopped() -> InputError:
         reason = why_stopped(prepared.folder) or "Memory or disk space may have run out."
@@ -156,18 +181,18 @@ def carry_out(prepared: Run, count: int | None = None) -> None:
     def before_task() -> None:
         if why_stopped(prepared.folder) and prepared.pending():
             raise stopped()
-        report(prepared.progress())
+        report()
 
     try:
         if cluster_address():
             prepared.start()
-            if prepared.wait(report).state != "finished":
+            if prepared.wait(lambda _: report()).state != "finished":
                 raise stopped()
         else:
             prepared.start(max(count or n_workers(), 1) - 1)
             # One thread, as in the other workers, so that it changes no result who does a task.
             with threadpool_limits(1):
-                work(prepared, before_task)
+                work(prepared, before_task, watched=False)
     finally:
         prepared.cancel()
 
@@ -241,7 +266,7 @@ def _models(models: list[Document]) -> str:
     rows = [
         [
             model["name"],
-            f"{model['auroc']:.3f} ({model['auroc_low']:.3f} to {model['auroc_high']:.3f})",
+            _interval(model["auroc"], model["auroc_low"], model["auroc_high"]),
             f"{model['log_loss']:.3f}",
             len(model["features"]),
             f"{model['seconds']:.1f}",
@@ -249,6 +274,10 @@ def _models(models: list[Document]) -> str:
         for model in models
     ]
     return table_of(["Model", "AUROC (95% interval)", "Log loss", "Variables", "Seconds"], rows)
+
+
+def _interval(value: float, low: float, high: float) -> str:
+    return f"{value:.3f} ({low:.3f} to {high:.3f})"
 
 
 def _failures(document: Document) -> list[str]:

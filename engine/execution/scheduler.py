@@ -88,9 +88,8 @@ class ScheduledRun(StoredRun):
     def _task_seconds(self) -> dict[str, float]:
         """The time for one task of each job: as measured so far, or else guessed."""
         measured: dict[str, list[float]] = {task.method: [] for task in self.tasks}
-        for task in self.tasks:
-            if record := self.task_record(task):
-                measured[task.method].append(record["seconds"])
+        for task, record in self.task_records().items():
+            measured[task.method].append(record["seconds"])
         return {
             key: statistics.median(times or [job_keyed(key).seconds(self.recipe, self.metadata)]) + 0.01
             for key, times in measured.items()

@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -27,49 +26,44 @@ from engine.store.files import home, private_folder, write_json
 
 if TYPE_CHECKING:
     from engine.store.run import StoredRun
-    from engine.validation.tasks import Task
 
 _POLL_SECONDS = 0.05
 _LIBRARIES = ("engine.execution.fitting", "skops.io")
 
 
-def work(run: StoredRun, before_task: Callable[[], None] = lambda: None) -> None:
-    """Until nothing is pending. A dead worker's locks fall open, so its task is taken up again."""
+def work(run: StoredRun, before_task: Callable[[], None] = lambda: None, watched: bool = True) -> None:
+    """Until nothing is pending. A dead worker's locks fall open, so its task is taken up again.
+
+    The plan's order suits a run that is `watched` on the dashboard. A command's own worker departs from it.
+    """
     while run.pending():
         with _core(run.folder):
-            _do_free_tasks(run, before_task)
+            _do_free_tasks(run, before_task, watched)
         if run.pending():
             time.sleep(_POLL_SECONDS)
 
 
-def _do_free_tasks(run: StoredRun, before_task: Callable[[], None] = lambda: None) -> None:
+def _do_free_tasks(
+    run: StoredRun, before_task: Callable[[], None] = lambda: None, watched: bool = True
+) -> None:
     from engine.execution.fitting import carry_out
+    from engine.execution.order import Place, for_a_command, in_turn
     from engine.models.sharing import sharing
+    from engine.models.warm_up import on_compiling
 
-    done: Counter[tuple[int | None, int | None]] = Counter()
-    with sharing():
+    done = Counter[Place]()
+    with sharing(), on_compiling(workers.compiling_sign(run.folder).touch):
         while True:
             before_task()
             run.reload()
-            tasks = _in_turn(run.pending(), done)
-            with _first_free(tasks, lambda task: run.path(task, "lock")) as task:
+            pending = run.pending() if watched else for_a_command(run.pending(), run.tasks)
+            with _first_free(in_turn(pending, done), lambda task: run.path(task, "lock")) as task:
                 if task is None:
                     return
                 if run.task_record(task) is None:
                     # Written last: this file is what makes the task finished.
                     write_json(run.path(task, "json"), carry_out(run, task))
                     done[task.repeat, task.fold] += 1
-
-
-def _in_turn(pending: list[Task], done: Counter[tuple[int | None, int | None]]) -> Iterator[Task]:
-    """The plan's order, but each method's folds start with those that this worker has shared work for."""
-    from engine.store.jobs import job_keyed
-
-    keys = {task.method for task in pending}
-    for key, tasks in groupby(pending, lambda task: task.method):
-        # A job that needs a method's final model waits until that is validated.
-        if not ((job := job_keyed(key)).needs_final_model and job.method in keys):
-            yield from sorted(tasks, key=lambda task: -done[task.repeat, task.fold])
 
 
 @contextmanager

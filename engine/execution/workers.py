@@ -16,6 +16,7 @@ from engine.store.files import read_json, write_json
 # Each worker holds the cohort and the libraries in memory.
 MAX_WORKERS = 8
 _REASON = ".stopped"
+FIRST_RUN = "The first run on a computer is slower, since Graftwise prepares its calculations as it goes."
 
 
 def cluster_address() -> str | None:
@@ -33,6 +34,7 @@ def start_workers(run_folder: Path, count: int) -> None:
         count = 1
     # Written now, so that its space is already taken if the disk fills.
     say_why_stopped(run_folder, "")
+    compiling_sign(run_folder).unlink(missing_ok=True)
     listed = [entry for entry, _ in _living(run_folder)]
     new = [spares.take() for _ in range(count - len(listed))]
     listed += [[each.process.pid, each.token, str(run_folder.absolute())] for each in new]
@@ -53,6 +55,11 @@ def waiting_sign(run_folder: Path, token: str) -> Path:
     Not named by its process id, since on Windows the listed process is only the worker's launcher.
     """
     return run_folder / f".waiting-{token}"
+
+
+def compiling_sign(run_folder: Path) -> Path:
+    """A file that exists if a worker has had to compile a kernel since the run was last started."""
+    return run_folder / ".compiling"
 
 
 def queued(run_folder: Path) -> bool:

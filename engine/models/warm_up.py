@@ -1,6 +1,10 @@
 """Compiling the kernels ahead of need. Numba keeps them on disk, so this is slow only once."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
 import numpy as np
+from numba.core import event
 
 from engine.models import (
     ForestStepwiseSelector,
@@ -9,6 +13,22 @@ from engine.models import (
     NeighbourEnsembleClassifier,
 )
 from engine.models.survival.forest import SurvivalForest
+
+
+class _Listener(event.Listener):
+    def __init__(self, tell: Callable[[], object]) -> None:
+        self.tell = tell
+
+    def on_start(self, _: event.Event) -> None:
+        self.tell()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def on_compiling(tell: Callable[[], object]) -> AbstractContextManager[object]:
+    """Call `tell` whenever this block has to compile a kernel, and cannot load it from disk."""
+    return event.install_listener("numba:compile", _Listener(tell))
 
 
 def compile_kernels() -> None:

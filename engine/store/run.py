@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import astuple
@@ -249,14 +250,21 @@ class StoredRun:
             return [json.loads(line) for line in whole_lines]
         return []
 
+    def task_records(self) -> dict[Task, dict[str, Any]]:
+        """Those of the plan's finished tasks. One listing spares looking for each unfinished task's file."""
+        written = set()
+        with suppress(FileNotFoundError):
+            written = set(os.listdir(self.folder / "tasks"))  # noqa: PTH208
+        listed = (task for task in self.tasks if task.key in self._records or f"{task.key}.json" in written)
+        return {task: record for task in listed if (record := self.task_record(task)) is not None}
+
     def failures(self) -> dict[str, str]:
         """The first error of each method that had one."""
-        records = ((task.method, self.task_record(task) or {}) for task in reversed(self.tasks))
-        return {method: record["error"] for method, record in records if "error" in record}
+        return _failures(self.task_records())
 
     def pending(self) -> list[Task]:
-        failed = self.failures()
-        return [task for task in self.tasks if task.method not in failed and self.task_record(task) is None]
+        failed = _failures(records := self.task_records())
+        return [task for task in self.tasks if task.method not in failed and task not in records]
 
     def finished_methods(self, comparators: bool = False) -> list[Method]:
         methods = self.methods
@@ -277,6 +285,10 @@ class StoredRun:
 
     def overview(self, name: str) -> Overview | None:
         return self._parsed(OverviewJob(name), Overview)
+
+
+def _failures(records: dict[Task, dict[str, Any]]) -> dict[str, str]:
+    return {task.method: record["error"] for task, record in reversed(records.items()) if "error" in record}
 
 
 def _settings_hash(recipe: Recipe) -> str:

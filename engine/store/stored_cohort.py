@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow.parquet import ParquetFile
 
 from engine.arrays import Codes
 from engine.cohort.metadata import Cohort, CohortMetadata, as_matrix
@@ -23,8 +24,9 @@ def write_table(path: Path, frame: pd.DataFrame) -> None:
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    with reading(path):
-        return pd.read_parquet(path, page_checksum_verification=True)
+    # A quarter of the time of `pd.read_parquet`, and a run's results are hundreds of small files.
+    with reading(path), ParquetFile(path, page_checksum_verification=True) as stored:
+        return stored.read(use_threads=False).to_pandas(use_threads=False)
 
 
 def write_cohort(folder: Path, cohort: Cohort, splits: Codes) -> None:

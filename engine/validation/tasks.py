@@ -3,6 +3,7 @@
 import hashlib
 import time
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Task:
     repeat: int | None = None
     fold: int | None = None
 
-    @property
+    @cached_property
     def key(self) -> str:
         name = (
             self.method if len(self.method) <= 80 else hashlib.sha256(self.method.encode()).hexdigest()[:32]

@@ -9,7 +9,7 @@ from engine.catalogue.methods import methods_of
 from engine.cohort.metadata import Cohort
 from engine.errors import InputError
 from engine.execution.scheduler import expected_seconds
-from engine.execution.workers import queued, why_stopped
+from engine.execution.workers import FIRST_RUN, compiling_sign, queued, why_stopped
 from engine.recipe import Recipe
 from engine.store.jobs import Job, job_keyed
 from engine.studies.run import Run
@@ -87,7 +87,8 @@ def progress(run: Run, live: Callable[[], None] = lambda: None) -> None:
             if now.state == "running":
                 left = f"about {duration(now.seconds_left)} left"
                 wait = "waiting for another run to finish" if queued(run.folder) else left
-                st.progress(now.share, f"{now.done} of {now.total} fits done, {wait}")
+                first_run = f". {FIRST_RUN}" if compiling_sign(run.folder).exists() else ""
+                st.progress(now.share, f"{now.done} of {now.total} fits done, {wait}{first_run}")
                 st.button("Cancel", on_click=session.cancel, args=[run], icon=":material/stop:")
             elif now.state == "stopped":
                 stopped = f"Stopped after {now.done} of {now.total} fits. Finished work is kept."

@@ -77,7 +77,7 @@ def test_votes_match_sorting_every_distance(kind, n_rows, width, k, n_classes, n
     if kind == "outlier":
         queries[:, 0] = queries[:, 0].clip(-100, 100)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(index, "_PAIRS_A_THREAD", 1)
+        patch.setattr(index, "PAIRS_A_THREAD", 1)
         box = NeighbourIndex(X, y, weights, folds, n_threads)
         held_out, new = box.held_out_votes(k, columns), box.votes(queries, k)
     np.testing.assert_allclose(held_out, by_sorting(squares, y, weights, k), atol=1e-8)

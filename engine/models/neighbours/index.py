@@ -1,5 +1,6 @@
 """Rows laid out once for the compiled vote, which then runs on any subset of their columns."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 
@@ -13,7 +14,7 @@ from engine.models.neighbours.sweep import BLOCK, Ints
 from engine.models.simd import LANES
 
 # Below this many pairs of rows, waking a thread costs more than it saves.
-_PAIRS_A_THREAD = 400_000
+PAIRS_A_THREAD = 400_000
 # A query this many cohort ranges away is equally far from every row, and farther ones could not be squared.
 _FARTHEST = 1e12
 
@@ -22,6 +23,20 @@ _FARTHEST = 1e12
 def _pool(n_threads: int) -> ThreadPoolExecutor:
     # Threads over nogil kernels: Numba's own parallel loops abort when two callers overlap.
     return ThreadPoolExecutor(n_threads, thread_name_prefix="neighbours")
+
+
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> list[Result]:
+    """Each item's result, in order. The caller takes a share of the items too."""
+    n_shares = max(1, min(n_threads, len(items)))
+
+    def share(first: int) -> list[Result]:
+        return [work(item) for item in items[first::n_shares]]
+
+    others = [_pool(n_threads).submit(share, first) for first in range(1, n_shares)]
+    shares = [share(0), *(other.result() for other in others)]
+    return [shares[at % n_shares][at // n_shares] for at in range(len(items))]
 
 
 def _padded(length: int, multiple: int) -> int:
@@ -110,15 +125,12 @@ class NeighbourIndex:
         # The kernel sizes its buffers by k, and a stored model may give any.
         k = min(k, len(self._classes) + 1)
         votes = np.zeros((queries.shape[1], self._n_classes))
-        n_threads = max(1, min(self._n_threads, n_queries * len(self._classes) // _PAIRS_A_THREAD))
+        n_threads = max(1, min(self._n_threads, n_queries * len(self._classes) // PAIRS_A_THREAD))
         share = _padded(-(-n_queries // n_threads), LANES)
 
         def work(start: int) -> None:
             training = (self._rows, self._folds, self._classes, self._weights)
             vote(*training, queries, query_folds, chosen, k, start, min(start + share, n_queries), votes)
 
-        others = [_pool(self._n_threads).submit(work, start) for start in range(share, n_queries, share)]
-        work(0)
-        for other in others:
-            other.result()
+        in_threads(work, range(0, n_queries, share), self._n_threads)
         return votes[:n_queries]

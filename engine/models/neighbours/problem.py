@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from engine.arrays import Floats, Mask
 from engine.models.correlation import strongest_correlations
 from engine.models.encoding import Encoder, Scaling
+from engine.models.neighbours.index import PAIRS_A_THREAD, in_threads
 from engine.models.neighbours.score import Cost, NeighbourScore
 from engine.models.relevance import Relevance, relevance
 from engine.models.training import Seed, Training, fit_on
@@ -50,7 +52,9 @@ class SelectionProblem:
         largest = min(max(0, n_features - int(self._forced.sum())), len(self.free))
         self.sizes = range(min(1, largest) if variable_size else largest, largest + 1)
         self.k = n_neighbors or int(np.clip(np.sqrt(len(training)), 3, 25))
-        self.score = NeighbourScore(self.training, cost, N_FOLDS, seed, n_jobs)
+        self.score = NeighbourScore(self.training, cost, N_FOLDS, seed, n_jobs=1)
+        # A thread takes whole subsets, which spares waking it for each.
+        self._n_threads = effective_n_jobs(n_jobs) if len(training) ** 2 > PAIRS_A_THREAD else 1
         self._size_penalty = size_penalty if variable_size else 0.0
         self._remembered: dict[bytes, float] = {}
 
@@ -64,13 +68,11 @@ class SelectionProblem:
         return np.flatnonzero(support[self._variable])
 
     def costs(self, masks: Mask) -> Floats:
-        return np.array([self._cost(mask) for mask in masks])
-
-    def _cost(self, mask: Mask) -> float:
-        key = mask.tobytes()
-        if key not in self._remembered:
-            self._remembered[key] = self._scored(mask)
-        return self._remembered[key]
+        new = {key: mask for mask in masks if (key := mask.tobytes()) not in self._remembered}
+        self._remembered.update(
+            zip(new, in_threads(self._scored, [*new.values()], self._n_threads), strict=True)
+        )
+        return np.array([self._remembered[mask.tobytes()] for mask in masks])
 
     def _scored(self, mask: Mask) -> float:
         support = self.support(mask)
