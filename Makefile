@@ -16,7 +16,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-logo
 
 bench: .venv/.bench
-	$(BIN)/python -m benchmarks $(ONLY)
+	$(BIN)/python -m benchmarks $(if $(SHORT),--short) $(ONLY)
 
 pins: .venv/.dev
 	$(BIN)/uv pip compile --universal --python-version 3.14 --no-header --no-annotate pyproject.toml -o requirements.txt

@@ -1,11 +1,14 @@
-"""`python -m benchmarks [NAME ...]` prints every figure, or those of the named benchmarks."""
+"""`python -m benchmarks [--short] [NAME ...]` prints every figure, or those of the named benchmarks.
+
+The short form takes about ten minutes: only some of the benchmarks, with fewer cases and repeats.
+"""
 
 import os
 import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-from benchmarks.timing import Unavailable
+from benchmarks.timing import SHORT, Unavailable
 
 # Each is a module whose `compare()` gives its figures. The quickest come first.
 NAMES = (
@@ -16,6 +19,8 @@ NAMES = (
     "selection",
     "width",
     "national",
+    "fitting",
+    "answers",
     "runs",
     "browser",
     "crowd",
@@ -27,9 +32,13 @@ NAMES = (
     "survival",
     "accuracy",
 )
+SHORT_NAMES = ("neighbours", "genetic_programming", "lssvr", "explanation", "fitting", "answers")
 
 
 def main(names: list[str]) -> None:
+    if "--short" in names:
+        os.environ[SHORT] = "1"
+        names = [name for name in names if name != "--short"] or list(SHORT_NAMES)
     if unknown := set(names) - set(NAMES):
         sys.exit(f'There is no benchmark "{min(unknown)}". The benchmarks are {", ".join(NAMES)}.')
     for name in names or NAMES:

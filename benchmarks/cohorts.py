@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import tomli_w
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.timing import Unavailable
@@ -57,6 +58,12 @@ class Table:
         path = folder / f"{self.name}.csv"
         self.frame.to_csv(path, index=False)
         return Recipe(source=Source(path=str(path)), outcome=self.outcome, known=tuple(self.predictors))
+
+    def recipe_file(self, folder: Path) -> Path:
+        """Writes the table and its recipe there, for the command line."""
+        settings = self.recipe(folder).model_dump(mode="json", exclude_defaults=True)
+        (path := folder / "recipe.toml").write_text(tomli_w.dumps(settings), "utf-8")
+        return path
 
     def cohort(self) -> Cohort:
         with TemporaryDirectory() as folder:

@@ -1,89 +1,94 @@
-"""Scoring subsets at the size of the lung paper, against scikit-learn on the same cores."""
+"""The ant colony's search, for each subset that it scores, against scikit-learn on the same cores."""
 
-from collections.abc import Callable
-from functools import partial
+import time
+from collections.abc import Iterator
+from statistics import geometric_mean
 
 import numpy as np
 from sklearn.datasets import make_classification
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
-from benchmarks.timing import Comparison, median_seconds
-from engine.arrays import Mask
-from engine.models.neighbours.problem import N_FOLDS, SelectionProblem
+from benchmarks.released import OURS
+from benchmarks.timing import Comparison, median_seconds, short
+from engine.arrays import Codes, Floats
+from engine.models.neighbours.problem import N_FOLDS
 from engine.models.published.ant_colony import PUBLISHED, AntColonySelector
-from engine.models.training import Codes, Floats, Training, fit_on
+from engine.models.simd import LANES
+from engine.models.training import Training
 
-PEER = "scikit-learn"
-_ANTS, _ITERATIONS, _SAMPLE = 118, 50, 40
-
-
-def _training(n_rows: int) -> Training:
-    X, y = make_classification(n_rows, 118, n_informative=10, n_classes=3, flip_y=0.2, random_state=0)
-    return Training(X, y, np.ones(n_rows), np.arange(n_rows))
-
-
-def _selector() -> AntColonySelector:
-    return AntColonySelector(20, _ANTS, _ITERATIONS, 0, **PUBLISHED)
-
-
-def _peer_errors(problem: SelectionProblem, k: int) -> Callable[[Codes], int]:
-    rows = problem.training
-    folds = PredefinedSplit(rows.folds(N_FOLDS, 0))
-
-    def errors(columns: Codes) -> int:
-        labels = cross_val_predict(KNeighborsClassifier(k), rows.X[:, columns], rows.y, cv=folds)
-        return int(np.count_nonzero(labels != rows.y))
-
-    return errors
+# Rows, variables, classes, and k, which by default grows with the rows to 25.
+GRID = (
+    (300, 40, 2, None),
+    (1_200, 200, 4, None),
+    (2_500, 60, 4, None),
+    (5_000, 40, 3, None),
+    (850, 80, 2, 101),
+    (700, 30, 6, 1),
+    (2_000, 118, 2, 5),
+    (4_000, 75, 4, 51),
+)
+_SAMPLE = 12
+# Neither our kernel nor the peer's libraries may then use more than AVX2.
+_WITHOUT_AVX512 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
-def _check_errors(problem: SelectionProblem, k: int, columns: Codes, theirs: int) -> None:
-    ours = round(len(problem.training) * problem.score(k, columns))
-    assert ours == theirs, f"{ours} errors against {theirs} for {PEER}"
-
-
-def _one_subset(n_rows: int, k: int) -> Comparison:
-    problem, columns = _selector().problem(_training(n_rows)), np.arange(20) * 5
-    peer = partial(_peer_errors(problem, k), columns)
-    _check_errors(problem, k, columns, peer())
-    times = median_seconds(peer, 75), median_seconds(partial(problem.score, k, columns), 1001)
-    return Comparison(f"Score one subset, {n_rows:,} x 20, k {k}, 10 folds", PEER, *times, "The same errors.")
-
-
-def _whole_search() -> Comparison:
-    training, selector = _training(3684), _selector()
-    ours = median_seconds(lambda: fit_on(selector, training), 1)
-
-    # The same search again, untimed, to see which subsets it asks for.
-    problem, asked = selector.problem(training), list[Mask]()
-    costs = problem.costs
-
-    def recording(masks: Mask) -> Floats:
-        asked.extend(masks)
-        return costs(masks)
-
-    vars(problem)["costs"] = recording
+def _search(name: str, selector: AntColonySelector, n_rows: int, width: int, n_classes: int) -> Comparison:
+    """Our time is the whole fit over the distinct subsets. The peer scores some of those, to the same votes."""
+    X, y = make_classification(
+        n_rows, width, n_informative=10, n_classes=n_classes, flip_y=0.2, random_state=0
+    )
+    problem = selector.problem(Training(X, y, np.ones(n_rows), np.arange(n_rows)))
+    # The same search, untimed, to compile and to see which subsets it asks for.
+    selector.fit(X[:50], y[:50])
     selector._search(problem)
-    distinct = np.unique(asked, axis=0)
-    sample = [np.flatnonzero(mask) for mask in np.random.default_rng(0).permutation(distinct)[:_SAMPLE]]
-    errors = _peer_errors(problem, problem.k)
-    for columns in sample:
-        _check_errors(problem, problem.k, columns, errors(columns))
-    each = median_seconds(lambda: [errors(columns) for columns in sample], 1) / len(sample)
+    supports = problem.best_supports(1)
+    start = time.perf_counter()
+    selector.fit(X, y, groups=np.arange(n_rows))
+    ours = (time.perf_counter() - start) / len(supports)
 
-    # Errors accrue evenly over the rows, so this much of a subset is scored before it is certain to lose.
-    by_iteration = costs(np.array(asked)).reshape(_ITERATIONS, _ANTS)
-    needed = np.mean(by_iteration.min(axis=1, keepdims=True) / by_iteration)
-    note = (
-        f"The peer's time is scaled from {len(sample)} of the {len(asked):,} subsets, with the same errors. "
-        f"{len(distinct):,} are distinct; a peer that remembered repeats would take {each * len(distinct):.3g} s. "
-        f"Abandoning hopeless subsets could save at most about {1 - needed:.0%} of the rows."
+    rows, folds = problem.training.X, PredefinedSplit(problem.training.folds(N_FOLDS, 0))
+
+    def shares(columns: Codes) -> Floats:
+        peer = KNeighborsClassifier(problem.k)
+        return cross_val_predict(peer, rows[:, columns], y, cv=folds, method="predict_proba")
+
+    sample = [
+        problem.columns(support) for support in np.random.default_rng(0).permutation(supports)[:_SAMPLE]
+    ]
+    votes = problem.score.index.held_out_votes(problem.k, sample[0])
+    np.testing.assert_allclose(votes, problem.k * shares(sample[0]))
+    theirs = median_seconds(lambda: [shares(columns) for columns in sample], 1 if short() else 3) / len(
+        sample
     )
-    return Comparison(
-        "The lung paper's search, 118 ants x 50 iterations", PEER, each * len(asked), ours, note
-    )
+    job = f"{name}, {n_rows:,} x {width}, {n_classes} classes, k {problem.k}"
+    return Comparison(job, "scikit-learn", theirs, ours, f"Each of {len(supports):,} subsets.")
 
 
-def compare() -> list[Comparison]:
-    return [_one_subset(3684, 5), _one_subset(850, 25), _one_subset(850, 101), _whole_search()]
+def _figures() -> Iterator[Comparison | str]:
+    ratios = []
+    for *shape, k in GRID[: 4 if short() else None]:
+        selector = AntColonySelector(n_iterations=10 if short() else 50, random_state=0, n_neighbors=k)
+        yield (found := _search("Defaults", selector, *shape))
+        ratios.append(found.peer_seconds / found.our_seconds)
+    yield f"{geometric_mean(ratios):6.1f}x  The geometric mean, from {min(ratios):.1f}x to {max(ratios):.1f}x."
+    if not short():
+        yield _search(
+            "The lung paper's search", AntColonySelector(random_state=0, **PUBLISHED), 3_684, 118, 3
+        )
+
+
+def compare() -> Iterator[Comparison | str]:
+    yield from _figures()
+    if LANES > 8:
+        yield "Without AVX-512, on both sides:"
+        yield OURS.python("-m", "benchmarks.neighbours", **_WITHOUT_AVX512).rstrip()
+
+
+if __name__ == "__main__":
+    print(*_figures(), sep="\n")

@@ -5,16 +5,17 @@ import os
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-import tomli_w
 
 from benchmarks.cohorts import OUTCOME, tables
+from benchmarks.fitting import run_seconds
+from benchmarks.released import OURS
 from benchmarks.timing import Comparison, Unavailable
 from engine.execution import spares
 from engine.models.warm_up import compile_kernels
@@ -69,20 +70,6 @@ def timed_run(recipe: Recipe, folder: Path) -> tuple[Run, float]:
     return run, time.perf_counter() - start
 
 
-def _command_seconds(recipe: Recipe, folder: Path) -> float:
-    """The whole process of `graftwise run`, with its imports and its workers'."""
-    (path := folder / "recipe.toml").write_text(
-        tomli_w.dumps(recipe.model_dump(mode="json", exclude_defaults=True)), "utf-8"
-    )
-    start = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "engine.cli", "run", path, "--out", folder / "cold"],
-        check=True,
-        capture_output=True,
-    )
-    return time.perf_counter() - start
-
-
 def where_the_time_went(run: Run) -> str:
     spent: Counter[str] = Counter()
     for task in run.tasks:
@@ -94,19 +81,21 @@ def where_the_time_went(run: Run) -> str:
 def compare() -> Iterator[Comparison]:
     compile_kernels()
     jobs = {"Models that need no search": NO_SEARCH, "Default run": ()}
-    totals, peer_total = dict.fromkeys(jobs, 0.0), 0.0
+    found: dict[str, list[Comparison]] = defaultdict(list)
     for table in tables():
         peer = run_peer("PyCaret", table.frame, table.frame.head())
-        peer_total += peer.seconds
-        with TemporaryDirectory() as folder:
-            cold = _command_seconds(table.recipe(Path(folder)).changed(methods=NO_SEARCH), Path(folder))
-        yield Comparison(f"No search, from a cold command, {table.name}", "PyCaret", peer.cold_seconds, cold)
         for job, methods in jobs.items():
             with TemporaryDirectory() as folder:
                 run, seconds = timed_run(table.recipe(Path(folder)).changed(methods=methods), Path(folder))
-                totals[job] += seconds
-                yield Comparison(
+                warm = Comparison(
                     f"{job}, {table.name}", "PyCaret", peer.seconds, seconds, where_the_time_went(run)
                 )
-    for job, seconds in totals.items():
-        yield Comparison(f"{job}, all six cohorts", "PyCaret", peer_total, seconds)
+            with TemporaryDirectory() as folder:
+                seconds = run_seconds(table, OURS, Path(folder), methods)
+                cold = Comparison(f"{job}, as a command, {table.name}", "PyCaret", peer.cold_seconds, seconds)
+            found[job].append(warm)
+            found[f"{job}, as a command"].append(cold)
+            yield from (warm, cold)
+    for job, each in found.items():
+        theirs, ours = sum(one.peer_seconds for one in each), sum(one.our_seconds for one in each)
+        yield Comparison(f"{job}, all six cohorts", "PyCaret", theirs, ours)

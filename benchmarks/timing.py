@@ -4,7 +4,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 SHORT = "GRAFTWISE_BENCH_SHORT"
 
@@ -25,6 +25,9 @@ class Comparison:
     peer_seconds: float
     our_seconds: float
     note: str = ""
+
+    def noting(self, note: str) -> Comparison:
+        return replace(self, note=note)
 
     def __str__(self) -> str:
         times = f"{duration(self.our_seconds)} against {duration(self.peer_seconds)} for {self.peer}"

@@ -26,9 +26,6 @@ def for_a_command(pending: list[Task], plan: list[Task]) -> list[Task]:
     A paper's protocol is one long task, which goes ahead of its method's folds so that no core waits for it.
     """
     last = {task.method: at for at, task in enumerate(plan)}
-    jobs = {key: job_keyed(key) for key in last}
-    turns = {
-        key: last.get(job.method, 0) - 0.5 if isinstance(job, PaperJob) else last[key]
-        for key, job in jobs.items()
-    }
+    papers = {key: job.method for key in last if isinstance(job := job_keyed(key), PaperJob)}
+    turns = last | {key: last.get(method, 0) - 0.5 for key, method in papers.items()}
     return sorted(pending, key=lambda task: turns[task.method])

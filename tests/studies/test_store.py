@@ -59,7 +59,7 @@ def held_out(run):
 
 
 def hidden(folder):
-    return [path for path in folder.rglob(".*") if path.name != ".stopped"]
+    return [path for path in folder.rglob(".*") if path.name not in (".stopped", ".compiling")]
 
 
 def killed(action, *arguments):
