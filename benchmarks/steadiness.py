@@ -20,7 +20,7 @@ def _moved(risks: list[Floats]) -> float:
     return 100 * max(np.quantile(abs(first - second), 0.95) for first, second in combinations(risks, 2))
 
 
-def measure(table: Table, n_seeds: int = 5, methods: tuple[str, ...] = (), n_jobs: int = -1) -> str:
+def measure(table: Table, n_seeds: int = 10, methods: tuple[str, ...] = (), n_jobs: int = -1) -> str:
     cohort = table.cohort()
     recipes = (Recipe(outcome=table.outcome, methods=methods, seed=seed) for seed in range(n_seeds))
     runs = Parallel(n_jobs)(delayed(recommended)(cohort, recipe, cohort.X) for recipe in recipes)

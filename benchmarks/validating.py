@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.catalogue.methods import method_named, methods_of
 from engine.cohort.metadata import Cohort
-from engine.models.training import Floats
+from engine.models.sharing import sharing
 from engine.recipe import Recipe
 from engine.validation.comparison import SelectedModel, ValidationResult, recommend
 from engine.validation.estimates import HeldOut
@@ -27,7 +28,8 @@ def validate(name: str, cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[Va
 
 def recommended(cohort: Cohort, recipe: Recipe, new: Floats) -> tuple[SelectedModel, dict[str, Floats]]:
     """The rule's pick among the recipe's methods, and each final model's risks for the new patients."""
-    fitted = [validate(method.name, cohort, recipe, new) for method in methods_of(recipe)]
+    with sharing():
+        fitted = [validate(method.name, cohort, recipe, new) for method in methods_of(recipe)]
     pick = recommend([result for result, _ in fitted])
     assert pick is not None
     return pick, {result.method.name: risks for result, risks in fitted}
