@@ -77,6 +77,8 @@ def figures_over_time(held_out: HeldOut, curves: dict[float, Floats]) -> list[At
     """For each time that every fold's model reaches, and that has enough patients with and without the event."""
     found = []
     for time, risks in curves.items():
+        if not _followed_to(held_out, time):
+            continue
         then = held_out_by(held_out, risks, time)
         if then.rarest >= FEW_PATIENTS and np.isfinite(risks[then.scored]).all():
             observed, expected = mean_of(then, then.y).proportion_interval(), mean_of(then, risks).value
@@ -86,6 +88,17 @@ def figures_over_time(held_out: HeldOut, curves: dict[float, Floats]) -> list[At
                 )
             )
     return found
+
+
+def _followed_to(held_out: HeldOut, time: float) -> bool:
+    """Whether enough held-out patients, and some of each part of a fixed split, were followed this long.
+
+    Recent patients are followed for less long than the cohort. Past their follow-up only events stay known.
+    """
+    folds = held_out.folds[0]
+    followed = (folds >= 0) & (held_out.outcomes.follow_up[0] >= time)
+    each_part = held_out.even_folds or np.isin(folds[folds >= 0], folds[followed]).all()
+    return bool(each_part and len(np.unique(held_out.groups[followed])) >= _LEAST_AT_RISK)
 
 
 def concordance(held_out: HeldOut) -> float:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.competing_risks import simulate, true_incidence
 from engine.additive.form import incidence
+from engine.cohort.holdout import NEVER_HELD_OUT
 from engine.cohort.outcomes.observed import outcomes_by
 from engine.models.survival.cox import CoxHazards
 from engine.models.survival.forest import SurvivalForest
@@ -117,3 +118,15 @@ def test_curves_rise_add_up_meet_the_risk_and_end_with_the_follow_up(kind, seed,
 )
 def test_risks_are_quoted_at_the_horizon_and_at_round_times(last, horizon, times):
     assert quoted_times(time_scale(last, "days"), horizon) == times
+
+
+def test_no_figure_is_given_past_the_follow_up_of_the_patients_who_were_tested():
+    X, y = simulate(1_000)
+    time, cause, recent = y[:, 0], y[:, 1].astype(int), np.arange(1_000) >= 500
+    # The recent patients' follow-up ends at 2, but for one who has the event later.
+    time, cause = np.where(recent, time.clip(max=2), time), np.where(recent & (time > 2), 0, cause)
+    time[-1], cause[-1] = 3, 1
+    risks, folds = true_incidence(X, [1, 5])[..., 0].T, np.where(recent, 0, NEVER_HELD_OUT)[None]
+    outcomes = outcomes_by(time, cause, 1).reweighted()
+    held_out = HeldOut(np.c_[1 - risks[0], risks[0]][None], folds, outcomes, np.arange(1_000))
+    assert [then.time for then in figures_over_time(held_out, {1: risks[:1], 5: risks[1:]})] == [1]

@@ -84,7 +84,7 @@ def cause_names(outcome: Outcome, metadata: CohortMetadata) -> list[str]:
         )
 
     names = [outcome.label or named(metadata.event_value), *map(named, outcome.competing)]
-    return [name[0].upper() + name[1:] if name.split()[0].islower() else name for name in names]
+    return [name[0].upper() + name[1:] if name.islower() and "=" not in name else name for name in names]
 
 
 def code_outcomes(assembly: Assembly, outcome: Outcome, eligible: Mask) -> OutcomeCoding:
