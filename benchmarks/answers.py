@@ -88,7 +88,8 @@ def compare() -> Iterator[Comparison | str]:
 
         simulated.write_csv(simulated.patients(240, 20), folder / "small.csv")
         theirs, ours = (_frozen_megabytes(checkout, study(checkout, "small.csv", "")) for checkout in both)
-        yield f"{theirs / ours:6.1f}x  Seven frozen models of 240 patients, with the run: {ours:.1f} MB against {theirs:.1f} MB."
+        sizes = f"{ours:.1f} MB against {theirs:.1f} MB"
+        yield f"{theirs / ours:6.1f}x  Seven frozen models of 240 patients, with the run: {sizes}."
 
 
 def _frozen_megabytes(checkout: Checkout, study: Path) -> float:

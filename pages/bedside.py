@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.studies.versions import frozen_versions
+from engine.studies import frozen_versions
 from pages.patient_panels.bedside_panel import frozen_panel
 from pages.patient_panels.model_choice import choose_model
 from pages.state import door, session

@@ -5,11 +5,8 @@ from collections.abc import Callable
 import streamlit as st
 
 from engine.figures import overview as overviews
-from engine.report.exhibits import performance, robustness
-from engine.report.exhibits.over_time import how_follow_up_ended, over_time
-from engine.report.exhibits.recheck import published_check
-from engine.report.exhibits.time_to_event import survival
-from engine.store.jobs import OverviewJob, control_job
+from engine.report import how_follow_up_ended, over_time, performance, published_check, robustness, survival
+from engine.store import OverviewJob, control_job
 from pages.result_panels.confirming import confirm_variables
 from pages.result_panels.markers import marker_panel
 from pages.result_panels.outside import show_validation

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from engine.cohort.holdout import NEVER_HELD_OUT, described_part
-from engine.cohort.questions import UnansweredError
+from engine.cohort import NEVER_HELD_OUT, UnansweredError, described_part
 from engine.errors import InputError
-from engine.review.sample_size import riley_sample_size
+from engine.review import riley_sample_size
 from pages.editors import columns_editor, mending, tables_editor
 from pages.editors.filters_editor import filters_editor
 from pages.editors.guard_panel import guard_panel, guard_summary

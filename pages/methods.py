@@ -5,14 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from engine.catalogue.methods import method_named
+from engine.catalogue import method_named
 from engine.exhibit import Exhibit
-from engine.figures.panels import as_exhibit
-from engine.papers import PAPERS
-from engine.papers.findings import Paper
-from engine.report.exhibits.performance import models_table
-from engine.report.exhibits.robustness import IMPROVED, as_published_rows, optimism_gap
-from engine.store.jobs import ExperimentsJob, PublishedJob
+from engine.figures import as_exhibit
+from engine.papers import PAPERS, Paper
+from engine.report import IMPROVED, as_published_rows, models_table, optimism_gap
+from engine.store import ExperimentsJob, PublishedJob
 from engine.text import counted
 from pages.result_panels.mixing import PAPER_SETTINGS, mix_and_match
 from pages.state import loaded

@@ -5,14 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from engine.bedside.answer import NOT_A_DEVICE
-from engine.catalogue.methods import BASELINE, CLINICAL_SCORE
+from engine.bedside import NOT_A_DEVICE
+from engine.catalogue import BASELINE, CLINICAL_SCORE
 from engine.errors import InputError
-from engine.explain.predictor import Predictor
-from engine.store.jobs import RefitsJob
-from engine.studies.imported import imported_models
-from engine.studies.run import Run
-from engine.studies.versions import frozen_versions
+from engine.explain import Predictor
+from engine.store import RefitsJob
+from engine.studies import Run, frozen_versions, imported_models
 from pages.patient_panels import freezing
 from pages.patient_panels.adding_models import add_model_panel
 from pages.patient_panels.bedside_panel import Panel, one_patient, opened

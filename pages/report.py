@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.report.documents.handover import handover, zipped
-from engine.report.evidence import Evidence
-from engine.store.jobs import OverviewJob, control_job
-from engine.studies.reporting import manuscript_of, pack_of
+from engine.report import Evidence, handover, zipped
+from engine.store import OverviewJob, control_job
+from engine.studies import manuscript_of, pack_of
 from pages.result_panels import presenting
 from pages.result_panels.confirming import confirm_variables
 from pages.state import loaded

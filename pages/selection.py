@@ -5,19 +5,18 @@ from functools import partial
 
 import streamlit as st
 
-from engine.catalogue.components import FORM_SIZES
-from engine.catalogue.methods import Method
-from engine.report.exhibits.robustness import shorter_forms
-from engine.report.exhibits.searches import (
+from engine.catalogue import FORM_SIZES, Method
+from engine.report import (
     Searches,
     agreed_variables,
     agreement_exhibit,
     convergence_exhibit,
     growth_exhibit,
     searches_of,
+    shorter_forms,
 )
 from engine.text import counted
-from engine.validation.tasks import Task
+from engine.validation import Task
 from pages.state import loaded, screens
 from pages.widgets import running
 from pages.widgets.charts import live_chart

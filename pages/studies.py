@@ -8,12 +8,10 @@ from threading import Lock
 
 import streamlit as st
 
-from engine.bedside.portable.model_file import parse_model_file
+from engine.bedside import parse_model_file
 from engine.demos import DEMOS
-from engine.store.permit import Action
-from engine.studies import archive, holdings, library
-from engine.studies.imported import has_imported, import_model
-from engine.studies.study import Study
+from engine.store import Action
+from engine.studies import Study, archive, has_imported, holdings, import_model, library
 from pages.patient_panels.model_choice import ADD_A_MODEL, model_key
 from pages.server import sign_in
 from pages.state import door, screens, session

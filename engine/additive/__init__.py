@@ -1,1 +1,5 @@
 """Models that can be written down: the additive form, its scorer, and the file in which it travels."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,5 @@
 """A validated model in use: its form, risks, ranges and re-checks."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

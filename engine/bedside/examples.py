@@ -1,5 +1,6 @@
 """Made-up patients for trying a model. Each is the middle of a band of the cohort, and nobody's own row."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -42,7 +43,7 @@ def made_up_patients(bedside: Bedside) -> list[Values]:
     X, metadata = bedside.cohort.X[:: 1 + len(bedside.cohort.X) // _MOST_ROWS], bedside.metadata
     by_risk = np.argsort(bedside.predictor.model.predict_proba(X)[:, metadata.event], kind="stable")
     size = min(len(X), max(FEW_PATIENTS, len(X) // _BANDS))
-    patients = []
+    patients: list[Values] = []
     for start in np.linspace(0, len(X) - size, _BANDS).astype(int):
         band = X[by_risk[start : start + size]]
         middle = np.array(
@@ -104,7 +105,7 @@ def _drawn(variable: Variable, place: float) -> float | str | None:
     return _entered(variable, value if np.any(np.mod(variable.usual, 1)) else round(value))
 
 
-def _assessed(bedside: Bedside, patients: list[Values]) -> Assessment:
+def _assessed(bedside: Bedside, patients: Sequence[Values]) -> Assessment:
     columns = {
         name: [np.nan if each[name] is None else each[name] for each in patients] for name in patients[0]
     }

@@ -13,11 +13,11 @@ from engine.cli.outputs import check_output, write_files
 from engine.cli.terminal import Document, lines_of, table_of
 from engine.errors import InputError
 from engine.recipe import Source
-from engine.studies.study import Study
+from engine.studies import Study
 
 if TYPE_CHECKING:
-    from engine.explain.shapley import Explanation
-    from engine.report.exhibits.scored import Scored
+    from engine.explain import Explanation
+    from engine.report import Scored
     from engine.tables import Table
 
 _SECONDS_BETWEEN_REPORTS = 2
@@ -100,8 +100,8 @@ def predict(args: Namespace) -> Document:
         check_output(args.output, (".xlsx", ".csv"), [args.study, args.file, *_tables(args).values()])
     if model_files.names_a_model_file(args):
         return model_files.predict_from_file(args, times)
-    from engine.report.exhibits.scored import EXPLAINED_AT_ONCE, Scored
-    from engine.studies.answers import model_named, predictions
+    from engine.report import EXPLAINED_AT_ONCE, Scored
+    from engine.studies import model_named, predictions
 
     study = Study(args.study)
     name, bedside = model_named(study, args.model, args.range)
@@ -111,7 +111,7 @@ def predict(args: Namespace) -> Document:
     why = _with_progress(scored, len(wanted))
     answers = predictions(bedside, assessed, args.explain, times, why)
     if args.output:
-        from engine.report.documents.workbook import csv_file, workbook
+        from engine.report import csv_file, workbook
 
         for at in wanted:
             why(at)
@@ -142,9 +142,7 @@ def _with_progress(scored: Scored, total: int) -> Callable[[int], Explanation]:
 
 
 def freeze(args: Namespace) -> Document:
-    from engine.studies import in_use
-    from engine.studies.answers import latest_run, recommended
-    from engine.studies.evidence import evidence_of
+    from engine.studies import evidence_of, in_use, latest_run, recommended
 
     latest = latest_run(Study(args.study))
     return in_use.freeze(latest, args.model or recommended(evidence_of(latest)), args.name).model_dump(
@@ -157,12 +155,9 @@ def recheck(args: Namespace) -> Document:
         return model_files.recheck_from_file(args)
     if args.model is None:
         raise InputError("Name the frozen model to re-check, with --model.")
-    from engine.cohort.assembly.linking import MAIN
-    from engine.studies import in_use
-    from engine.studies.answers import rechecked
-    from engine.studies.versions import Newer, frozen_versions, version_named
-    from engine.tables import read_table
-    from engine.tables.lookup import find
+    from engine.cohort import MAIN
+    from engine.studies import Newer, frozen_versions, in_use, rechecked, version_named
+    from engine.tables import find, read_table
     from engine.text import listed
 
     study = Study(args.study)
@@ -193,7 +188,7 @@ def recheck(args: Namespace) -> Document:
 
 
 def predict_text(document: Document) -> str:
-    from engine.bedside.wording import in_hundred, range_in_hundred
+    from engine.bedside import in_hundred, range_in_hundred
 
     cohort = f"; cohort {in_hundred(rate, False)}" if (rate := document["cohort_risk"]) else ""
     lines = [f"Risk of {document['event']}, from {document['model']}{cohort}"]

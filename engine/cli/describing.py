@@ -9,17 +9,22 @@ from typing import TYPE_CHECKING
 from engine.cli.options import Commands, add_command, given, names_in
 from engine.cli.reading import add_reading_options, advising, column_and_value, with_reading_options
 from engine.cli.terminal import Document, lines_of, table_of
-from engine.cohort.questions import Question, UnansweredError
+from engine.cohort import Question, UnansweredError
 from engine.errors import InputError
-from engine.recipe import Outcome, Recipe, Source, read_recipe
-from engine.recipe.analyses import IncidenceView, RatiosView
-from engine.recipe.cohort import DAYS_IN
-from engine.recipe.views import TableOneView
+from engine.recipe import (
+    DAYS_IN,
+    IncidenceView,
+    Outcome,
+    RatiosView,
+    Recipe,
+    Source,
+    TableOneView,
+    read_recipe,
+)
 
 if TYPE_CHECKING:
     from engine.exhibit import Exhibit
-    from engine.review.ratios import Ratio, TermRatios
-    from engine.review.reviewed import Reviewed
+    from engine.review import Ratio, Reviewed, TermRatios
 
 _STATUSES = ("competing", "censored", "same_as_event")
 # No chart has to tell them apart, so far fewer categories are pooled than on screen.
@@ -76,9 +81,8 @@ def _times(option: str) -> tuple[float, ...]:
 
 
 def describe(args: Namespace) -> Document:
-    from engine.cohort.assembly.steps import assemble
-    from engine.cohort.outcomes.follow_up import with_stated_unit
-    from engine.review.reviewed import under_review
+    from engine.cohort import assemble, with_stated_unit
+    from engine.review import under_review
     from engine.tables import read_table
 
     folder, is_recipe = args.file.parent, args.file.suffix.lower() == ".toml"
@@ -95,7 +99,7 @@ def describe(args: Namespace) -> Document:
 
 def _amended(recipe: Recipe, args: Namespace) -> Recipe:
     """Options on the command line override the recipe's. One that could do nothing is refused."""
-    from engine.review.endpoint import NO_HORIZON
+    from engine.review import NO_HORIZON
 
     outcome = recipe.outcome
     if args.outcome and (outcome is None or outcome.column != args.outcome):
@@ -120,8 +124,8 @@ def _option(question: Question) -> str:
 
 
 def _described(data: Reviewed, args: Namespace) -> Document:
-    from engine.report.exhibits.describing import table_one_exhibit
-    from engine.review.endpoint import endpoint_of
+    from engine.report import table_one_exhibit
+    from engine.review import endpoint_of
 
     outcome, variables = data.recipe.outcome, names_in(args.variables) or []
     questions = [*data.questions, *(endpoint_of(data).questions if outcome else ())]
@@ -149,19 +153,19 @@ def _described(data: Reviewed, args: Namespace) -> Document:
 
 
 def _assumed_unit(data: Reviewed) -> list[str]:
-    from engine.cohort.outcomes.follow_up import stated_unit
+    from engine.cohort import stated_time_unit
 
     outcome = data.recipe.outcome
     if outcome is None or outcome.time is None or outcome.horizon_unit or outcome.unit != "days":
         return []
     column = data.assembly.columns[data.named(outcome.time)]
-    assumed = column.type == "number" and not stated_unit(column)
+    assumed = column.type == "number" and not stated_time_unit(column)
     return [f'"{column.name}" is taken to be in days. If it is not, give --unit.'] if assumed else []
 
 
 def _groups(data: Reviewed, by: str | None) -> tuple[Document, list[Exhibit]]:
     """With no follow-up there is no incidence over time, and so no test of it."""
-    from engine.report.exhibits.describing import grouping_by
+    from engine.report import grouping_by
 
     grouping = grouping_by(data, by and data.named(by))
     groups = [
@@ -172,8 +176,8 @@ def _groups(data: Reviewed, by: str | None) -> tuple[Document, list[Exhibit]]:
 
 
 def _curves(data: Reviewed, args: Namespace) -> tuple[Document, list[Exhibit]]:
-    from engine.report.exhibits.incidence import curve_exhibits
-    from engine.review.analyses import incidence_of
+    from engine.report import curve_exhibits
+    from engine.review import incidence_of
 
     view = IncidenceView(by=args.by, until=args.until, times=args.at or ())
     found = incidence_of(data, view, most=_MOST_GROUPS)
@@ -201,8 +205,8 @@ def _curves(data: Reviewed, args: Namespace) -> tuple[Document, list[Exhibit]]:
 
 
 def _ratios(data: Reviewed, args: Namespace, variables: list[str]) -> tuple[Document, list[Exhibit]]:
-    from engine.report.exhibits.ratios import regression_exhibits
-    from engine.review.analyses import ratios_for
+    from engine.report import regression_exhibits
+    from engine.review import ratios_for
 
     choices = {"references": dict(args.reference or ()), "per": dict(args.per or ())}
     found = ratios_for(data, RatiosView(variables=variables, until=args.until, **choices))

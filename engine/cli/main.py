@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from engine.cli import bedside, dashboard, describing, reading, running, sharing
 from engine.errors import InputError
 from engine.execution.spares import RARE_COLLECTION
-from engine.recipe.study import plainly
+from engine.recipe import plainly
 
 
 def parser() -> argparse.ArgumentParser:

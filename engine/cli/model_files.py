@@ -12,13 +12,11 @@ from engine.cli.options import Commands, add_command, given, names_in
 from engine.cli.outputs import check_output, write_files
 from engine.cli.terminal import Document, lines_of, table_of
 from engine.errors import InputError
-from engine.recipe import Source
-from engine.recipe.cohort import DAYS_IN
-from engine.studies.study import Study
+from engine.recipe import DAYS_IN, Source
+from engine.studies import Study
 
 if TYPE_CHECKING:
-    from engine.bedside.portable.matching import ColumnMatch
-    from engine.bedside.portable.model_file import ModelFile
+    from engine.bedside import ColumnMatch, ModelFile
 
 _MATCHING = {
     "column": ("INPUT=COL", "the file's column for an input, or nothing if it is not recorded"),
@@ -82,7 +80,7 @@ def names_a_model_file(args: Namespace) -> bool:
 
 
 def publish(args: Namespace) -> Document:
-    from engine.bedside.portable.model_file import read_model_file
+    from engine.bedside import read_model_file
 
     check_output(args.output, (".html",) if args.points else (".json", ".html"), [args.study])
     written = None
@@ -91,13 +89,13 @@ def publish(args: Namespace) -> Document:
     if args.study.is_file():
         model = _typed(args.study) if args.study.suffix.lower() == ".toml" else read_model_file(args.study)
     else:
-        from engine.studies.publishing import published_model
+        from engine.studies import published_model
 
         model = (written := published_model(Study(args.study), args.model)).file
     if args.output.suffix.lower() == ".json":
         content = model.as_json()
     else:
-        from engine.report.documents.calculator import calculator_page, points_page
+        from engine.report import calculator_page, points_page
 
         content = points_page(model, written.chart) if written and args.points else calculator_page(model)
     return write_files({args.output: content}) | {
@@ -112,7 +110,7 @@ def publish(args: Namespace) -> Document:
 
 
 def _typed(path: Path) -> ModelFile:
-    from engine.bedside.portable.typed import TypedModel, typed_model_file
+    from engine.bedside import TypedModel, typed_model_file
 
     try:
         return typed_model_file(TypedModel.model_validate(tomllib.loads(path.read_text("utf-8-sig"))))
@@ -130,7 +128,7 @@ def publish_text(document: Document) -> str:
 
 
 def _matches(model: ModelFile, args: Namespace) -> dict[str, ColumnMatch]:
-    from engine.bedside.portable.matching import ColumnMatch
+    from engine.bedside import ColumnMatch
     from engine.tables import level_key
     from engine.text import listed
 
@@ -155,8 +153,8 @@ def _matches(model: ModelFile, args: Namespace) -> dict[str, ColumnMatch]:
 
 @contextmanager
 def _advising() -> Iterator[None]:
-    from engine.bedside.portable.matching import UnmatchedError
-    from engine.cohort.questions import UnansweredError
+    from engine.bedside import UnmatchedError
+    from engine.cohort import UnansweredError
 
     try:
         yield
@@ -169,9 +167,7 @@ def _advising() -> Iterator[None]:
 
 
 def predict_from_file(args: Namespace, times: list[float] | None) -> Document:
-    from engine.bedside.portable.matching import matched
-    from engine.bedside.portable.model_file import read_model_file
-    from engine.bedside.portable.scoring import file_predictions, score_rows
+    from engine.bedside import file_predictions, matched, read_model_file, score_rows
     from engine.tables import read_table
 
     model = read_model_file(args.study)
@@ -182,8 +178,8 @@ def predict_from_file(args: Namespace, times: list[float] | None) -> Document:
     scored = score_rows(model, found.rows, found)
     document = file_predictions(model, found, scored, times, args.explain)
     if args.output:
-        from engine.bedside.portable.table import risks_table
-        from engine.report.documents.workbook import csv_file, workbook
+        from engine.bedside import risks_table
+        from engine.report import csv_file, workbook
 
         table, as_csv = risks_table(model, found, scored, times), args.output.suffix.lower() == ".csv"
         write_files(
@@ -193,9 +189,8 @@ def predict_from_file(args: Namespace, times: list[float] | None) -> Document:
 
 
 def recheck_from_file(args: Namespace) -> Document:
-    from engine.bedside.portable.checking import check_model_file
-    from engine.bedside.portable.model_file import read_model_file
-    from engine.report.exhibits.recheck import shifts
+    from engine.bedside import check_model_file, read_model_file
+    from engine.report import shifts
     from engine.tables import read_table
 
     if target := args.recalibrate and Path(args.recalibrate):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.cli.terminal import Document, lines_of
 from engine.errors import InputError
-from engine.store.files import replacing
+from engine.store import replacing
 
 _STUDY_PARTS = ("study.json", "recipe.json", "latest.json", "access.json", "files", "runs", "versions")
 

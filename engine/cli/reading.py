@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from engine.cli.options import Commands, add_command, given, names_in
 from engine.cli.terminal import Document, lines_of, table_of
 from engine.errors import InputError
-from engine.recipe import ColumnSpec, Source, read_recipe
-from engine.recipe.sources import Filter
+from engine.recipe import ColumnSpec, Filter, Source, read_recipe
 
 if TYPE_CHECKING:
     from engine.tables import Table
@@ -97,8 +96,7 @@ def with_reading_options(args: Namespace, source: Source, folder: Path = Path())
     corrections = [(name, *pair) for name in _COLUMN_OPTIONS for pair in getattr(args, name) or ()]
     if not corrections:
         return source
-    from engine.tables import column_names, read_table
-    from engine.tables.lookup import find
+    from engine.tables import column_names, find, read_table
 
     # A correction to a misspelt column would do nothing, and say nothing.
     names = column_names(source, folder) if source.picks else list(read_table(source, folder).columns)

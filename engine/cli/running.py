@@ -11,16 +11,14 @@ from engine.cli.model_files import untouched_text
 from engine.cli.options import Commands, add_command, given, names_in
 from engine.cli.reading import add_reading_options, advising, with_reading_options
 from engine.cli.terminal import Document, lines_of, table_of
-from engine.cohort.questions import UnansweredError
+from engine.cohort import UnansweredError
 from engine.errors import InputError
-from engine.execution import spares
-from engine.execution.workers import FIRST_RUN, cluster_address, compiling_sign, why_stopped
-from engine.recipe import Outcome, Recipe, Source, read_recipe
-from engine.recipe.cohort import DAYS_IN
-from engine.studies.study import Study
+from engine.execution import FIRST_RUN, cluster_address, compiling_sign, spares, why_stopped
+from engine.recipe import DAYS_IN, Outcome, Recipe, Source, read_recipe
+from engine.studies import Study
 
 if TYPE_CHECKING:
-    from engine.studies.run import Run
+    from engine.studies import Run
 
 _SECONDS_BETWEEN_REPORTS = 0.25
 
@@ -77,11 +75,9 @@ def register(commands: Commands) -> None:
 # This process is a worker too, so one spare fills a second core.
 @spares.ready(1)
 def run(args: Namespace) -> Document:
-    from engine.store.jobs import control_job
-    from engine.studies.answers import figures, summary
-    from engine.studies.start import prepare_study
-    from engine.studies.windows import compared_windows, prepare_windows
-    from engine.validation.comparison import recommend
+    from engine.store import control_job
+    from engine.studies import compared_windows, figures, prepare_study, prepare_windows, summary
+    from engine.validation import recommend
 
     is_recipe = args.file.suffix.lower() == ".toml"
     base = (
@@ -169,8 +165,7 @@ def carry_out(prepared: Run, count: int | None = None) -> None:
     """Finish a run with `count` workers, of which this process is one, since it has done its imports."""
     from threadpoolctl import threadpool_limits
 
-    from engine.execution.scheduler import n_workers
-    from engine.execution.worker import work
+    from engine.execution import n_workers, work
 
     report = _Reporter(prepared)
 
@@ -199,8 +194,8 @@ def carry_out(prepared: Run, count: int | None = None) -> None:
 
 def papers(args: Namespace) -> Document:
     from engine.papers import PAPERS
-    from engine.store.jobs import ExperimentsJob
-    from engine.studies.answers import experiments, latest_run
+    from engine.store import ExperimentsJob
+    from engine.studies import experiments, latest_run
 
     names, latest = names_in(args.only) or list(PAPERS), latest_run(Study(args.study))
     if unknown := set(names) - set(PAPERS):

@@ -8,9 +8,8 @@ from engine.cli.outputs import check_output, write_files, writing, written_text
 from engine.cli.terminal import Document
 from engine.errors import InputError
 from engine.store import audit
-from engine.studies import archive
+from engine.studies import Study, archive, local_account
 from engine.studies.library import library
-from engine.studies.study import Study, local_account
 
 
 def register(commands: Commands) -> None:
@@ -41,10 +40,8 @@ def register(commands: Commands) -> None:
 
 
 def report(args: Namespace) -> Document:
-    from engine.report.documents.handover import handover
-    from engine.studies.answers import latest_run
-    from engine.studies.evidence import evidence_of
-    from engine.studies.reporting import manuscript_of, pack_of
+    from engine.report import handover
+    from engine.studies import evidence_of, latest_run, manuscript_of, pack_of
 
     check_output(args.output, (".html", ".htm", ".docx"), [args.study])
     if args.predictions:

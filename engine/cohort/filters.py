@@ -3,8 +3,7 @@
 from engine.arrays import Mask
 from engine.cohort.assembly.linking import Assembly, require_column
 from engine.recipe import Filter
-from engine.tables.picking import is_among as is_among
-from engine.tables.picking import passing
+from engine.tables.picking import is_among as is_among, passing
 from engine.text import listed
 
 

@@ -1,1 +1,5 @@
 """Results as Plotly figures, for the screens and the report alike."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

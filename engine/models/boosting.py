@@ -55,11 +55,11 @@ class BoostedClassifier(TreeClassifier):
     n_folds: int = 0
 
     def _fit(self, training: Training) -> None:
-        folds = training.splits(self.n_folds, self.random_state) if self.n_folds else []
+        folds = list(training.splits(self.n_folds, self.random_state)) if self.n_folds else []
         # The first fit is the model, and each other leaves out a fold.
-        held = np.array(
-            [np.isin(np.arange(len(training)), rows) for rows in ([], *(rows for _, rows in folds))]
-        )
+        held = np.zeros((1 + len(folds), len(training)), np.bool_)
+        for fit, (_, rows) in enumerate(folds, 1):
+            held[fit, rows] = True
         margins = self._boost(training, training.weights * ~held)
         self.held_out_proba_ = None
         if self.n_folds:

@@ -263,9 +263,9 @@ def _try_cuts(
         for code in range(bins.counts[column]):
             present[n_present] = code
             n_present = np.uint32(n_present + (histograms[0, slot, code, 0] > 0))
-        varies |= n_present > 1
+        varies |= bool(n_present > 1)
         # Cut c sends present[: c + 1] left.
-        first_cut, n_cuts, point = 0, n_present - 1, 0.0
+        first_cut, n_cuts, point = 0, int(n_present) - 1, 0.0
         if rules.random_cuts and n_cuts:
             point = float(low[column, present[0]])
             point += _uniform(space.state) * (high[column, present[n_cuts]] - point)

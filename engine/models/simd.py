@@ -13,8 +13,7 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic as _intrinsic
-from numba.extending import models, register_model
+from numba.extending import intrinsic as _intrinsic, models, register_model
 
 _FEATURES = getattr(config, "CPU_FEATURES", None)
 if _FEATURES is None:
@@ -84,7 +83,11 @@ def splat(_: Any, array: Any, offset: Any) -> Any:
     """The element at a flat offset, in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _pick(builder, builder.load(_address(context, builder, array, *args, 1), align=4), [0] * LANES)
+        return _pick(
+            builder,
+            builder.load(_address(context, builder, array, args[0], args[1], 1), align=4),
+            [0] * LANES,
+        )
 
     return _VECTOR(array, types.intp), emit
 
@@ -173,7 +176,8 @@ def add_four(_: Any, sums: Any, at: Any, values: Any, start: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         target, source = (
-            _address(context, builder, *each, 4) for each in ((sums, *args[:2]), (values, *args[2:]))
+            _address(context, builder, kind, array, offset, 4)
+            for kind, array, offset in ((sums, *args[:2]), (values, *args[2:]))
         )
         builder.store(
             builder.fadd(builder.load(target, align=4), builder.load(source, align=4)), target, align=4

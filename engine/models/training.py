@@ -1,6 +1,6 @@
 """Training rows with their weights and patients, and the one way that estimators are fitted on them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, cast
@@ -190,7 +190,7 @@ def _checks(estimator: BaseEstimator) -> dict[str, Any]:
     return {"dtype": np.float64, "ensure_all_finite": "allow-nan" if allow_nan else True}
 
 
-_takes = cache(has_fit_parameter)
+_takes: Callable[[type, str], bool] = cache(has_fit_parameter)
 
 
 def fit_on(estimator: Any, training: Training) -> Any:

@@ -7,8 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from engine.errors import InputError
 from engine.recipe.base import Spec
-from engine.recipe.edits import Correction, NewVariable
-from engine.recipe.edits import TimeUnit as TimeUnit
+from engine.recipe.edits import Correction, NewVariable, TimeUnit as TimeUnit
 from engine.recipe.sources import Filter, Source
 
 Summary = Literal["last", "mean", "minimum", "maximum", "trend", "day"]

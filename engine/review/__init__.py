@@ -1,1 +1,5 @@
 """Looking at a cohort before any model: Table 1, gaps, duplicates, slips and sample size."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,8 +9,7 @@ from engine.arrays import Mask
 from engine.cohort.leakage.by_name import DATE, NOT_TIME_ZERO
 from engine.cohort.outcomes.classes import OutcomeCoding
 from engine.recipe.views import STUDY_OUTCOME
-from engine.review.reviewed import Reviewed
-from engine.review.reviewed import periods as periods
+from engine.review.reviewed import Reviewed, periods as periods
 from engine.review.tallies import Grouping
 from engine.statistics import wilson_interval
 from engine.text import words

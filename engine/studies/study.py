@@ -27,8 +27,7 @@ from engine.store.files import (
 )
 from engine.store.history import Attempt, ClashError, History, Revision, Viewpoint
 from engine.store.migrations import FORMAT, migrate
-from engine.store.permit import Permit
-from engine.store.permit import local_account as local_account
+from engine.store.permit import Permit, local_account as local_account
 
 if TYPE_CHECKING:
     from engine.cohort.metadata import Cohort

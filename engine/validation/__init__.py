@@ -1,1 +1,5 @@
 """Splits, nested fits, and every figure derived from held-out predictions."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,10 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from engine.recipe import ColumnSpec, ColumnType, Recipe, Source
-from engine.review.browsing import spelt_cell
-from engine.studies.study import Study
-from engine.tables import ENCODINGS, Column, Table, sheet_names
-from engine.tables.table import Answer, Ask
+from engine.review import spelt_cell
+from engine.studies import Study
+from engine.tables import ENCODINGS, Answer, Ask, Column, Table, sheet_names
 from engine.text import counted, listed
 from pages.editors.picking import picker
 from pages.widgets.bound import bound, edit

@@ -4,13 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from engine.cohort.assembly.linking import Assembly
-from engine.cohort.filters import describe
-from engine.cohort.metadata import CohortMetadata
-from engine.figures.flow import flow_diagram
+from engine.cohort import Assembly, CohortMetadata, describe
+from engine.figures import flow_diagram
 from engine.recipe import Filter, Recipe
-from engine.review.browsing import spelt_cell
-from engine.studies.study import Study
+from engine.review import spelt_cell
+from engine.studies import Study
 from pages.widgets.charts import chart
 from pages.widgets.text import literal
 

@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from engine.cohort.assembly.linking import Assembly
-from engine.cohort.metadata import CohortMetadata, Exclusion
+from engine.cohort import Assembly, CohortMetadata, Exclusion
 from engine.recipe import Recipe
-from engine.studies.study import Study
+from engine.studies import Study
 from engine.text import counted, listed
 from pages.editors.settings_editor import limiting
 from pages.widgets.bound import bound, setting

@@ -4,10 +4,10 @@ from functools import partial, reduce
 
 import streamlit as st
 
-from engine.cohort.assembly.references import Absent, absent_columns, mended
+from engine.cohort import Absent, absent_columns, mended
 from engine.recipe import Recipe
-from engine.store.changes import recipe_changes, summary
-from engine.studies.study import Study
+from engine.store import recipe_changes, summary
+from engine.studies import Study
 from pages.state import loaded
 from pages.widgets.bound import bound, edit
 from pages.widgets.text import literal

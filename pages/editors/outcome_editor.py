@@ -5,12 +5,9 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from engine.cohort.assembly.linking import Assembly
-from engine.cohort.outcomes.classes import MAX_CLASSES, classes_of
-from engine.cohort.outcomes.follow_up import timed_by
-from engine.recipe import Outcome, Recipe
-from engine.recipe.cohort import DAYS_IN, UNOS_FUNCTIONAL_STATUS
-from engine.studies.study import Study
+from engine.cohort import MAX_CLASSES, Assembly, classes_of, timed_by
+from engine.recipe import DAYS_IN, UNOS_FUNCTIONAL_STATUS, Outcome, Recipe
+from engine.studies import Study
 from engine.tables import as_categories, level_key
 from engine.text import counted
 from pages.editors.questions_panel import STATUSES

@@ -8,8 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.errors import InputError
-from engine.recipe import Source
-from engine.recipe.sources import Filter
+from engine.recipe import Filter, Source
 from engine.tables import column_names
 from pages.widgets.text import literal
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from engine.cohort.questions import Change, Question, answered
-from engine.studies.study import Study
+from engine.cohort import Change, Question, answered
+from engine.studies import Study
 from engine.text import counted
 from pages.widgets.bound import edit
 from pages.widgets.text import literal

@@ -4,12 +4,12 @@ from functools import partial
 
 import streamlit as st
 
-from engine.cohort.assembly.replacement import preview, replaced, successor
+from engine.cohort import preview, replaced, successor
 from engine.errors import InputError
 from engine.recipe import Recipe, Source
-from engine.store.changes import file_name
+from engine.store import file_name
+from engine.studies import Study
 from engine.studies.holdings import discard
-from engine.studies.study import Study
 from engine.text import listed
 from pages.state import editing, loaded
 from pages.widgets.tables import table

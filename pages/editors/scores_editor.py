@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.cohort.assembly.derived import YES_NO, add_score, stated_unit, usual_meaning
-from engine.cohort.assembly.linking import Assembly
-from engine.cohort.measurements import recognise
+from engine.cohort import YES_NO, Assembly, add_score, recognise, stated_unit, usual_meaning
 from engine.recipe import DerivedScore, Recipe, ScoreInput
 from engine.scores import SCORES, Input, Score
-from engine.studies.study import Study
+from engine.studies import Study
 from engine.tables import as_categories, level_key
 from engine.text import words
 from pages.editors.variable_editor import computed_columns

@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from engine.catalogue.methods import CATALOGUE, CURVE_METHODS, YARDSTICKS, method_named, methods_of
-from engine.cohort.assembly.linking import Assembly
+from engine.catalogue import CATALOGUE, CURVE_METHODS, YARDSTICKS, method_named, methods_of
+from engine.cohort import Assembly
 from engine.recipe import Recipe
-from engine.studies.study import Study
+from engine.studies import Study
 from pages.editors.split_editor import split_editor
 from pages.widgets.bound import bound, edit, setting
 

@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from engine.cohort.assembly.linking import Assembly
-from engine.cohort.holdout import MAX_CENTRES
+from engine.cohort import MAX_CENTRES, Assembly
 from engine.recipe import Recipe, Split
-from engine.studies.study import Study
+from engine.studies import Study
 from pages.editors.tables_editor import file_name
 from pages.widgets.bound import bound, setting
 from pages.widgets.text import literal

@@ -5,13 +5,10 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from engine.cohort.assembly.labs import likely_synonyms
-from engine.cohort.assembly.linking import Assembly
-from engine.cohort.assembly.proposals import propose_links, relinked
-from engine.recipe import Join, Labs, Recipe, Source
-from engine.recipe.cohort import Summary
-from engine.store.changes import file_name as file_name
-from engine.studies.study import Study
+from engine.cohort import Assembly, likely_synonyms, propose_links, relinked
+from engine.recipe import Join, Labs, Recipe, Source, Summary
+from engine.store import file_name as file_name
+from engine.studies import Study
 from engine.tables import Table
 from pages.editors import columns_editor
 from pages.editors.replacing import replace_table

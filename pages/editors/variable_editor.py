@@ -8,16 +8,11 @@ import pandas as pd
 import streamlit as st
 from pydantic import ValidationError
 
-from engine.cohort.assembly.linking import Assembly
-from engine.cohort.assembly.new_variables import add_variable, part_types, usual_name
+from engine.cohort import Assembly, add_variable, part_types, usual_name
 from engine.errors import InputError
-from engine.recipe import NewVariable, Recipe
-from engine.recipe.cohort import DAYS_IN, Derived
-from engine.recipe.edits import Operation
-from engine.recipe.study import plainly
-from engine.studies.study import Study
-from engine.tables import as_categories
-from engine.tables.numbers import typed_number
+from engine.recipe import DAYS_IN, Derived, NewVariable, Operation, Recipe, plainly
+from engine.studies import Study
+from engine.tables import as_categories, typed_number
 from engine.text import listed, number
 from pages.widgets.bound import edit
 from pages.widgets.text import literal

@@ -6,8 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.recipe import Recipe
-from engine.studies.study import Study
-from engine.studies.windows import compared_windows, prepare_windows, with_window
+from engine.studies import Study, compared_windows, prepare_windows, with_window
 from pages.state import door, editing, loaded, session
 from pages.widgets.bound import edit
 from pages.widgets.tables import table

@@ -5,14 +5,11 @@ from typing import Any
 import streamlit as st
 from pydantic import ValidationError
 
-from engine.bedside.portable.model_file import ModelFile, parse_model_file
-from engine.bedside.portable.typed import ENTERS_AS, TypedModel, typed_model_file
+from engine.bedside import ENTERS_AS, ModelFile, TypedModel, parse_model_file, typed_model_file
 from engine.errors import InputError
-from engine.recipe.cohort import DAYS_IN
-from engine.recipe.study import plainly
-from engine.studies.imported import import_model
-from engine.studies.study import Study
-from engine.tables.numbers import typed_number
+from engine.recipe import DAYS_IN, plainly
+from engine.studies import Study, import_model
+from engine.tables import typed_number
 from pages.patient_panels.model_choice import model_key
 from pages.widgets.exhibits import tabs
 from pages.widgets.text import literal

@@ -6,20 +6,24 @@ from functools import partial
 
 import streamlit as st
 
-from engine.bedside.answer import NOT_A_DEVICE, NOT_CAUSES, Answer
-from engine.bedside.examples import EXAMPLES, MADE_UP, example_patients
-from engine.bedside.model import Bedside
-from engine.bedside.wording import drivers_sentence, in_hundred
-from engine.cohort.metadata import Variable
-from engine.cohort.new_data.new_patients import variables_of
+from engine.bedside import (
+    EXAMPLES,
+    MADE_UP,
+    NOT_A_DEVICE,
+    NOT_CAUSES,
+    Answer,
+    Bedside,
+    drivers_sentence,
+    example_patients,
+    in_hundred,
+)
+from engine.cohort import Variable, variables_of
 from engine.errors import InputError
-from engine.explain.predictor import Predictor
+from engine.explain import Predictor
 from engine.figures import patient as figures
-from engine.report.documents.summary import summary_page
-from engine.studies import in_use
-from engine.studies.study import Study
-from engine.studies.versions import Version, version_named
-from engine.validation.estimates import Interval
+from engine.report import summary_page
+from engine.studies import Study, Version, in_use, version_named
+from engine.validation import Interval
 from pages.patient_panels import cautions, over_time
 from pages.patient_panels.patient_files import patient_files, remembered
 from pages.patient_panels.patient_form import Form

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from engine.bedside.model import Bedside
+from engine.bedside import Bedside
 from engine.text import counted
 from pages.widgets.text import literal
 

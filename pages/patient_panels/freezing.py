@@ -3,10 +3,7 @@
 import streamlit as st
 
 from engine.errors import InputError
-from engine.studies import in_use
-from engine.studies.run import Run
-from engine.studies.study import Study
-from engine.studies.versions import Version, delete_version, rename_version
+from engine.studies import Run, Study, Version, delete_version, in_use, rename_version
 from pages.patient_panels.bedside_panel import frozen_line
 from pages.patient_panels.model_choice import model_key
 from pages.state import editing

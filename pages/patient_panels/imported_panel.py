@@ -9,27 +9,30 @@ import numpy as np
 import streamlit as st
 from pydantic import ValidationError
 
-from engine.additive.form import HazardsForm
-from engine.bedside.answer import NOT_CAUSES
-from engine.bedside.portable.checking import FileCheck, check_model_file, outcome_for
-from engine.bedside.portable.matching import ColumnMatch, column_for, level_for, matched, stated_unit
-from engine.bedside.portable.model_file import ModelFile, ModelInput
-from engine.bedside.portable.scoring import score_rows
-from engine.bedside.portable.table import risks_table
-from engine.bedside.wording import in_hundred
+from engine.additive import HazardsForm
+from engine.bedside import (
+    NOT_CAUSES,
+    ColumnMatch,
+    FileCheck,
+    ModelFile,
+    ModelInput,
+    check_model_file,
+    column_for,
+    column_unit,
+    in_hundred,
+    level_for,
+    matched,
+    outcome_for,
+    risks_table,
+    score_rows,
+)
 from engine.errors import InputError
 from engine.exhibit import Exhibit
-from engine.figures.terms import contribution_bars, file_curves
-from engine.recipe import Outcome, Source
-from engine.recipe.cohort import DAYS_IN
-from engine.recipe.study import plainly
-from engine.report.documents.workbook import workbook
-from engine.report.exhibits import recheck as exhibits
-from engine.report.exhibits.written import worked_sum
-from engine.studies.imported import import_model, remove_imported
-from engine.studies.study import Study
-from engine.tables import Table, as_categories, level_key, read_table
-from engine.tables.numbers import typed_number
+from engine.figures import contribution_bars, file_curves
+from engine.recipe import DAYS_IN, Outcome, Source, plainly
+from engine.report import recheck as exhibits, workbook, worked_sum
+from engine.studies import Study, import_model, remove_imported
+from engine.tables import Table, as_categories, level_key, read_table, typed_number
 from engine.text import counted
 from pages.patient_panels.model_choice import model_key
 from pages.patient_panels.patient_files import Uploads, one_file, remembered
@@ -178,7 +181,7 @@ def _match(item: ModelInput, table: Table, scope: str) -> ColumnMatch:
     if not name:
         return ColumnMatch(column=None)
     unit, levels = None, {}
-    if item.units and stated_unit(item, table.columns[name]) is None:
+    if item.units and column_unit(item, table.columns[name]) is None:
         units, own = [each.name for each in item.units], 0 if name == item.name else None
         unit = pick(f"Unit of {name}", units, own, name, placeholder=f"Taken as {item.unit}")
     values = list(as_categories(table.frame[name]).cat.categories) if item.levels else []

@@ -8,15 +8,21 @@ import streamlit as st
 from numpy.typing import NDArray
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.bedside.answer import NOT_AN_ALLOCATION, NOT_CAUSES
-from engine.bedside.examples import example_patients, made_up_list
-from engine.bedside.model import Bedside, Values
-from engine.bedside.wording import drivers_sentence, in_hundred, range_in_hundred
+from engine.bedside import (
+    NOT_AN_ALLOCATION,
+    NOT_CAUSES,
+    Bedside,
+    Values,
+    drivers_sentence,
+    example_patients,
+    in_hundred,
+    made_up_list,
+    range_in_hundred,
+)
 from engine.errors import InputError
 from engine.figures.patient import waterfall
-from engine.report.documents.workbook import workbook
-from engine.report.exhibits.scored import DRIVERS, EXPLAINED_AT_ONCE, Scored
-from engine.studies.study import Study
+from engine.report import DRIVERS, EXPLAINED_AT_ONCE, Scored, workbook
+from engine.studies import Study
 from engine.text import counted
 from pages.patient_panels import cautions, over_time
 from pages.patient_panels.patient_files import Uploads, patient_files, remembered

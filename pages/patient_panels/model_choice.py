@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from engine.studies.study import Study
+from engine.studies import Study
 
 # In place of a model's id: the choice that opens the form for adding one.
 ADD_A_MODEL = "+"

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from engine.bedside.answer import Answer
-from engine.bedside.curves import MOST_CURVES, Curves
-from engine.cohort.metadata import Variable
-from engine.figures.over_time import compared_curves, stacked_curve
-from engine.report.exhibits.scored import Scored
+from engine.bedside import MOST_CURVES, Answer, Curves
+from engine.cohort import Variable
+from engine.figures import compared_curves, stacked_curve
+from engine.report import Scored
 from pages.widgets.charts import chart
 from pages.widgets.tables import table
 

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from engine.bedside.model import Bedside
-from engine.store.files import safe_name
-from engine.studies.study import Study
+from engine.bedside import Bedside
+from engine.store import safe_name
+from engine.studies import Study
 from engine.tables import NAMES_SUFFIXES, SUFFIXES
 from pages.widgets.text import literal
 

@@ -7,10 +7,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from engine.bedside import form
-from engine.bedside.model import Bedside
-from engine.cohort.metadata import Variable
-from engine.cohort.new_data.new_patients import variables_of
+from engine.bedside import Bedside, form
+from engine.cohort import Variable, variables_of
 from engine.errors import InputError
 from engine.tables import level_finder
 from pages.widgets.text import literal

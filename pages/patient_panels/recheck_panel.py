@@ -5,15 +5,13 @@ from pathlib import PurePosixPath
 
 import streamlit as st
 
-from engine.bedside.model import Bedside
-from engine.cohort.assembly.linking import MAIN
+from engine.bedside import Bedside
+from engine.cohort import MAIN
 from engine.demos import synthetic_demo_of
 from engine.errors import InputError
 from engine.recipe import Source
-from engine.report.exhibits import recheck as exhibits
-from engine.studies import in_use
-from engine.studies.study import Study
-from engine.studies.versions import Newer, Version, last_rechecked, remember_recheck, update_version
+from engine.report import recheck as exhibits
+from engine.studies import Newer, Study, Version, in_use, last_rechecked, remember_recheck, update_version
 from engine.text import counted
 from pages.patient_panels import freezing
 from pages.state import loaded

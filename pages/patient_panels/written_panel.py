@@ -6,21 +6,19 @@ from functools import partial
 
 import streamlit as st
 
-from engine.bedside.portable.model_file import ModelFile
+from engine.bedside import ModelFile
 from engine.errors import InputError
-from engine.report.documents.calculator import calculator_page, points_page
-from engine.report.evidence import Evidence
-from engine.report.exhibits.written import (
+from engine.report import (
     TERMS_A_FIGURE,
+    Evidence,
+    calculator_page,
     equation_exhibits,
     points_exhibits,
+    points_page,
     term_exhibits,
     worked_example,
 )
-from engine.studies.publishing import Written, written_model, written_version
-from engine.studies.run import Run
-from engine.studies.study import Study
-from engine.studies.versions import Version
+from engine.studies import Run, Study, Version, Written, written_model, written_version
 from pages.patient_panels.patient_files import remembered
 from pages.widgets.downloads import download
 from pages.widgets.exhibits import show, tabs

@@ -4,10 +4,10 @@ import streamlit as st
 
 from engine.errors import InputError
 from engine.recipe import Recipe
-from engine.report.evidence import Evidence
-from engine.studies.study import Study
+from engine.report import Evidence
+from engine.studies import Study
 from engine.text import listed
-from engine.validation.comparison import ValidationResult
+from engine.validation import ValidationResult
 from pages.state import loaded
 from pages.widgets import running
 from pages.widgets.bound import edit

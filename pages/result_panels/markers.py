@@ -5,10 +5,9 @@ from typing import Any
 import streamlit as st
 
 from engine.errors import InputError
-from engine.report.evidence import Evidence
-from engine.report.exhibits.markers import marker_answer, marker_question
-from engine.studies.study import Study
-from engine.validation.added_value import can_double
+from engine.report import Evidence, marker_answer, marker_question
+from engine.studies import Study
+from engine.validation import can_double
 from pages.widgets.bound import bound, setting
 from pages.widgets.exhibits import show
 from pages.widgets.text import literal

@@ -6,12 +6,20 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from engine.catalogue.components import BALANCING, CLASSIFIERS, IMPUTERS, SELECTORS
-from engine.catalogue.context import FitContext
-from engine.catalogue.methods import MIXABLE, YARDSTICKS, method_named, methods_of
-from engine.cohort.metadata import CohortMetadata
+from engine.catalogue import (
+    BALANCING,
+    CLASSIFIERS,
+    IMPUTERS,
+    MIXABLE,
+    SELECTORS,
+    YARDSTICKS,
+    FitContext,
+    method_named,
+    methods_of,
+)
+from engine.cohort import CohortMetadata
 from engine.recipe import Recipe
-from engine.studies.study import Study
+from engine.studies import Study
 from pages.state import editing, loaded, screens, session
 from pages.widgets.bound import bound, edit, setting
 from pages.widgets.text import literal

@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.figures.style import enlarged
-from engine.report.documents.prose import not_for
-from engine.report.evidence import Evidence
-from engine.report.exhibits.committee import Answer, standing_marks
+from engine.figures import enlarged
+from engine.report import Answer, Evidence, not_for, standing_marks
 from pages.widgets.exhibits import show
 from pages.widgets.text import literal
 

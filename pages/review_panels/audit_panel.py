@@ -5,13 +5,11 @@ import re
 import streamlit as st
 
 from engine.exhibit import Exhibit
-from engine.recipe.analyses import AuditView
-from engine.recipe.views import Scope
-from engine.report.evidence import Evidence
-from engine.report.exhibits.audit import audit_exhibits
-from engine.review.patterns import calendars
+from engine.recipe import AuditView, Scope
+from engine.report import Evidence, audit_exhibits
+from engine.review import calendars
 from engine.text import words
-from engine.validation.audit import audit_groups
+from engine.validation import audit_groups
 from pages.review_panels.view import View, show_view
 from pages.state import loaded
 from pages.widgets.text import literal

@@ -4,20 +4,23 @@ import pandas as pd
 import streamlit as st
 
 from engine.exhibit import Exhibit
-from engine.figures.review import correlation_map, missingness, rate_over_time
+from engine.figures import correlation_map, missingness, rate_over_time
 from engine.recipe import Range
-from engine.report.exhibits.describing import grouping_by
-from engine.review.browsing import ROW, spelt_cell
-from engine.review.implausible import Implausible, implausible_values, odd_cells
-from engine.review.patterns import (
+from engine.report import grouping_by
+from engine.review import (
     NEAR_DUPLICATE,
+    ROW,
+    Implausible,
     calendars,
     correlations,
     event_rate_by,
+    implausible_values,
     missing_by,
+    odd_cells,
+    periods,
+    spelt_cell,
     strongest_pairs,
 )
-from engine.review.reviewed import periods
 from engine.text import counted, listed
 from pages.review_panels.row_dialog import ask_for_row
 from pages.review_panels.rows_panel import clickable_grid

@@ -5,14 +5,11 @@ import re
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.cohort.outcomes.classes import MAX_CLASSES
-from engine.cohort.outcomes.follow_up import stated_unit
+from engine.cohort import MAX_CLASSES, stated_time_unit
 from engine.errors import InputError
-from engine.recipe import Outcome
-from engine.recipe.cohort import DAYS_IN, TimeUnit
-from engine.review.endpoint import NO_HORIZON
-from engine.tables import as_categories, level_key
-from engine.tables.lookup import find
+from engine.recipe import DAYS_IN, Outcome, TimeUnit
+from engine.review import NO_HORIZON
+from engine.tables import as_categories, find, level_key
 from engine.text import words
 from pages.review_panels.view import View
 
@@ -135,7 +132,7 @@ def _unit(view: View, time: str) -> TimeUnit:
     if view.data.kind(time) == "date":
         return "days"
     units = list(DAYS_IN)
-    stated = stated_unit(view.data.assembly.columns[time])
+    stated = stated_time_unit(view.data.assembly.columns[time])
     return stated or st.selectbox("Unit", units, units.index("days"), width=105, **view.kept(f"unit:{time}"))
 
 

@@ -4,12 +4,10 @@ import pandas as pd
 import streamlit as st
 from pydantic import ValidationError
 
-from engine.cohort.assembly.corrections import cell_text, uncorrected, with_correction
+from engine.cohort import cell_text, uncorrected, with_correction
 from engine.errors import InputError
-from engine.recipe import Recipe
-from engine.recipe.study import plainly
-from engine.recipe.views import STUDY_OUTCOME
-from engine.review.browsing import spelt_rows
+from engine.recipe import STUDY_OUTCOME, Recipe, plainly
+from engine.review import spelt_rows
 from pages.review_panels.view import View
 from pages.state import door
 from pages.widgets.tables import grid_width

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.recipe import Correction
-from engine.review.browsing import ROW, found_rows, rows_exhibit, spelt_rows
+from engine.review import ROW, found_rows, rows_exhibit, spelt_rows
 from engine.text import counted
 from pages.review_panels.row_dialog import ask_for_row
 from pages.review_panels.view import View

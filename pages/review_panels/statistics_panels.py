@@ -7,11 +7,9 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine.errors import InputError
 from engine.exhibit import Exhibit
-from engine.recipe import Outcome
-from engine.recipe.analyses import IncidenceView, RatiosView
-from engine.report.exhibits.incidence import incidence_exhibits
-from engine.report.exhibits.ratios import ratio_exhibits
-from engine.review.analyses import explanatory_columns, regressor
+from engine.recipe import IncidenceView, Outcome, RatiosView
+from engine.report import incidence_exhibits, ratio_exhibits
+from engine.review import explanatory_columns, regressor
 from pages.review_panels.outcome_choice import chosen_outcome, unless_the_studys
 from pages.review_panels.view import View, show_view
 from pages.widgets.text import literal

@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from engine.cohort.filters import describe
+from engine.cohort import describe
 from engine.errors import InputError
-from engine.recipe import Filter
-from engine.recipe.views import Scope
-from engine.review.sample_size import riley_sample_size
+from engine.recipe import Filter, Scope
+from engine.review import riley_sample_size
 from engine.text import counted
 from pages.editors.filters_editor import ask_for_filter
 from pages.review_panels.view import View, unpinned

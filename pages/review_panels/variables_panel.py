@@ -4,10 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from engine.recipe.views import TableOneView, VariablesView
-from engine.report.exhibits.describing import table_one_exhibit, table_one_variables
-from engine.report.exhibits.variables import variable_exhibits
-from engine.review.patterns import is_calendar
+from engine.recipe import TableOneView, VariablesView
+from engine.report import table_one_exhibit, table_one_variables, variable_exhibits
+from engine.review import is_calendar
 from pages.review_panels.row_dialog import ask_for_row
 from pages.review_panels.view import View, show_view
 

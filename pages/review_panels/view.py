@@ -8,12 +8,10 @@ from typing import Any
 import streamlit as st
 
 from engine.exhibit import Exhibit
-from engine.recipe import CohortRecipe, Recipe
-from engine.recipe.views import AnyView, Pin, Scope
-from engine.report.documents.contents import SMALLEST_CELL
-from engine.report.exhibits.pinned import publishable
-from engine.review.reviewed import Reviewed, under_review
-from engine.studies.study import Study
+from engine.recipe import AnyView, CohortRecipe, Pin, Recipe, Scope
+from engine.report import SMALLEST_CELL, publishable
+from engine.review import Reviewed, under_review
+from engine.studies import Study
 from pages.state import loaded
 from pages.widgets.bound import edit
 from pages.widgets.exhibits import show
@@ -62,7 +60,7 @@ def show_view(view: View, spec: AnyView | None, exhibits: list[Exhibit], **optio
     """With a `spec`, it can be pinned. The `options` are those of `show`."""
     show(
         *exhibits,
-        beside=spec and partial(_pin_button, view, Pin(view=spec, scope=view.data.scope)),
+        beside=partial(_pin_button, view, Pin(view=spec, scope=view.data.scope)) if spec else None,
         **options,
     )
 

@@ -14,7 +14,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from engine.execution.loopback import is_loopback
+from engine.execution import is_loopback
 from pages.server import link, round_trip, sign_in
 from pages.widgets import downloads
 

@@ -15,9 +15,7 @@ from typing import Any
 import streamlit as st
 from pydantic import BaseModel, PositiveInt, ValidationError
 
-from engine.store import audit
-from engine.store.files import home, private_folder
-from engine.store.permit import RefusedError, local_account
+from engine.store import RefusedError, audit, home, local_account, private_folder
 
 COOKIE = "_streamlit_user"
 _KEY = secrets.token_bytes()

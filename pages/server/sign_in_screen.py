@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from engine.store import audit
-from engine.store.permit import Action
+from engine.store import Action, audit
 from pages.server import round_trip, sign_in
 from pages.state import door
 from pages.widgets.text import literal

@@ -12,10 +12,9 @@ from pydantic import ValidationError
 
 import engine
 from engine.errors import InputError
-from engine.execution import spares
-from engine.execution.preload import import_before_threads
-from engine.recipe.study import plainly
-from engine.store.permit import RefusedError
+from engine.execution import import_before_threads, spares
+from engine.recipe import plainly
+from engine.store import RefusedError
 from engine.studies.library import sweep
 from pages.server import link, logs, sign_in
 from pages.widgets.text import literal

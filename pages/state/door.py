@@ -10,9 +10,8 @@ from typing import Any
 
 import streamlit as st
 
-from engine.store.permit import Action, RefusedError
-from engine.studies import access, library
-from engine.studies.study import Study
+from engine.store import Action, RefusedError
+from engine.studies import Study, access, library
 from pages.server import sign_in, startup
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from engine.store.changes import changed_parts
-from engine.store.history import ClashError, Revision, Viewpoint
-from engine.studies.study import Study
+from engine.store import ClashError, Revision, Viewpoint, changed_parts
+from engine.studies import Study
 from pages.server import sign_in
 from pages.widgets import history_panel, notices
 from pages.widgets.notices import explained

@@ -7,28 +7,30 @@ from typing import Any
 
 import streamlit as st
 
-from engine.bedside.model import Bedside
-from engine.bedside.recheck import Recheck
-from engine.catalogue.methods import method_named
-from engine.cohort.assembly.linking import Assembly
-from engine.cohort.assembly.steps import assemble
-from engine.cohort.holdout import study_cohort
-from engine.cohort.metadata import Cohort
+from engine.bedside import Bedside, Recheck
+from engine.catalogue import method_named
+from engine.cohort import Assembly, Cohort, assemble, study_cohort
 from engine.errors import DamagedFileError
-from engine.execution.final_model import checked_final_model
-from engine.explain.predictor import Predictor
+from engine.execution import checked_final_model
+from engine.explain import Predictor
 from engine.recipe import CohortRecipe, Recipe, Source
-from engine.report.evidence import Evidence
-from engine.report.exhibits.committee import Answer
-from engine.store.jobs import RefitsJob
-from engine.studies import in_use
-from engine.studies.attempts import TriedRecipe, attempt_count, tried_recipes
-from engine.studies.evidence import evidence_of
-from engine.studies.run import Run
-from engine.studies.study import Study
-from engine.studies.versions import Newer, Version, folder_of, frozen_versions
+from engine.report import Answer, Evidence
+from engine.store import RefitsJob
+from engine.studies import (
+    Newer,
+    Run,
+    Study,
+    TriedRecipe,
+    Version,
+    attempt_count,
+    evidence_of,
+    folder_of,
+    frozen_versions,
+    in_use,
+    tried_recipes,
+)
 from engine.tables import Table
-from engine.validation.comparison import ValidationResult
+from engine.validation import ValidationResult
 from pages.widgets.text import literal
 
 _KEYS: dict[Any, Any] = {
@@ -113,7 +115,7 @@ def _standing(study: Study, run: Run) -> str:
 @st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner=False)
 def _answers(study: Study, run: Run, finished: list[str], standing: str, rechecks: list[str]) -> list[Answer]:
     # Only now, since the reports' libraries are slow to import.
-    from engine.studies.reporting import answers_of
+    from engine.studies import answers_of
 
     return answers_of(run, evidence(study, run))
 

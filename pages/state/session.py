@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from engine.recipe import Recipe
-from engine.store.permit import RefusedError
+from engine.store import RefusedError
+from engine.studies import Study
 from engine.studies.access import GONE
-from engine.studies.study import Study
 from pages.state import door
 
 if TYPE_CHECKING:
-    from engine.store.jobs import Job
-    from engine.studies.run import Run
+    from engine.store import Job
+    from engine.studies import Run
 
 
 def open_study(study: Study | None) -> None:

@@ -4,11 +4,9 @@ import streamlit as st
 
 from engine.errors import InputError
 from engine.exhibit import Exhibit
-from engine.figures.performance import forest
-from engine.store.changes import summary
-from engine.studies.attempts import TriedRecipe, differences, paired_difference, reopen
-from engine.studies.run import Run
-from engine.studies.study import Study
+from engine.figures import forest
+from engine.store import summary
+from engine.studies import Run, Study, TriedRecipe, differences, paired_difference, reopen
 from pages.state import editing, loaded
 from pages.widgets.exhibits import show
 from pages.widgets.text import literal

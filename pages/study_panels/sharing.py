@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from engine.studies import access
+from engine.studies import Study, access
 from engine.studies.access import Grant
-from engine.studies.study import Study
 from pages.server import sign_in
 from pages.state import door
 
@@ -12,7 +11,7 @@ from pages.state import door
 @door.dialog("Share this study", width="medium")
 def sharing(study: Study) -> None:
     # Imported here to keep the models' libraries off the first screen.
-    from engine.studies.versions import frozen_versions
+    from engine.studies import frozen_versions
 
     owner = sign_in.current().person
     # The choice that gives away least comes first.

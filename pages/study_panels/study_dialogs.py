@@ -3,8 +3,8 @@
 import streamlit as st
 
 from engine.errors import InputError
+from engine.studies import Study
 from engine.studies.holdings import HeldFile, Use, held_files, purge
-from engine.studies.study import Study
 from engine.text import counted
 from pages.server import sign_in
 from pages.state import door

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from engine.recipe import Recipe
-from engine.studies.study import Study
+from engine.studies import Study
 from engine.text import number
 from pages.state import editing
 from pages.widgets import notices

@@ -36,7 +36,7 @@ def chart(
 
 def _image(figure: go.Figure, title: str, kind: Any, synthetic: bool) -> bytes:
     # Matplotlib is slow to import, and only a saved chart needs it.
-    from engine.figures.printing import image
+    from engine.figures import image
 
     return image(figure, kind, f"Synthetic data. {title}" if synthetic else title)
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import streamlit as st
 
-from engine.store.permit import Permit, RefusedError
-from engine.studies.study import Study
+from engine.store import Permit, RefusedError
+from engine.studies import Study
 from pages.server import sign_in, startup
 from pages.state import session
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import streamlit as st
 
 from engine.exhibit import Exhibit
-from engine.report.evidence import Evidence
+from engine.report import Evidence
 from pages.widgets.charts import chart
 from pages.widgets.downloads import download
 from pages.widgets.tables import table

@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from engine.studies.study import Study
+from engine.studies import Study
 from pages.state import editing, screens, session
 from pages.widgets.text import literal
 

@@ -6,8 +6,8 @@ from itertools import islice
 
 import streamlit as st
 
-from engine.store.history import Revision
-from engine.studies.study import Study
+from engine.store import Revision
+from engine.studies import Study
 from pages.state import door
 from pages.widgets import notices
 from pages.widgets.text import literal

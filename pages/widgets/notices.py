@@ -10,8 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import RerunException
 
 from engine.errors import InputError
-from engine.recipe.study import plainly
-from engine.store.permit import RefusedError
+from engine.recipe import plainly
+from engine.store import RefusedError
 from pages.widgets.text import literal
 
 

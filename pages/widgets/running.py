@@ -5,15 +5,13 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from engine.catalogue.methods import methods_of
-from engine.cohort.metadata import Cohort
+from engine.catalogue import methods_of
+from engine.cohort import Cohort
 from engine.errors import InputError
-from engine.execution.scheduler import expected_seconds
-from engine.execution.workers import FIRST_RUN, compiling_sign, queued, why_stopped
+from engine.execution import FIRST_RUN, compiling_sign, expected_seconds, queued, why_stopped
 from engine.recipe import Recipe
-from engine.store.jobs import Job, job_keyed
-from engine.studies.run import Run
-from engine.studies.study import Study
+from engine.store import Job, job_keyed
+from engine.studies import Run, Study
 from engine.text import counted, listed
 from pages.state import door, editing, loaded, screens, session
 from pages.widgets.heading import first, question

@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from engine.store.permit import RefusedError
+from engine.store import RefusedError
 from pages.state import session
 from pages.widgets.downloads import download
 from pages.widgets.text import literal

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.exhibit import Exhibit
-from engine.report.documents.workbook import workbook
+from engine.report import workbook
 from engine.text import number
 from pages.widgets.saving import footer
 from pages.widgets.text import literal

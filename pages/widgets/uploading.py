@@ -7,9 +7,8 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from engine.recipe import Recipe, Source
-from engine.studies.study import Study
-from engine.tables import NAMES_SUFFIXES, SUFFIXES
-from engine.tables.star import starts_like_star
+from engine.studies import Study
+from engine.tables import NAMES_SUFFIXES, SUFFIXES, starts_like_star
 from pages.editors.picking import picker
 from pages.server import sign_in
 from pages.state import door

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 import skops.io
 import sympy
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from engine.models.published.discriminant import PUBLISHED, Formula, GeneticDiscriminant

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from engine.optimizers.genetic_programming.breeding import SPARE_GENES, cross, grow, mutate
 from engine.optimizers.genetic_programming.program import (

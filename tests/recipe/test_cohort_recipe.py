@@ -4,12 +4,20 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from engine.errors import InputError
-from engine.recipe import ColumnSpec, Filter, Labs, Outcome, Range, Recipe, Source, read_recipe
-from engine.recipe import cohort as parts
+from engine.recipe import (
+    ColumnSpec,
+    Filter,
+    Labs,
+    Outcome,
+    Range,
+    Recipe,
+    Source,
+    cohort as parts,
+    read_recipe,
+)
 from engine.recipe.base import Spec
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "data.md").read_text("utf-8")

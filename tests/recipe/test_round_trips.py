@@ -1,8 +1,7 @@
 import io
 import tomllib
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from engine.recipe import Join, Recipe, Selection, Source, Split, Validation
 from engine.report.documents.handover import recipe_toml

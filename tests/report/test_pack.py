@@ -8,8 +8,7 @@ from html import unescape
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from engine.papers import PAPERS, OptimismGap
 from engine.recipe import Split

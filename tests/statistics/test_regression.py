@@ -5,8 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 from statsmodels.duration.hazard_regression import PHReg
 

@@ -16,8 +16,7 @@ from joblib import cpu_count
 from engine.errors import InputError
 from engine.execution import fitting, spares, worker, workers
 from engine.recipe import Recipe, Source
-from engine.store.files import home as store_home
-from engine.store.files import private_folder
+from engine.store.files import home as store_home, private_folder
 from engine.store.jobs import RefitsJob, ValidationJob
 from engine.studies import library
 from engine.studies.run import Run

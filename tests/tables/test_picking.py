@@ -3,8 +3,7 @@ from datetime import date
 import pandas as pd
 import pyreadstat
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from benchmarks.national import write_star
 from engine.errors import InputError

@@ -5,8 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlwt
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from engine.recipe.sources import Source
 from engine.tables import read_table

@@ -20,7 +20,7 @@ from engine.cohort.assembly.steps import assemble
 from engine.cohort.metadata import Cohort, Variable
 from engine.cohort.new_data.risks import as_risks, in_percent
 from engine.cohort.outcomes.classes import code_outcomes, unrecorded
-from engine.cohort.outcomes.follow_up import stated_unit
+from engine.cohort.outcomes.follow_up import stated_time_unit
 from engine.cohort.outcomes.observed import FIRST_COMPETING, Outcomes
 from engine.cohort.patients.identifiers import identities
 from engine.cohort.questions import open_questions
@@ -237,7 +237,7 @@ def outcome_for(model: ModelFile, table: Table, said: Mapping[str, Any]) -> Outc
 
 
 def _follow_up(model: ModelFile, table: Table, time: str, said: Mapping[str, Any]) -> dict[str, Any]:
-    unit = said.get("unit") or stated_unit(table.columns[time]) or model.time_unit or "days"
+    unit = said.get("unit") or stated_time_unit(table.columns[time]) or model.time_unit or "days"
     if said.get("horizon"):
         return {"time": time, "unit": unit, "horizon": said["horizon"], "horizon_unit": unit}
     if model.horizon is None:

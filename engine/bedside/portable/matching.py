@@ -65,7 +65,7 @@ def column_for(item: ModelInput, columns: Mapping[str, Column], guess: bool = Fa
     return found[0] if len(found) == 1 else None
 
 
-def stated_unit(item: ModelInput, column: Column) -> str | None:
+def column_unit(item: ModelInput, column: Column) -> str | None:
     """The column's own unit. Under the model's own header, the unit that the study gave it stands."""
     if column.unit or column.name == item.name:
         return column.unit
@@ -148,7 +148,7 @@ class UnmatchedError(InputError):
 
 def _take_number(result: Matched, at: int, item: ModelInput, name: str, match: ColumnMatch) -> None:
     column, values = result.table.columns[name], result.table.frame[name].to_numpy(float)
-    unit = match.unit or stated_unit(item, column)
+    unit = match.unit or column_unit(item, column)
     if unit and (item.unit or match.unit) and unit_key(unit) != unit_key(item.unit or ""):
         values = _unit(item, name, unit).to_model(values)
         result.notes.append(f"{name}: converted from {unit} to {item.unit}.")

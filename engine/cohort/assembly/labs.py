@@ -14,7 +14,7 @@ from engine.cohort.assembly.linking import (
     time_since_zero,
 )
 from engine.cohort.measurements import recognise
-from engine.cohort.outcomes.follow_up import stated_unit
+from engine.cohort.outcomes.follow_up import stated_time_unit
 from engine.cohort.questions import Path, Question, setting
 from engine.errors import InputError
 from engine.recipe import Labs, Range
@@ -118,7 +118,7 @@ def clock_unit(table: Table, labs: Labs) -> TimeUnit:
     """The unit of a lab table's times, where they are numbers."""
     name = find(labs.time, table.columns, f"the time in {labs.name}")
     in_hours = any(note.column == name and note.kind == "hours" for note in table.receipt)
-    return labs.time_unit or ("hours" if in_hours else stated_unit(table.columns[name])) or labs.unit
+    return labs.time_unit or ("hours" if in_hours else stated_time_unit(table.columns[name])) or labs.unit
 
 
 def describe_window(labs: Labs) -> str:

@@ -27,7 +27,7 @@ _SURELY_DAYS = 400
 _ROUND_HORIZONS = (1, 2, 3, 5, 7, 10, 12, 14, 24, 30, 36, 60, 90, 120, 180, 365, 730, 1095, 1826, 3652)
 
 
-def stated_unit(column: Column) -> TimeUnit | None:
+def stated_time_unit(column: Column) -> TimeUnit | None:
     """The unit of time that a column's header gives. "30-day" and "1 year" name a horizon, and are no unit."""
     for text in (column.unit or "", column.name, column.label):
         spelt = words(text)
@@ -43,7 +43,7 @@ def with_stated_unit(recipe: Recipe, assembly: Assembly) -> Recipe:
     if outcome is None or outcome.time is None or outcome.horizon_unit:
         return recipe
     column = assembly.columns[find(outcome.time, assembly.columns, "the follow-up time")]
-    if column.type != "number" or (stated := stated_unit(column)) in (None, outcome.unit):
+    if column.type != "number" or (stated := stated_time_unit(column)) in (None, outcome.unit):
         return recipe
     horizon_unit = stated if outcome.unit == "days" else outcome.unit
     return recipe.changed(outcome=outcome.changed(unit=stated, horizon_unit=horizon_unit))
@@ -51,7 +51,7 @@ def with_stated_unit(recipe: Recipe, assembly: Assembly) -> Recipe:
 
 def timed_by(column: Column, time: pd.Series | None) -> dict[str, object]:
     """The outcome's settings for a newly chosen follow-up column, with a round horizon that half reach."""
-    unit = stated_unit(column) if column.type == "number" else "days"
+    unit = stated_time_unit(column) if column.type == "number" else "days"
     horizon = 365 if time is None else max((h for h in _ROUND_HORIZONS if h <= time.median()), default=1)
     return {"time": column.name, "horizon": horizon, "unit": unit or "days", "horizon_unit": unit}
 
@@ -73,7 +73,7 @@ def follow_up_question(column: Column, time: pd.Series) -> Question:
 
 def unit_questions(outcome: Outcome, column: Column, time: Floats) -> list[Question]:
     """Asks for the unit of a follow-up in numbers, and stops if the one assumed cannot be right."""
-    stated, longest = stated_unit(column), np.nanmax(time, initial=0)
+    stated, longest = stated_time_unit(column), np.nanmax(time, initial=0)
     if column.type != "number":
         return []
     too_long = converted(longest, outcome.unit, "years") > _LONGEST_LIFE

@@ -65,7 +65,7 @@ class SupportVectorClassifier(Classifier):
             sides = Training(rows.X, (rows.y == code).astype(np.intp), rows.weights, rows.groups)
             weights = balanced(sides, self.balancing, None).weights
             # Each part needs both sides.
-            n_machines = min(n_parts, np.bincount(sides.y).min())
+            n_machines = min(n_parts, int(np.bincount(sides.y).min()))
             for part in (np.sort(by_class[first::n_machines]) for first in range(n_machines)):
                 machine = SVC(gamma=self.gamma_).fit(sides.X[part], sides.y[part], weights[part])
                 duals[part[machine.support_], code] = machine.dual_coef_[0] / n_machines

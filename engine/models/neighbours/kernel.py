@@ -167,8 +167,8 @@ def vote(
     )
     scale = LONGEST / np.sqrt(max(longest, 1e-200))
     to_grid(rows, columns, 0, scale, words, halves)
-    for row in range(n_rows):
-        halves[row] = halves[row] // 2 if row < len(classes) else FAR
+    for at in range(n_rows):
+        halves[at] = halves[at] // 2 if at < len(classes) else FAR
     # Rounding changes a distance by up to the root of the width, both a row's and the k-th's.
     margin = 2 * np.sqrt(len(columns)) + 0.01
 

@@ -11,8 +11,12 @@ from plotly.offline import get_plotlyjs
 
 from engine.exhibit import Exhibit
 from engine.report.documents import prose
-from engine.report.documents.contents import SMALLEST_CELL as SMALLEST_CELL
-from engine.report.documents.contents import for_readers, provenance_table, sections
+from engine.report.documents.contents import (
+    SMALLEST_CELL as SMALLEST_CELL,
+    for_readers,
+    provenance_table,
+    sections,
+)
 from engine.report.documents.workbook import workbook
 from engine.report.evidence import Evidence
 from engine.report.exhibits import people, performance

@@ -1,1 +1,5 @@
 """Tables and charts, each defined once for the screens and the documents."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from . import performance as performance, recheck as recheck, robustness as robustness
