@@ -1,4 +1,4 @@
-"""Models that can be written down: the additive form, its scorer, and the file in which it travels."""
+"""Models that can be written down: the additive form, its scorer and its splines."""
 
 import lazy_loader
 

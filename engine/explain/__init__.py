@@ -1,4 +1,4 @@
-"""One patient's risk, and why."""
+"""SHAP values of a fitted model's risks, for one patient and for the cohort."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""The methods, as scikit-learn estimators, and their catalogue."""
+"""The methods, as scikit-learn estimators."""
 
 from engine.models.additive import AdditiveClassifier
 from engine.models.blend import BlendClassifier

@@ -1,4 +1,4 @@
-"""Looking at a cohort before any model: Table 1, gaps, duplicates, slips and sample size."""
+"""Looking at a cohort before any model: rows, Table 1, curves, ratios, gaps and sample size."""
 
 import lazy_loader
 

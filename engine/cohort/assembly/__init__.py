@@ -1,1 +1,1 @@
-"""Putting tables together: cleaning, joins, lab windows and derived scores."""
+"""Putting tables together: corrections, cleaning, joins, lab windows, scores and new variables."""

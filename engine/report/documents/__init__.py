@@ -1,1 +1,1 @@
-"""Files to take away: the pack, workbooks and summaries."""
+"""Files to take away: the pack, the manuscript, the calculator, workbooks and summaries."""
