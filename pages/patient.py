@@ -32,7 +32,7 @@ choices = {name: f"Frozen: {version.name}" for name, version in frozen.items()}
 evidence = loaded.evidence(study, run) if run else None
 if evidence and evidence.models:
     roles = (
-        {"recommended": evidence.pick, "shortest good form": evidence.short_form}
+        {evidence.role: evidence.pick, "shortest good form": evidence.short_form}
         if run and run.validated
         else {}
     )

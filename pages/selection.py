@@ -114,9 +114,9 @@ def findings() -> None:
     asks = f"Its own model asks for {counted(len(result.variables), 'variable')}"
     text = evidence.naming(f"{asks}, with a validated AUROC of {auroc(result)}", metadata.event) + "."
     if pick and pick.result is result:
-        text += " It is the recommended model."
+        text += f" It is the {evidence.role} model."
     elif pick:
-        text += f" The recommended model is {pick.result.method.label}, at {auroc(pick.result)}."
+        text += f" The {evidence.role} model is {pick.result.method.label}, at {auroc(pick.result)}."
     st.markdown(literal(text))
     show(growth_exhibit(searches[method]), convergence_exhibit(label, run.history(Task(method.name))))
 

@@ -155,7 +155,7 @@ def forest(
 
 
 def auroc_intervals(
-    aurocs: dict[ValidationResult, Interval], recommended: ValidationResult | None
+    aurocs: dict[ValidationResult, Interval], recommended: ValidationResult | None, role: str
 ) -> go.Figure:
     """A row for each model, labelled with its figures. The clinical score's AUROC is ruled through them."""
     traces, labels, rules = [], [], [rule(0.5)]
@@ -167,13 +167,13 @@ def auroc_intervals(
         marker = {"color": colour, "size": 14 if leads else 9, "symbol": "diamond" if is_score else "circle"}
         traces.append(go.Scatter(y=[row], **point, mode="markers", marker=marker, hoverinfo="skip"))
         label = plain(clipped(result.method.label, 44))
-        labels.append(f"<b>{label} (recommended):  {auroc}</b>" if leads else f"{label}:  {auroc}")
+        labels.append(f"<b>{label} ({role}):  {auroc}</b>" if leads else f"{label}:  {auroc}")
         if is_score:
             rules.append(rule(auroc.value) | {"line": {"color": VERMILION, "dash": "dash"}})
     ends = [0.5, *(end for auroc in aurocs.values() for end in auroc)]
     return figure(
         traces,
-        70 + 22 * len(aurocs),
+        max(130, 70 + 22 * len(aurocs)),
         xaxis=axis("AUROC, with 95% interval", range=[min(ends) - 0.02, max(ends) + 0.02]),
         yaxis=rows_axis(labels),
         shapes=rules,

@@ -111,6 +111,11 @@ class Evidence:
     def useful(self) -> bool:
         return self.pick is not None and is_useful(self.pick, self.results, self.metadata.event)
 
+    @property
+    def role(self) -> str:
+        """What the rule's pick is called. One that is of no use is not said to be recommended."""
+        return "recommended" if self.useful else "leading"
+
     def unconfirmed_of(self, result: ValidationResult) -> list[str]:
         """Those of the model's main variables that the user has not confirmed as known in time."""
         known = {name.casefold() for name in self.recipe.known}

@@ -307,7 +307,7 @@ def test_a_column_of_risks_is_validated_untouched_and_kept_from_the_models(patie
     assert found["auroc"]["value"] == pytest.approx(roc_auc_score(died, risks))
     assert found["observed_over_expected"]["value"] == pytest.approx(died.mean() / risks.mean())
     assert "Left out 10 rows with no risk." in found["notes"]
-    with pytest.raises(InputError, match="is no risk in rows"):
+    with pytest.raises(InputError, match="is not a risk in rows"):
         cohort_of(frame.assign(**{"Printed risk": 3 * frame["Printed risk"]}))
     survival = cohort_of(frame.assign(**{"Printed risk": 100 - frame["Printed risk"]}))
     assert "wrong way round" in RiskColumnCheck(survival, "printed risk").verdict.headline

@@ -9,10 +9,12 @@ import sys
 import time
 import urllib.request
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from urllib.error import HTTPError
 
 import pytest
+from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from playwright.sync_api import expect, sync_playwright
 
 from engine.execution.workers import stop_workers
@@ -155,6 +157,13 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=path, args=[*QUIET, LOOPBACK_ONLY])
         yield browser
         browser.close()
+
+
+@pytest.fixture(autouse=True)
+def mock_provider_under_authlib(monkeypatch):
+    """oidc-provider-mock 0.4 reads two attributes that Authlib 1.10 moved to the request's payload."""
+    for name in ("redirect_uri", "data"):
+        monkeypatch.setattr(FlaskOAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
 
 
 @pytest.fixture

@@ -96,7 +96,7 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
     clinician.tab("One patient")
 
     # The score's form has only the age, and the other models still get all that was entered.
-    clinician.choose("Model", "Clinical score")
+    clinician.choose("Model", "Age, recalibrated")
     clinician.tab("Other models")
     clinician.sees("3 of 3")
     clinician.tab("Many patients")

@@ -85,9 +85,10 @@ def test_a_bad_file_gets_a_plain_message_and_can_be_replaced(clinician, tmp_path
     table = patients().assign(Result=["Died"] * 2 + ["Survived"] * 238)
     table.to_excel(tmp_path / "ward.xlsx", index=False)
     clinician.upload(tmp_path / "ward.xlsx")
+    clinician.click("Replace it")
     clinician.choose("Outcome", "Result")
     clinician.choose("Event", "Died")
-    clinician.sees('The class "Died" of "Result" has only 2 patients')
+    clinician.sees('"Died" in "Result" has only 2 patients')
     assert not clinician.page.get_by_role("button", name="Run").count()
 
     clinician.choose("Change the type of", "Marker A")

@@ -39,11 +39,11 @@ def test_a_demo_shows_where_searches_agree_a_papers_experiments_and_a_mixed_meth
     clinician.choose("Balancing", "SMOTE")
     clinician.choose("Classifier", "Naive Bayes")
     clinician.click("Validate")
-    clinician.sees("Is it better than what you use")
+    clinician.page.get_by_role("heading", name="Compare models").wait_for()
     run = studies()[0].latest_run
     assert (run.wait().state, run.failures()) == ("finished", {})
     mixed = run.results()[-1]
     assert mixed.method.balancing == "smote"
-    clinician.sees(mixed.method.label)
+    clinician.sees("Look closer at")
     clinician.settle()
     assert re.search(rf"{re.escape(mixed.method.label)}\s+{re.escape(str(mixed.auroc))}", clinician.text)

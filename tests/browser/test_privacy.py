@@ -6,9 +6,10 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import openpyxl
+import pandas as pd
 import pytest
 
-from engine.store.files import read_json, write_json
+from engine.store.stored_cohort import BY_TIME
 from engine.studies import library
 from engine.studies.in_use import freeze
 from engine.validation.tasks import Task
@@ -127,10 +128,10 @@ def test_nothing_leaves_and_markup_stays_text_through_a_whole_session(
 
     # A fault whose own message quotes a patient's value.
     broken = library.copy_in(study.folder)
-    outcome = broken.latest_run.path(Task("aco-knn"), "json")
-    write_json(outcome, read_json(outcome) | {"variables": [PRIVATE]})
+    fold = broken.latest_run.path(Task("aco-knn", 0, 0), "parquet")
+    pd.read_parquet(fold).assign(**{f"{BY_TIME}{PRIVATE}": 0.0}).to_parquet(fold)
     page.goto(f"{server.url}/selection?study={broken.id}")
-    clinician.sees("met a fault (KeyError)")
+    clinician.sees("met a fault (ValueError)")
     assert PRIVATE not in page.content()
 
     assert [
@@ -163,5 +164,5 @@ def test_nothing_leaves_and_markup_stays_text_through_a_whole_session(
 
     assert server.outbound == []
     log = server.log.read_text()
-    assert "KeyError" in log
+    assert "ValueError" in log
     assert not re.search(f"zqz|{PRIVATE}|Creatinine", log + (server.home / "audit.jsonl").read_text())

@@ -41,7 +41,7 @@ def test_thrombosis_from_three_files_to_both_cases_a_formula_and_a_pack(clinicia
     clinician.sees('only if "LAC" can be known in time')
 
     clinician.go_to("Published methods")
-    clinician.tab("Thrombosis")
+    clinician.tab("Genetic programming")
     clinician.click("from labs as the subset")
     clinician.click("Run its experiments")
     clinician.sees(re.compile(r"Genetic programming on \d+ chosen variables"))
@@ -84,5 +84,5 @@ def test_kidney_grafts_by_day_30_at_each_centre_in_turn(clinician, cohorts):
     clinician.sees("No better than chance")
     clinician.sees("Each of 8 centres")
     clinician.tab("Over time")
-    clinician.sees("Log-rank p")
-    clinician.sees("Steady over time")
+    clinician.sees("Log-rank test: p")
+    clinician.sees("Proportional hazards p")

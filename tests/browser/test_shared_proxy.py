@@ -94,7 +94,7 @@ def test_a_sign_in_through_nginx_uploads_downloads_and_ends_everywhere(site, vis
     owner.sees("The sign-in service did not answer")
     with run_server_in_thread(site.provider_port):
         press(owner, "Sign in")
-        press(owner, "Deny")
+        press(owner, "Deny access")
         owner.sees("cancelled or refused")
         press(owner, "Sign in")
         page.get_by_placeholder("sub").fill(OWNER)

@@ -75,7 +75,7 @@ def test_every_caution_is_on_page_one_and_in_each_download_and_withholds_green(p
     guide = zipfile.ZipFile(io.BytesIO(handover(doubted))).read("README.txt").decode()
     for text in (pack_text(doubted)[0], str(doubted.verdict), str(list(sheet.values)), guide):
         assert "Score alone reaches 0.89." in text
-        assert "known in time: Stay." in text
+        assert "prediction is made: Stay." in text
 
 
 def test_a_caution_gives_no_small_count_away_in_the_pack(plain):

@@ -115,7 +115,7 @@ def test_libreoffice_opens_the_manuscript_and_the_workbook(folder, pack, evidenc
         " ".join(read("pdftotext", "-raw", name, "-").split()) for name in ("paper.pdf", "tables.pdf")
     )
     for text in (paper, tables):
-        assert str(evidence.focus.auroc) in text
+        assert str(evidence.auroc_of(evidence.focus, 1)) in text
         assert "=1+1 <img src=x>" in text
         assert "Ethical approval" in text
     at_full_size = re.findall(r"\d image +1950 ", read("pdfimages", "-list", "paper.pdf"))

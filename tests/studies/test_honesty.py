@@ -27,7 +27,7 @@ def test_noise_with_every_patient_twice_is_no_better_than_chance(studied, patien
 def test_a_class_with_fewer_patients_than_folds_is_named_and_lowers_the_folds(studied, patients):
     frame = patients(120).assign(Result=["Died"] * 6 + ["Survived"] * 114)
     run = studied(frame, validation={"folds": 10, "repeats": 1})
-    assert 'The class "Died" of "Result" has only 6 patients' in run.metadata.warnings[0]
+    assert '"Died" in "Result" has only 6 patients' in run.metadata.warnings[0]
     assert sorted(run.splits[0, :6]) == [*range(6)]
 
 

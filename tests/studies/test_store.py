@@ -96,11 +96,12 @@ def test_confirming_a_variable_keeps_the_run_unless_the_cohort_changes(study):
     assert [study.run_of(each).folder for each in (recipe, admitted)] == [run.folder, other.folder]
 
 
-@pytest.mark.parametrize("field", ["X", "weights"])
+@pytest.mark.parametrize("field", ["X", "outcomes"])
 def test_the_same_recipe_with_another_cohort_makes_a_new_run(study, original, field):
     run = study.latest_run
-    other = replace(run.cohort, **{field: getattr(run.cohort, field) * 1.001})
-    assert "another cohort" in run.why_out_of_date(study.recipe, other)
+    reweighted = replace(run.cohort.outcomes, weights=run.cohort.weights * 1.001)
+    other = replace(run.cohort, **{field: run.cohort.X * 1.001 if field == "X" else reweighted})
+    assert "changed how the data are read" in run.why_out_of_date(study.recipe, other)
     new = study.prepare(cohort=other)
     assert study.latest_run.folder == new.folder != run.folder
     assert new.pending() == new.tasks
@@ -226,7 +227,7 @@ def test_a_folder_whose_creation_was_killed_is_used_again_or_swept(tmp_path, mon
 @pytest.mark.parametrize(
     ("command", "refusal"),
     [
-        ("report {study} -o pack.docx", "must end in .html"),
+        ("report {study} -o pack.pdf", "must end in .html"),
         ("report {study} -o pack.html --predictions pack.html", "must end in .zip"),
         ("report {study} -o absent/pack.html", "There is no folder absent"),
         ("report {study} -o {study}/runs/pack.html", "among the study's own files"),

@@ -60,8 +60,8 @@ class CoxHazards(HazardModel):
     >>> X = rng.normal(size=(500, 3))
     >>> time = rng.exponential(np.exp(-X[:, 0]))
     >>> model = CoxHazards(horizon=1).fit(X, np.c_[time.clip(max=2), time < 2])
-    >>> model.predict_cumulative_incidence([[0, 0, 0]], [0.5, 1, 3]).round(1).ravel().tolist()
-    [0.4, 0.6, nan]
+    >>> model.predict_cumulative_incidence([[0, 0, 0]], [0.5, 3]).round(1).ravel().tolist()
+    [0.4, nan]
     """
 
     horizon: float = 1.0

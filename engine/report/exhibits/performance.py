@@ -84,7 +84,7 @@ def auroc_chart(
     if score and score.recorded is not None:
         note += f" {evidence.score_name} has gaps, so its AUROC is from fewer patients than the models'."
     recommended = evidence.pick.result if evidence.pick else None
-    chart = figures.auroc_intervals({result: aurocs[result] for result in ranked}, recommended)
+    chart = figures.auroc_intervals({result: aurocs[result] for result in ranked}, recommended, evidence.role)
     title = f"The models against {evidence.score_name}" if score else "The models side by side"
     return Exhibit(evidence.naming(title, code), note, figure=chart, half=False)
 
