@@ -1,4 +1,4 @@
-"""What a clinician waits for in Chromium, on the synthetic lung cohort (3,684 x 118) and a small one."""
+"""What a clinician waits for in Chromium, on the synthetic lung cohort (3,684 x 118), a small one, and one with curves."""
 
 import os
 import shutil
@@ -21,12 +21,10 @@ from engine.studies.run import Run
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _SCREENS = ("Data", "Review", "Feature selection", "Compare models", "Patient", "Report", "Published methods")
 _IDLE = "document.querySelector('[data-test-script-state=notRunning]')"
-_WATERFALL = (
-    "[...document.querySelectorAll('.st-key-answer .js-plotly-plot .bartext')].map(bar => "
-    "bar.textContent).join()"
-)
+# The SHAP waterfall, or for a model with a curve, the curve.
+_CHART = "document.querySelector('.st-key-answer .js-plotly-plot :is(.bartext, .js-fill)')"
 _FRESH_RISK = "document.querySelector('.st-key-answer [data-stale=false] h2')"
-_ANSWERED = (f"!{_IDLE}", _FRESH_RISK, _WATERFALL, _IDLE)
+_ANSWERED = (f"!{_IDLE}", _FRESH_RISK, _CHART, _IDLE)
 _CLICK = "element => element.click()"
 
 
@@ -108,7 +106,7 @@ def _demo(page: Page, link: str, demo: str) -> Iterator[str]:
     point = _wait(page, "document.querySelector('.scatterlayer .trace path')", start)
     yield f"{duration(point):>9}  {demo}: first convergence point after Run, target 3 s"
     _switch(page, "Compare models", drawn=False)
-    first = _wait(page, "document.querySelectorAll('[data-testid=stTable] tbody tr').length > 1", start)
+    first = _wait(page, "document.querySelector('[data-testid=stTable] tbody tr:nth-child(2)')", start)
     yield f"{duration(first):>9}  {demo}: first results after Run, target 15 s"
     run = study.latest_run
     assert run is not None
@@ -122,11 +120,11 @@ def _demo(page: Page, link: str, demo: str) -> Iterator[str]:
             other.start()
         try:
             switches = [_switch(page, screen) for screen in _SCREENS * 3]
-            yield _line(f"{demo}, {state}: first visit to a screen", switches[: len(_SCREENS)], 0.5)
-            yield _line(f"{demo}, {state}: later switches", switches[len(_SCREENS) :], 0.5)
+            yield _line(f"{demo}, {state}: first visit to a screen", switches[: len(_SCREENS)], 0.4)
+            yield _line(f"{demo}, {state}: later switches", switches[len(_SCREENS) :], 0.4)
             risks, explained = _patients(page, run, names)
-            yield _line(f"{demo}, {state}: risk", risks, 0.3)
-            yield _line(f"{demo}, {state}: risk with SHAP", explained, 1)
+            yield _line(f"{demo}, {state}: risk", risks, 0.25)
+            yield _line(f"{demo}, {state}: risk with its chart", explained, 0.5)
         finally:
             other.cancel()
             run.cancel()
@@ -148,5 +146,5 @@ def compare() -> Iterator[str]:
             # As long as a user takes to choose a demo.
             page.goto(link)
             page.wait_for_timeout(5_000)
-            for demo in ("icu-paper", "lung"):
+            for demo in ("icu-paper", "lung", "liver"):
                 yield from _demo(page, link, demo)

@@ -132,7 +132,7 @@ def test_a_study_reaches_only_those_it_is_shared_with_and_only_as_far_as_it_is_s
     editor.choose("Event", "Died")
     assert (study.recipe.outcome.event, study.recipe.seed) == ("Died", 1)
     editor.page.get_by_role("button", name="Run").click()
-    editor.sees("Is it better than what you use")
+    editor.page.get_by_role("heading", name="Compare models").wait_for()
     at(editor, link, "risk of death")
 
     # Bedside use takes the place of editing, on a screen that is open too.
