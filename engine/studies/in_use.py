@@ -38,8 +38,13 @@ from engine.validation.calibration import calibration
 from engine.validation.comparison import ValidationResult
 from engine.validation.decisions import default_threshold, percent
 from engine.validation.estimates import Interval
+from engine.validation.verdict import is_useful
 
 _CHANCE = "In validation this model was not clearly better than chance. Do not rely on its risks."
+_NO_GAIN = (
+    "In validation this model's risks were not clearly more accurate than giving every patient the cohort's risk. "
+    "Do not rely on them."
+)
 _CENSORING = (
     "This model mistakes short follow-up for high risk, so its risks are too high. Do not rely on them."
 )
@@ -53,10 +58,19 @@ def bedside_of(run: Run, name: str, evidence: Evidence | None = None) -> Bedside
         f"This model had to be fitted again under newer software, and its risks moved by up to "
         f"{100 * model.shift:.1f} points. Its validation figures are those of the earlier fit."
     )
-    notice = _CENSORING if result.learnt_censoring else moved if model.changed else None
+    notice = " ".join(filter(None, [_flaw(evidence, result), model.changed and moved]))
     bedside = _bedside(run, name, model, result.method.label, evidence.selected(result).auroc, notice)
     rivals = _rivals(run, evidence.rivals_of(result))
     return replace(bedside, unconfirmed=tuple(evidence.unconfirmed_of(result)), rivals=rivals)
+
+
+def _flaw(evidence: Evidence, result: ValidationResult) -> str | None:
+    """Why its risks are not to be relied on, beyond an AUROC that could be chance."""
+    if result.learnt_censoring:
+        return _CENSORING
+    own = evidence.selected(result)
+    useless = own.beats_chance and not is_useful(own, evidence.results, evidence.metadata.event)
+    return _NO_GAIN if useless else None
 
 
 def _rivals(run: Run, names: Iterable[str]) -> tuple[tuple[str, Predictor], ...]:
@@ -117,7 +131,7 @@ def freeze(run: Run, method: str, name: str) -> Version:
         threshold=evidence.threshold,
         unconfirmed=evidence.unconfirmed_of(result),
         rivals=evidence.rivals_of(result),
-        notice=_CENSORING if result.learnt_censoring else None,
+        notice=_flaw(evidence, result),
     )
     final.refits_of(run, method, model.predictor)
     study = Study(run.study_folder)
