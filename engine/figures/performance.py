@@ -182,13 +182,17 @@ def auroc_intervals(
 
 
 def by_length(
-    forms: list[ValidationResult], full: ValidationResult, score: ValidationResult | None = None
+    forms: list[ValidationResult],
+    full: ValidationResult,
+    score: ValidationResult | None,
+    auroc: Callable[[ValidationResult], Interval],
 ) -> go.Figure:
+    """`auroc` gives the figure that is quoted for a model everywhere else."""
     results = [*forms, full]
     names = [*(str(len(form.variables)) for form in forms), f"{len(full.variables)}<br>(full)"]
     points = go.Scatter(
         x=names,
-        **whiskers([result.auroc for result in results], "y"),
+        **whiskers([*map(auroc, results)], "y"),
         mode="lines+markers",
         line=line_style(0),
         marker={"size": 11},
@@ -198,7 +202,7 @@ def by_length(
         [
             points,
             *(
-                _lines([full, score], names, lambda each: [each.auroc.value] * len(names))[1:]
+                _lines([full, score], names, lambda each: [auroc(each).value] * len(names))[1:]
                 if score
                 else []
             ),

@@ -15,6 +15,7 @@ from engine.cli import main
 from engine.recipe import Outcome, Source
 from engine.report.documents.summary import summary_page
 from engine.report.exhibits.over_time import how_follow_up_ended, over_time
+from engine.report.exhibits.robustness import shorter_forms
 from engine.report.exhibits.time_to_event import survival
 from engine.statistics.incidence import aalen_johansen
 from engine.store.jobs import control_job
@@ -23,7 +24,7 @@ from engine.studies.answers import model_named
 from engine.studies.evidence import evidence_of
 from engine.studies.study import Study
 from engine.studies.versions import Newer
-from engine.validation.comparison import recommend
+from engine.validation.comparison import SelectedModel, recommend
 from tests.conftest import finish
 
 MODELS = ["cox", "survival-trees"]
@@ -52,6 +53,20 @@ def run(studied):
 @pytest.fixture(scope="module")
 def evidence(run):
     return evidence_of(run)
+
+
+def test_the_chart_by_length_shows_the_auroc_of_the_verdict(evidence):
+    corrected = replace(evidence)
+    corrected.__dict__["pick"] = replace(evidence.pick, optimism=0.02)
+    chart = next(each.figure for each in shorter_forms(corrected) if each.figure)
+    assert chart.data[0].y[-1] == pytest.approx(evidence.pick.result.auroc.value - 0.02, abs=1e-3)
+
+
+def test_a_model_that_ranks_but_is_no_better_than_no_model_says_so_at_the_bedside(run, monkeypatch):
+    assert not in_use.bedside_of(run, "cox").alerts
+    monkeypatch.setattr(SelectedModel, "beats_rate", lambda *_: False)
+    (alert,) = in_use.bedside_of(run, "cox").alerts
+    assert "not clearly more accurate" in alert
 
 
 def test_short_forms_have_curves_and_shuffled_outcomes_show_nothing(evidence):

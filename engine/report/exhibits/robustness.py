@@ -1,5 +1,7 @@
 """Exhibits of whether the result holds up: subgroups, shorter forms, stability, controls and optimism."""
 
+from functools import partial
+
 import numpy as np
 
 from engine.exhibit import Exhibit
@@ -59,28 +61,34 @@ def shorter_forms(evidence: Evidence, code: int | None = None) -> list[Exhibit]:
     if len(evidence.metadata.classes) > 2:
         note += " A form is offered by its mean AUROC over all the outcomes."
     code = evidence.metadata.event if code is None else code
+    auroc = partial(evidence.auroc_of, code=code)
+    chart = by_length(forms, full.result, score, auroc)
+    quoted = [auroc(form).value for form in forms]
     forms, longest = [form.for_class(code) for form in forms], full.result.for_class(code)
     score = score.for_class(code) if score else None
     exhibits = [
         *([_short_form(evidence, short.for_class(code), score)] if short else []),
-        Exhibit(title, note, figure=by_length(forms, longest, score)),
-        _each_form(evidence, forms, longest, score),
+        Exhibit(title, note, figure=chart),
+        _each_form(evidence, dict(zip(forms, quoted, strict=True)), longest, score),
     ]
     return evidence.for_class(exhibits, code)
 
 
 def _each_form(
-    evidence: Evidence, forms: list[ValidationResult], full: ValidationResult, score: ValidationResult | None
+    evidence: Evidence,
+    forms: dict[ValidationResult, float],
+    full: ValidationResult,
+    score: ValidationResult | None,
 ) -> Exhibit:
-    """A form that trails the best model may still be far ahead of the score in use."""
+    """Each with its AUROC. A form that trails the best model may still be far ahead of the score in use."""
     metadata, rows = evidence.metadata, []
     rivals = {"the recommended model": full}
     if score:
         rivals[evidence.score_name] = score
-    for form in forms:
+    for form, auroc in forms.items():
         asks = "; ".join(map(metadata.label_of, form.variables))
         rows.append(
-            {"Variables": len(form.variables), "It asks for": asks, "AUROC": f"{form.auroc.value:.2f}"}
+            {"Variables": len(form.variables), "It asks for": asks, "AUROC": f"{auroc:.2f}"}
             | {
                 f"Against {name}": lead_in_words(SelectedModel(form).lead_over(rival))
                 for name, rival in rivals.items()
