@@ -13,9 +13,12 @@ def _about(number: int) -> str:
 
 
 def flow_diagram(
-    flow: tuple[Stage, ...], count: Callable[[int], str] = "{:,}".format, rounded: bool = False
+    flow: tuple[Stage, ...],
+    count: Callable[[int], str] = "{:,}".format,
+    rounded: bool = False,
+    censored: bool = False,
 ) -> go.Figure:
-    """If `rounded`, only the last stage is exact."""
+    """If `rounded`, only the last stage is exact. If `censored`, the last step's rows were censored, not left out."""
     notes = []
     for at, stage in enumerate(flow):
         spell = _about if rounded and at < len(flow) - 1 else count
@@ -32,7 +35,8 @@ def flow_diagram(
             arrow = {"ax": 0, "ay": at - 0.68, "axref": "x", "ayref": "y", "arrowhead": 2, "arrowcolor": GREY}
             change = stage.rows - flow[at - 1].rows
             size = (_about if rounded else count)(abs(change))
-            lost = f"{size} row{'s' * (size != '1')} {'added' if change > 0 else 'left out'}"
+            fate = "censored earlier" if censored and at == len(flow) - 1 else "left out"
+            lost = f"{size} row{'s' * (size != '1')} {'added' if change > 0 else fate}"
             notes.append({"x": 0, "y": at - 0.32, "text": "", **arrow})
             notes.append(
                 {"x": 0, "y": at - 0.5, "showarrow": False, "xanchor": "left", "xshift": 12}

@@ -119,12 +119,16 @@ def test_recall_is_the_share_of_events_caught(plain):
     assert rows == {"No model (cohort rate)": "0.00", "Logistic regression": f"{caught:.2f}"}
 
 
-def test_the_flow_ends_with_the_rows_of_table_one(evidence):
+def test_the_censored_are_not_called_left_out_and_table_one_describes_them_unless_few(evidence, monkeypatch):
     metadata = evidence.metadata
     notes = [note.text for note in people.flow(evidence).figure.layout.annotations]
     assert metadata.unknown > 5
-    assert notes[-1] == f"{metadata.unknown} rows left out"
+    assert notes[-1] == f"{metadata.unknown} rows censored earlier"
     assert f"{sum(metadata.counts)} patients" in notes[-3]
+    monkeypatch.setattr(people, "_FEWEST_CENSORED", metadata.unknown)
+    heads = {f"Censored, n = {metadata.unknown}", f"Overall, n = {metadata.rows}"}
+    assert heads <= set(people.characteristics(evidence).rows[0])
+    monkeypatch.setattr(people, "_FEWEST_CENSORED", metadata.unknown + 1)
     assert f"the {sum(metadata.counts)} rows whose outcome is known" in people.characteristics(evidence).note
 
 

@@ -50,7 +50,6 @@ def sections(evidence: Evidence, written: Sequence[Exhibit] = ()) -> dict[str, l
             accuracy_table(evidence, model, event),
         ],
         "The published model": published_risks(evidence),
-        "The model, written down": list(written),
         "Does a marker add anything?": marker_exhibits(evidence),
         "Does it hold over time?": over_time(evidence, model),
         "Time to the event": survival(evidence, model),
@@ -64,6 +63,7 @@ def sections(evidence: Evidence, written: Sequence[Exhibit] = ()) -> dict[str, l
             *(exhibit for each in models for exhibit in robustness.control(evidence, each, event)),
         ],
         "Subgroups": [robustness.by_subgroup(evidence, model, name, event) for name in groupings],
+        "The model, written down": list(written),
     }
     return {
         title: shown

@@ -14,10 +14,12 @@ from engine.report.small_cells import has_small_step
 from engine.review.tallies import Grouping, Tally
 
 _MOST_VARIABLES = 40
+# A column of fewer would be mostly hidden cells, each of which hides the overall figure too.
+_FEWEST_CENSORED = 30
 
 
 def flow(evidence: Evidence) -> Exhibit:
-    """It ends with the rows that Table 1 describes."""
+    """It ends with the rows whose outcome is known."""
     stages, notes = evidence.metadata.flow, []
     if evidence.metadata.unknown:
         known = described_part(evidence.cohort, evidence.cohort.known)
@@ -26,9 +28,8 @@ def flow(evidence: Evidence) -> Exhibit:
         notes.append("Patients who stayed in follow-up are weighted to stand for those who left it early.")
     if rounded := has_small_step(stages, evidence.smallest):
         notes.append("Earlier stages are rounded, because one step concerns very few patients.")
-    return Exhibit(
-        "Who is in the cohort", " ".join(notes), figure=flow_diagram(stages, evidence.count, rounded)
-    )
+    diagram = flow_diagram(stages, evidence.count, rounded, censored=bool(evidence.metadata.unknown))
+    return Exhibit("Who is in the cohort", " ".join(notes), figure=diagram)
 
 
 def characteristics(evidence: Evidence, most: int | None = _MOST_VARIABLES) -> Exhibit:
@@ -38,12 +39,16 @@ def characteristics(evidence: Evidence, most: int | None = _MOST_VARIABLES) -> E
         metadata.names.index(name) for name in dict.fromkeys([*evidence.focus.variables, *metadata.names])
     ]
     shown = set(ranked[:most])
-    codes = np.where(cohort.known, cohort.y, -1)
-    grouping = Grouping(codes, metadata.class_labels, cohort.groups, len(metadata.classes))
+    everyone, compared = metadata.unknown >= _FEWEST_CENSORED, len(metadata.classes)
+    codes = np.where(cohort.known, cohort.y, compared if everyone else -1)
+    names = [*metadata.class_labels, *(["Censored"] if everyone else [])]
+    grouping = Grouping(codes, names, cohort.groups, compared)
     tallies = (Tally(metadata.variables[at], cohort.X[:, at]) for at in sorted(shown))
     table = grouped_table(tallies, grouping, evidence.smallest)
     note = table.note
-    if metadata.unknown:
+    if everyone:
+        note += " Censored patients left follow-up before the horizon. The figures are unweighted."
+    elif metadata.unknown:
         note += (
             f" It describes the {sum(metadata.counts):,} rows whose outcome is known, unweighted; "
             f"{evidence.count(metadata.unknown)} more left follow-up before the horizon."

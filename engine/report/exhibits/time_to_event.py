@@ -27,8 +27,10 @@ def survival(evidence: Evidence, model: ValidationResult) -> list[Exhibit]:
     tested, risks = endpoint.take(held_out.folds[0] >= 0).first_rows(), held_out.probabilities[0, :, 1]
     thirds = np.searchsorted(np.quantile(risks[tested.rows], [1 / 3, 2 / 3]), risks)
     curves = group_curves(tested, pd.Categorical.from_codes(thirds, RISK_GROUPS), outcome.horizon_time)
+    scale = curves.scale
+    earlier = [time for time in scale.landmarks if scale.spell(time) != scale.spell(scale.end)]
     return [
-        *curve_exhibits(curves, "held-out risk", smallest=evidence.smallest),
+        *curve_exhibits(curves, "held-out risk", (*earlier[-3:], scale.end), evidence.smallest),
         *_hazards(evidence, model, endpoint.until(outcome.horizon_time)),
     ]
 
