@@ -70,7 +70,13 @@ if assembly:
                 st.metric("Patients", f"{metadata.patients:,}")
                 if metadata.rows != metadata.patients:
                     st.metric("Rows", f"{metadata.rows:,}")
-                st.metric("Events", f"{metadata.events:,} ({metadata.event_rate:.0%})")
+                st.metric(
+                    "Events",
+                    f"{metadata.events:,} ({metadata.event_rate:.0%}{' risk' * bool(metadata.unknown)})",
+                    help="The risk by the horizon allows for censoring, so it is more than events / patients."
+                    if metadata.unknown
+                    else None,
+                )
                 if metadata.unknown:
                     st.metric(
                         "Outcome unknown",

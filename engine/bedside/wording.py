@@ -55,9 +55,16 @@ def main_drivers(
     return raising, lowering
 
 
+def _in_a_row(names: list[str]) -> str:
+    """Semicolons part names that hold commas of their own, such as "INR, mean"."""
+    if len(names) > 2 and any(", " in name for name in names):
+        return f"{'; '.join(names[:-1])}; and {names[-1]}"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def drivers_sentence(variables: list[Variable], row: Floats, contributions: Floats) -> str:
     parts = [
-        f"{verb} most by {', '.join(names[:-1])}{' and ' * (len(names) > 1)}{names[-1]}"
+        f"{verb} most by {_in_a_row(names)}"
         for verb, names in zip(
             ("raised", "lowered"), main_drivers(variables, row, contributions), strict=True
         )

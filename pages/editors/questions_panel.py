@@ -49,7 +49,7 @@ def questions_panel(study: Study, questions: Sequence[Question]) -> None:
 
 def ask(study: Study, question: Question, at: int = 0) -> None:
     """One question, beside a button for each answer."""
-    text, buttons = st.columns([4, 3], vertical_alignment="center")
+    text, buttons = st.columns([1, 1], vertical_alignment="center")
     text.markdown(
         f"{literal(question.text)} :gray[{literal(question.meanwhile)}]"
         if question.meanwhile

@@ -72,9 +72,9 @@ def donor_offer(study: Study, bedside: Bedside) -> None:
     with st.container(horizontal=True):
         st.button("New donor", on_click=form.clear, icon=":material/restart_alt:")
         st.button("Try a made-up donor and candidates", on_click=try_examples, type="tertiary")
-    uploads = patient_files(
-        study, bedside, "The candidates, a row for each. Any donor columns in it are ignored", "candidates"
-    )
+    with st.expander("Use your own candidates") if form.made_up else st.container():
+        label = "The candidates, a row for each. Any donor columns in it are ignored"
+        uploads = patient_files(study, bedside, label, "candidates")
     values, faults = form.read(donor)
     if faults:
         st.error(literal("\n".join(faults)), title="No risk can be given")

@@ -47,7 +47,9 @@ def suspect_by_censoring(name: str, table: Floats) -> Exclusion | None:
     """
     if separation(table, any_order=False) < _FORETELLS_CENSORING:
         return None
-    reason = "It is linked to shorter follow-up, like year of transplant, so it could be mistaken for a risk factor."
+    reason = (
+        "It is linked to shorter follow-up, as a recent date is, so it could be mistaken for a risk factor."
+    )
     return Exclusion(column=name, reason=reason, kind="question")
 
 

@@ -53,7 +53,10 @@ def timed_by(column: Column, time: pd.Series | None) -> dict[str, object]:
     """The outcome's settings for a newly chosen follow-up column, with a round horizon that half reach."""
     unit = stated_time_unit(column) if column.type == "number" else "days"
     horizon = 365 if time is None else max((h for h in _ROUND_HORIZONS if h <= time.median()), default=1)
-    return {"time": column.name, "horizon": horizon, "unit": unit or "days", "horizon_unit": unit}
+    settings = {"time": column.name, "horizon": horizon, "unit": unit or "days", "horizon_unit": unit}
+    if unit == "days" and horizon > 365:
+        return settings | {"horizon": round(converted(horizon, unit, "years")), "horizon_unit": "years"}
+    return settings
 
 
 def follow_up_question(column: Column, time: pd.Series) -> Question:
