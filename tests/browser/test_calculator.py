@@ -67,3 +67,14 @@ def test_the_calculator_gives_pythons_risks_on_a_phone(visit, tmp_path):
     assert page.get_by_text("has not passed its own checks").is_visible()
     assert not page.locator("main").is_visible()
     assert set(phone.requests) == {path.as_uri()}
+
+
+def test_the_usual_range_keeps_the_digits_that_tell_its_ends_apart(visit, tmp_path):
+    page, path, model = visit("about:blank").page, tmp_path / "calculator.html", next(models())
+    creatinine, age, *rest = model.inputs
+    inputs = [creatinine.changed(usual=(0.8, 1, 1.5)), age.changed(usual=(1995, 1996, 2001)), *rest]
+    path.write_bytes(calculator_page(model.changed(inputs=inputs)))
+    page.goto(path.as_uri())
+    page.get_by_label("Unit of Creatinine").select_option("µmol/L")
+    assert page.get_by_label("Creatinine", exact=True).get_attribute("placeholder") == "Usually 71 to 133"
+    assert page.get_by_label("Age").get_attribute("placeholder") == "Usually 1995 to 2001"

@@ -49,6 +49,11 @@ function risk(row) {
 }
 
 const short = (value) => String(+value.toPrecision(3));
+// To two digits of the span, and at least one of its own: 0.9 to 21, 7.21 to 7.56, or 1995 to 2001.
+function roughly(value, span) {
+  const places = (each, digits) => (each ? digits - 1 - Math.floor(Math.log10(Math.abs(each))) : 0);
+  return +value.toFixed(span ? Math.min(20, Math.max(0, places(value, 1), places(span, 2))) : 2);
+}
 const hundredths = (p) => (p < 0.01 ? "less than 1" : p > 0.99 ? "more than 99" : Math.floor((Math.round(p * 1000) + 5) / 10));
 const outside = (x, [low, high] = []) => x < (low ?? -Infinity) || x > (high ?? Infinity);
 const listed = (names) => names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
@@ -78,7 +83,8 @@ function makeField(input, at) {
 // The field's value in the model's unit, how to show it, and a fault that refuses it or a warning that does not.
 function read({ input, at, box, units }) {
   const { factor = 1, offset = 0, name = input.unit ?? "" } = input.units?.[units.selectedIndex] ?? {};
-  const usual = input.usual && [0, 2].map((end) => short((input.usual[end] - offset) / factor)).join(" to ");
+  const ends = input.usual && [0, 2].map((end) => (input.usual[end] - offset) / factor);
+  const usual = ends && [...new Set(ends.map((end) => roughly(end, ends[1] - ends[0])))].join(" to ");
   if (!input.levels) box.placeholder = usual ? `Usually ${usual}` : "";
   const text = box.value.trim().replace("−", "-"), blank = { value: NaN, shown: "not measured" };
   if (text === "" || (!input.levels && input.reading?.missing?.includes(text))) return blank;
