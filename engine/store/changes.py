@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
+from engine.catalogue.methods import YARDSTICKS, default_methods, method_named
+from engine.errors import InputError
 from engine.recipe import Correction, Recipe, Source
 from engine.recipe.base import Spec
 from engine.recipe.cohort import LinkedTable
@@ -51,9 +53,7 @@ def recipe_changes(before: Recipe, after: Recipe) -> list[str]:
     """One sentence for each thing that differs."""
     parts = [part for part in changed_parts(before, after) if part not in ("joins", "labs")]
     found = [
-        line
-        for part in parts
-        for line in _differences(_title(part), getattr(before, part), getattr(after, part))
+        line for part in parts for line in _differences(_title(part), _part(before, part), _part(after, part))
     ]
     old, new = ({link.name: link for link in recipe.linked} for recipe in (before, after))
     for name in old | new:
@@ -70,6 +70,21 @@ def titles(before: Recipe, after: Recipe) -> list[str]:
 def summary(sentences: list[str]) -> str:
     more = [f"And {len(sentences) - _MOST_NAMED} more."] if len(sentences) > _MOST_NAMED else []
     return " ".join(sentences[:_MOST_NAMED] + more) or "The order of a list changed."
+
+
+def _part(recipe: Recipe, part: str) -> Any:
+    """A recipe that names no models runs the usual ones, so naming one removes the rest."""
+    if part != "methods":
+        return getattr(recipe, part)
+    names = recipe.methods or default_methods(recipe)
+    return tuple(_model(name) for name in names if name not in YARDSTICKS)
+
+
+def _model(name: str) -> str:
+    try:
+        return method_named(name).label
+    except InputError:
+        return name
 
 
 def _title(field: str) -> str:

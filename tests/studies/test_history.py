@@ -77,6 +77,12 @@ def test_changes_are_put_in_plain_words(settings, said):
     assert recipe_changes(recipe, recipe.changed(**settings)) == [said]
 
 
+def test_keeping_one_of_the_usual_models_removes_the_rest():
+    [said] = recipe_changes(Recipe(), Recipe(methods=["penalised-logistic"]))
+    assert said.startswith('Models: removed "Logistic regression", "Additive logistic"')
+    assert "added" not in said
+
+
 def test_an_action_on_an_older_revision_merges_or_clashes(study):
     late = Study(study.folder)
     late.viewpoint = Viewpoint(study.revision.number)
