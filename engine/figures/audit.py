@@ -33,6 +33,8 @@ def funnel_plot(funnel: Funnel, shown: Mask) -> go.Figure:
         mode="markers+text",
         text=np.where(named & ((outside > 0) | (len(names) <= _MOST_NAMED)), names, ""),
         textposition="top center",
+        # Cut at the axis, the year 2002 would read as 002.
+        cliponaxis=False,
         hovertext=names,
         hovertemplate="%{hovertext}: %{y:.2f}<extra></extra>",
         marker={"color": np.array([BLUE, ORANGE, VERMILION])[outside].tolist(), "size": 10},

@@ -18,7 +18,8 @@ NEAR_DUPLICATE = 0.9
 _SAMPLED_ROWS = 5_000
 _LEAST_OVERLAP = 20
 _CALENDAR = re.compile(
-    rf"{DATE.pattern}|^year\b(?! of birth)|\b(tx|transplant|admission|surgery|calendar) year$"
+    rf"{DATE.pattern}|^(year|yr)\b(?! of birth)"
+    r"|\b(tx|transplant|admission|surgery|operation|listing|diagnosis|dx|sample|calendar) ?(year|yr)$"
 )
 
 

@@ -317,8 +317,8 @@ def _cautions(
     used, cautions = estimates[0].used, []
     if names := named(np.any([each.unbounded for each in estimates], axis=0)):
         cautions.append(
-            f"Separation: {names} picks out a group in which nobody or everybody had the event, alone or with "
-            "other variables. That ratio has no estimate; the others still hold."
+            f"Separation: nobody or everybody had the event in a group defined by {names}, alone or with "
+            "other variables. Such a group's ratio has no estimate; the others still hold."
         )
     if names := named(~used):
         cautions.append(

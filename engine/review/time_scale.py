@@ -40,12 +40,17 @@ class TimeScale:
     unit: TimeUnit
 
     @property
+    def _span(self) -> float:
+        """In the shown unit. Only a converted end counts as the round time that it nearly reaches."""
+        return self.shown(self.end) * (1 if self.unit == self.given else 1 + _NEARLY / 2)
+
+    @property
     def ticks(self) -> Floats:
-        span = self.shown(self.end) * (1 + _NEARLY / 2)
+        span = self._span
         step = next((step for step in _STEPS[self.unit] if span / step < _MOST_TICKS + 1), np.inf)
         if span < 2 * step:
             step = round_amount(span / 4)
-        return self.in_given_unit(np.arange(span // step + 1) * step)
+        return self.in_given_unit(np.arange(np.floor(round(span / step, 9)) + 1) * step)
 
     @property
     def labels(self) -> list[str]:
@@ -54,7 +59,7 @@ class TimeScale:
     @property
     def landmarks(self) -> Floats:
         """Up to four times at which results are usually quoted."""
-        usual = [each for each in _LANDMARKS[self.unit] if each <= self.shown(self.end) * (1 + _NEARLY / 2)]
+        usual = [each for each in _LANDMARKS[self.unit] if each <= self._span]
         return self.in_given_unit(np.array(usual[-4:], float)) if len(usual) > 1 else self.ticks[1:][-4:]
 
     def in_given_unit(self, times: Floats) -> Floats:

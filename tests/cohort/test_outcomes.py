@@ -183,6 +183,7 @@ def test_each_competing_event_keeps_its_own_cause_past_the_horizon():
     [
         ("Result", "Died", "death"),
         ("Result", "Well", '"Well"'),
+        ("Outcome", "1_yes", "Outcome = 1_yes"),
         ("Graft", "Dead", '"Dead" (Graft)'),
         ("Thrombosis", "Yes", "Thrombosis"),
         ("Survived", "No", "Survived = No"),

@@ -212,3 +212,8 @@ def test_the_assumed_r_squared_can_be_changed(frame):
     size = riley_sample_size(metadata, 0.05)
     assert size.needed == patients_needed(0.05, 6, frame["y"].mean()) > riley_sample_size(metadata).needed
     assert riley_sample_size(metadata, 0.99).r_squared == size.largest
+
+
+def test_a_year_is_known_by_its_usual_abbreviations():
+    assert all(map(patterns.is_calendar, ["sample.yr", "TX_YR", "dxyr", "Year of listing"]))
+    assert not any(map(patterns.is_calendar, ["Age (yr)", "Yr of birth", "Dialysis years"]))

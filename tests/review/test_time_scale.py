@@ -8,6 +8,7 @@ from engine.review.time_scale import round_amount, time_scale
     ("end", "given_in", "unit", "labels", "landmarks"),
     [
         (30, "days", "days", "0 5 10 15 20 25 30", [3, 7, 14, 30]),
+        (74.97, "days", "days", "0 15 30 45 60", [3, 7, 14, 30]),
         (365.25, "days", "days", "0 60 120 180 240 300 360", [30, 90, 180, 365]),
         (1825, "days", "years", "0 1 2 3 4 5", [365, 1095, 1825]),
         (1826.25, "days", "years", "0 1 2 3 4 5", [365, 1095, 1826]),

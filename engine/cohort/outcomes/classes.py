@@ -24,6 +24,7 @@ MAX_CLASSES = 12
 
 _YES = {"1": "0", "yes": "no", "y": "n", "true": "false", "t": "f"}
 _SAYS_NOTHING = re.compile(r"((vital|patient|final) )?(result|outcome|status|event|class|label|target|y)")
+_CODED_ANSWER = re.compile(r"\d+[\W_]*(yes|no)")
 _AS_NOUN = {
     **dict.fromkeys(("died", "dead", "death", "deceased"), "death"),
     **dict.fromkeys(("survived", "alive", "lived"), "survival"),
@@ -125,6 +126,8 @@ def _event_in_words(title: str, event: str, grouped: bool) -> str:
         return f"{title} = {event}"
     if grouped:
         return event
+    if _CODED_ANSWER.fullmatch(key):
+        return f"{title} = {event}"
     if _SAYS_NOTHING.fullmatch(words(title)):
         return _AS_NOUN.get(key, f'"{event}"')
     return f'"{event}" ({title})'
