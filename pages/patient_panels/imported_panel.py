@@ -41,9 +41,10 @@ from pages.result_panels.outside import show_validation
 from pages.widgets.charts import chart
 from pages.widgets.downloads import download
 from pages.widgets.exhibits import show, tabs
+from pages.widgets.tables import page_of, wrapped_table
 from pages.widgets.text import literal
 
-_MOST_VALUES, _MOST_MATCHES_SHOWN, _ROWS_SHOWN = 12, 8, 200
+_MOST_VALUES, _MOST_MATCHES_SHOWN = 12, 8
 
 
 def about_imported(study: Study, model_id: str, model: ModelFile | InputError) -> None:
@@ -216,7 +217,8 @@ def _many_patients(study: Study, model: ModelFile) -> None:
         return
     with results:
         download("Every risk, as a workbook", partial(workbook, [risks], model.synthetic), "risks.xlsx")
-        st.dataframe((risks.rows or [])[:_ROWS_SHOWN], hide_index=True, height=280, alt=risks.title)
+        rows, place = risks.rows or [], st.empty()
+        wrapped_table(place, [rows[at] for at in page_of(len(rows), "imported-page")], risks.title)
         st.caption(literal(risks.note))
 
 

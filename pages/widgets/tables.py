@@ -5,12 +5,15 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.exhibit import Exhibit
 from engine.report import workbook
 from engine.text import number
 from pages.widgets.saving import footer
 from pages.widgets.text import literal
+
+_ROWS_A_PAGE = 10
 
 
 def table(
@@ -38,6 +41,19 @@ def table(
     height = 460 if len(shown) > 16 and not whole else "content"
     st.table(pd.DataFrame(shown), border="horizontal", hide_index=True, alt=alt, height=height)  # type: ignore[arg-type]
     table_footer(whole or (lambda: Exhibit(alt, note, lines)), note)
+
+
+def page_of(count: int, key: str) -> range:
+    """The rows to show now, of a table too long for one screen. Draws the pager, if one is needed."""
+    pages = -(-count // _ROWS_A_PAGE)
+    page = st.pagination(pages, key=f"{key}:{pages}") - 1 if pages > 1 else 0
+    return range(count)[page * _ROWS_A_PAGE :][:_ROWS_A_PAGE]
+
+
+def wrapped_table(place: DeltaGenerator, rows: Iterable[Mapping[str, Any]], alt: str) -> None:
+    """For cells that hold sentences with numbers in them, which a grid would cut short."""
+    shown = [{_head(name): literal(str(value)) for name, value in row.items()} for row in rows]
+    place.table(pd.DataFrame(shown), border="horizontal", hide_index=True, alt=alt)
 
 
 def long_table(rows: list[dict[str, str]], alt: str, note: str = "") -> None:
