@@ -34,6 +34,7 @@ class Evidence:
     `failed` labels the methods that could not be fitted, and `superseded` says what has changed in the
     study since the run. Counts under `smallest` are hidden from every exhibit. `attempts` counts
     the settings that the study has been run with, and `reviewed` reads the run's rows again, for pinned views.
+    `failed_recheck` says how the leading model, once frozen, failed on newer patients.
     """
 
     recipe: Recipe
@@ -51,6 +52,7 @@ class Evidence:
     attempts: int = 1
     smallest: int = 0
     reviewed: Callable[[], Reviewed] | None = None
+    failed_recheck: str | None = None
 
     def __post_init__(self) -> None:
         """The clinical score goes by its own name in every exhibit."""
@@ -144,7 +146,7 @@ class Evidence:
     @cached_property
     def _doubts(self) -> list[str]:
         """The cautions that withhold a green verdict."""
-        doubts = list(self.metadata.cautions)
+        doubts = [*filter(None, [self.failed_recheck]), *self.metadata.cautions]
         if not self.models:
             return doubts
         if misled := [result.method.label for result in self.models if result.learnt_censoring]:

@@ -1,6 +1,7 @@
 """A run's reports, with the parts that need its fitted and frozen models."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from engine.errors import InputError
@@ -19,19 +20,30 @@ if TYPE_CHECKING:
 
 
 def pack_of(run: Run, evidence: Evidence) -> Pack:
-    return make_pack(evidence, written_exhibits(run, evidence), _last_recheck(run, evidence))
+    evidence, rechecked = _with_recheck(run, evidence)
+    return make_pack(evidence, written_exhibits(run, evidence), rechecked)
 
 
 def manuscript_of(run: Run, evidence: Evidence) -> Manuscript:
     # Only now, since matplotlib is slow to import.
     from engine.report.documents.manuscript import make_manuscript
 
+    evidence, _ = _with_recheck(run, evidence)
     return make_manuscript(evidence, written_exhibits(run, evidence))
 
 
 def answers_of(run: Run, evidence: Evidence) -> list[Answer]:
     """The pack's answers to a committee's questions."""
-    return committee_answers(for_readers(evidence), _last_recheck(run, evidence))
+    evidence, rechecked = _with_recheck(run, evidence)
+    return committee_answers(for_readers(evidence), rechecked)
+
+
+def _with_recheck(run: Run, evidence: Evidence) -> tuple[Evidence, LastRecheck | None]:
+    """A failed re-check is a caution beside the verdict, so that no report is green without it."""
+    rechecked = _last_recheck(run, evidence)
+    if rechecked and rechecked.failure:
+        evidence = replace(evidence, failed_recheck=rechecked.failure)
+    return evidence, rechecked
 
 
 def _last_recheck(run: Run, evidence: Evidence) -> LastRecheck | None:

@@ -47,4 +47,5 @@ def _answer(answer: Answer) -> None:
         st.markdown(literal(answer.detail))
     if exhibit := answer.exhibit:
         with picture:
-            show(replace(exhibit, figure=exhibit.figure and enlarged(exhibit.figure)), titled=False)
+            figure = exhibit.figure and enlarged(exhibit.figure)
+            show(replace(exhibit, title=exhibit.title or answer.question, figure=figure), titled=False)

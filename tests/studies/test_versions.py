@@ -10,7 +10,7 @@ from engine.recipe import Source
 from engine.store.stored_model import read_fitted, write_fitted
 from engine.studies import in_use
 from engine.studies.evidence import evidence_of
-from engine.studies.reporting import answers_of
+from engine.studies.reporting import answers_of, pack_of
 from engine.studies.study import Study
 from engine.studies.versions import Newer, folder_of, frozen_versions, remember_recheck, update_version
 from tests.conftest import finish
@@ -126,6 +126,9 @@ def test_the_committee_is_told_of_a_failed_recheck_of_this_model_and_of_no_other
     checked, newer = recheck(study, version, export(later.assign(Result=later["Result"].to_numpy()[::-1])))
     in_use.record_recheck(study, version, checked)
     assert (answer().headline, answer().exhibit) == ("It failed its re-check.", None)
+    page_one = pack_of(study.latest_run, evidence_of(study.latest_run)).html.decode()
+    assert f"<b>Cautions.</b> {answer().detail}" in page_one
+    assert 'class="verdict favourable"' not in page_one
     remember_recheck(study, version, newer)
     assert str(checked.auroc) in answer().detail
     assert answer().exhibit.figure

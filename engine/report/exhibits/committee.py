@@ -35,7 +35,7 @@ class LastRecheck:
 
 def committee_answers(evidence: Evidence, rechecked: LastRecheck | None = None) -> list[Answer]:
     return [
-        Answer("Who is in this?", evidence.population, evidence.credit or "", people.flow(evidence)),
+        Answer("Who was studied?", evidence.population, evidence.credit or "", people.flow(evidence)),
         _prediction(evidence),
         _comparison(evidence),
         _calibration(evidence),
@@ -87,7 +87,7 @@ def _comparison(evidence: Evidence) -> Answer:
 def _calibration(evidence: Evidence) -> Answer:
     plot = performance.risks(evidence, evidence.focus, evidence.metadata.event)[0]
     headline, _, detail = plot.note.partition(". ")
-    reading = f"Right risks lie on the diagonal. {detail}"
+    reading = f"Accurate risks lie on the diagonal. {detail}"
     return Answer(plot.title, f"{headline}.", exhibit=replace(plot, title="", note=reading))
 
 

@@ -112,7 +112,8 @@ def over_time(evidence: Evidence, model: ValidationResult | None = None) -> list
         ),
         Exhibit(
             f"Figures over time: {label}",
-            "On patients that it had not seen, with 95% intervals. A time with few events or few at risk is left out.",
+            "On patients that it had not seen, with 95% intervals. A time with few events or few at risk is left "
+            "out. Unlike the verdict's AUROC, these are not corrected for choosing among several models.",
             [_row(then, scale) for then in own],
             lead=next((at for at, then in enumerate(own) if then.time == outcome.horizon_time), None),
         ),
