@@ -109,7 +109,7 @@ def stop(*_, **__):
 
 @pytest.fixture(scope="module")
 def finished(studied, patients, tmp_path_factory):
-    run = studied(patients(120, n_noise=0), folder := tmp_path_factory.mktemp("door") / "study")
+    run = studied(patients(300, n_noise=0), folder := tmp_path_factory.mktemp("door") / "study")
     freeze(run, "logistic", "Ward model")
     return folder
 
