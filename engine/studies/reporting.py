@@ -34,8 +34,7 @@ def manuscript_of(run: Run, evidence: Evidence) -> Manuscript:
 
 def answers_of(run: Run, evidence: Evidence) -> list[Answer]:
     """The pack's answers to a committee's questions."""
-    evidence, rechecked = _with_recheck(run, evidence)
-    return committee_answers(for_readers(evidence), rechecked)
+    return committee_answers(for_readers(evidence), _last_recheck(run, evidence))
 
 
 def _with_recheck(run: Run, evidence: Evidence) -> tuple[Evidence, LastRecheck | None]:

@@ -89,7 +89,7 @@ class Form:
                 with more:
                     self.groups(rest, "rest")
             elif entered := sum(bool(st.session_state.get(self._key(field))) for field in others):
-                st.caption(f"Filled in among those: {entered}.")
+                st.caption(f"{entered} of those {len(others)} filled in.")
 
     def groups(self, groups: form.Groups, name: str, titled: bool = False) -> None:
         for number, (title, fields) in enumerate(groups.items()):

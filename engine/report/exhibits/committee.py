@@ -37,7 +37,8 @@ def committee_answers(evidence: Evidence, rechecked: LastRecheck | None = None) 
     return [
         Answer("Who was studied?", evidence.population, evidence.credit or "", people.flow(evidence)),
         _prediction(evidence),
-        _comparison(evidence),
+        # A failed re-check has the last answer to itself.
+        _comparison(replace(evidence, failed_recheck=None) if evidence.failed_recheck else evidence),
         _calibration(evidence),
         _consequences(evidence),
         _still_holds(evidence, rechecked),
