@@ -305,6 +305,12 @@ def _check(study: Study, model: ModelFile) -> None:
 
         with results:
             checked = remembered("imported-check", (model, settings), partial(uploads.read, check))
+            if model.horizon and not said["time"]:
+                outcome = f'The model predicts {model.event}, so "{said["column"]}" must say exactly that.'
+                advice = (
+                    "If it counts later events too, these figures are wrong: choose the follow-up time below."
+                )
+                st.warning(literal(f"{outcome} {advice}"), title="No follow-up time was chosen")
             _results(study, checked, asked)
     except (InputError, ValidationError) as error:
         st.error(literal(plainly(error)))
