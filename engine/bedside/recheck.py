@@ -22,7 +22,7 @@ from engine.models.calibration import exact_log_scores, fit_curve, log_scores, r
 from engine.models.written import calibrated, form_of
 from engine.statistics import standardised_difference
 from engine.tables import as_categories
-from engine.text import listed
+from engine.text import counted, listed
 from engine.validation.estimates import HeldOut, Interval
 from engine.validation.tasks import training_of
 
@@ -147,7 +147,7 @@ def _shift(variable: Variable, before: Floats, column: pd.Series) -> Shift:
         typical, difference = _compared(variable, then, now)
     if strange.any():
         codes = listed(as_categories(column)[strange].unique().tolist(), 4)
-        remark = f"New codes in {np.count_nonzero(strange):,} rows: {codes}"
+        remark = f"New codes in {counted(np.count_nonzero(strange), 'row')}: {codes}"
         suspect = np.count_nonzero(strange) > column.count() / 2
     elif variable.kind == "number" and not variable.two_valued and _on_another_scale(then, now):
         remark, suspect = "Its usual values no longer overlap. Has the unit changed?", True

@@ -51,7 +51,7 @@ def test_copper_added_to_the_mayo_score(studied):
     shown = marker_answer(asking(evidence, markers=["copper"], logarithmic=["copper"]), 1)
     assert "χ² 6.91 on 1 df, p = 0.009" in shown.words
     assert shown.exhibits[1].rows[0]["Adjusted"] == "1.26 (1.06 to 1.51)"
-    assert "2 rows with a gap" in shown.exhibits[2].note
+    assert "a missing value in these variables: 2." in shown.exhibits[2].note
 
 
 def test_the_test_and_the_validation_are_those_of_other_libraries(evidence):

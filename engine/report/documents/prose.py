@@ -74,7 +74,7 @@ def limits(evidence: Evidence) -> list[str]:
         )
     if (scored := evidence.cohort.scored_rows) is not None:
         found.append(
-            f"The clinical score was missing in {evidence.count(int((~scored).sum()))} rows. Leads over it "
+            f"The clinical score was missing in {evidence.count(int((~scored).sum()))} of the rows. Leads over it "
             "leave those out; its curves and decisions fill them in, which handicaps it."
         )
     return [
@@ -166,7 +166,7 @@ def tripod(evidence: Evidence, written: Sequence[Exhibit] = ()) -> Exhibit:
             "9a, 9b",
             "Predictors",
             drafted,
-            f"{len(metadata.predictors)} columns; see Table 1. {len(metadata.excluded)} were left out.",
+            f"{len(metadata.predictors)} columns; see Table 1. Left out: {len(metadata.excluded)}.",
         ),
         ("9c", "Predictor assessors", author, ""),
         ("10", "Sample size", drafted, size.verdict[1]),

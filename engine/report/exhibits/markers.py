@@ -63,7 +63,7 @@ def marker_answer(evidence: Evidence, code: int) -> MarkerAnswer:
 
     rows, whole = len(found.cohort.y), len(evidence.cohort.y)
     gaps = (
-        f" {evidence.count(whole - rows)} rows with a gap in these variables are left out."
+        f" Rows left out for a missing value in these variables: {evidence.count(whole - rows)}."
         if rows < whole
         else ""
     )
