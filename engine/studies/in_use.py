@@ -58,7 +58,7 @@ def bedside_of(run: Run, name: str, evidence: Evidence | None = None) -> Bedside
         f"This model had to be fitted again under newer software, and its risks moved by up to "
         f"{100 * model.shift:.1f} points. Its validation figures are those of the earlier fit."
     )
-    notice = " ".join(filter(None, [_flaw(evidence, result), model.changed and moved]))
+    notice = " ".join(filter(None, [_flaw(evidence, result), moved if model.changed else None]))
     bedside = _bedside(run, name, model, result.method.label, evidence.selected(result).auroc, notice)
     rivals = _rivals(run, evidence.rivals_of(result))
     return replace(bedside, unconfirmed=tuple(evidence.unconfirmed_of(result)), rivals=rivals)
