@@ -13,7 +13,6 @@ from engine.cli.outputs import check_output, write_files
 from engine.cli.terminal import Document, lines_of, table_of
 from engine.errors import InputError
 from engine.recipe import DAYS_IN, Source
-from engine.studies import Study
 
 if TYPE_CHECKING:
     from engine.bedside import ColumnMatch, ModelFile
@@ -89,7 +88,7 @@ def publish(args: Namespace) -> Document:
     if args.study.is_file():
         model = _typed(args.study) if args.study.suffix.lower() == ".toml" else read_model_file(args.study)
     else:
-        from engine.studies import published_model
+        from engine.studies import Study, published_model
 
         model = (written := published_model(Study(args.study), args.model)).file
     if args.output.suffix.lower() == ".json":
