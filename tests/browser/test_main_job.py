@@ -35,6 +35,7 @@ def test_from_upload_to_explained_risk_through_a_refresh_a_restart_and_a_cancel(
     time.sleep(0.5)
     assert 0 < done == run.progress().done < run.progress().total
     clinician.page.get_by_role("button", name="Resume").click()
+    clinician.sees("fits done")
     clinician.sees("The searches agree on")
 
     clinician.page.get_by_role("link", name="Compare models").first.click()
