@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from engine.catalogue.methods import YARDSTICKS, default_methods, method_named
 from engine.errors import InputError
 from engine.recipe import Correction, Recipe, Source
 from engine.recipe.base import Spec
@@ -76,11 +75,16 @@ def _part(recipe: Recipe, part: str) -> Any:
     """A recipe that names no models runs the usual ones, so naming one removes the rest."""
     if part != "methods":
         return getattr(recipe, part)
+    # Only now, since the catalogue imports scikit-learn.
+    from engine.catalogue.methods import YARDSTICKS, default_methods
+
     names = recipe.methods or default_methods(recipe)
     return tuple(_model(name) for name in names if name not in YARDSTICKS)
 
 
 def _model(name: str) -> str:
+    from engine.catalogue.methods import method_named
+
     try:
         return method_named(name).label
     except InputError:
