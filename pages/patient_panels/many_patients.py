@@ -1,9 +1,9 @@
 """A file of patients scored at once: a ward, or the candidates for one donor's organ."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 from streamlit.delta_generator import DeltaGenerator
@@ -31,6 +31,7 @@ from pages.state import door
 from pages.widgets.bound import bound
 from pages.widgets.charts import chart
 from pages.widgets.downloads import download
+from pages.widgets.tables import page_of, wrapped_table
 from pages.widgets.text import literal
 
 _MOST_SHOWN = 2_000
@@ -113,19 +114,15 @@ def _scored(
         _name_rows(scored, refused, "No risk for")
         _name_rows(scored, ~refused & np.array(list(map(bool, scored.assessed.warnings))), "A warning for")
         table = st.empty()
-        _table(table, scored)
-        rest = (
-            f" The first {_MOST_SHOWN:,} are shown; the download has them all."
-            if len(refused) > _MOST_SHOWN
-            else ""
-        )
+        draw = partial(_table, table, scored, page_of(len(refused), f"scored-page-{bool(donor)}"))
+        draw()
         st.caption(
-            f"In the file's order. The cohort's average is {in_hundred(bedside.metadata.event_rate, False)}.{rest}"
+            f"In the file's order. The cohort's average is {in_hundred(bedside.metadata.event_rate, False)}."
         )
         cautions.lesser(bedside)
         # The risks are on screen by now, and do not wait for SHAP.
         with st.container(horizontal=True, vertical_alignment="center"):
-            _explain(scored, scored.unexplained(EXPLAINED_AT_ONCE), table)
+            _explain(scored, scored.unexplained(EXPLAINED_AT_ONCE), draw)
             download(
                 "Download for Excel",
                 lambda: workbook([scored.table()], study.about.synthetic),
@@ -135,7 +132,7 @@ def _scored(
             if (left := scored.unexplained()) and st.button(
                 "Explain every row", icon=":material/play_arrow:"
             ):
-                _explain(scored, left, table)
+                _explain(scored, left, draw)
         if not refused.all():
             _one_of_them(scored)
 
@@ -151,7 +148,7 @@ def _name_rows(scored: Scored, which: NDArray[np.bool_], title: str) -> None:
         st.warning(literal("\n".join(lines)), title=f"{title} {counted(len(rows), 'row')}")
 
 
-def _explain(scored: Scored, rows: list[int], table: DeltaGenerator) -> None:
+def _explain(scored: Scored, rows: list[int], draw: Callable[[], None]) -> None:
     """What is done is kept, so a click that interrupts it loses nothing."""
     progress = st.empty()
     for done, at in enumerate(rows):
@@ -159,15 +156,15 @@ def _explain(scored: Scored, rows: list[int], table: DeltaGenerator) -> None:
         scored.why(at)
     progress.empty()
     if rows:
-        _table(table, scored)
+        draw()
 
 
-def _table(place: DeltaGenerator, scored: Scored) -> None:
+def _table(place: DeltaGenerator, scored: Scored, page: range) -> None:
     assessed, shown, mark = scored.assessed, [], scored.mark
-    risks = assessed.probabilities[:_MOST_SHOWN, scored.bedside.metadata.event]
-    warned = any(assessed.warnings)
-    for at, risk in enumerate(risks):
-        refused = assessed.refused[at]
+    risks = assessed.probabilities[:, scored.bedside.metadata.event]
+    warned = any(assessed.warnings[at] for at in page)
+    for at in page:
+        risk, refused = risks[at], assessed.refused[at]
         cells = {"Row": assessed.patients.frame.index[at]}
         cells |= {title: names[at] for title, names in list(scored.names.items())[:2]}
         marked = f" ({mark.lower()})" if mark else ""
@@ -177,8 +174,7 @@ def _table(place: DeltaGenerator, scored: Scored) -> None:
         if warned:
             cells["Warnings"] = " ".join(assessed.warnings[at])
         shown.append(cells | dict(zip(DRIVERS, scored.drivers(at), strict=True)))
-    widths = {"Warnings": st.column_config.TextColumn(width="medium")}
-    place.dataframe(pd.DataFrame(shown), hide_index=True, column_config=widths, alt="Each patient's risk")
+    wrapped_table(place, shown, "Each patient's risk")
 
 
 @door.fragment
