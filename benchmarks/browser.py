@@ -1,4 +1,4 @@
-"""What a clinician waits for in Chromium, on the synthetic lung cohort (3,684 x 118), a small one, and one with curves."""
+"""What a clinician waits for in Chromium, on a small demo, the synthetic lung cohort and a demo with curves."""
 
 import os
 import shutil

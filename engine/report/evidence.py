@@ -34,7 +34,7 @@ class Evidence:
     `failed` labels the methods that could not be fitted, and `superseded` says what has changed in the
     study since the run. Counts under `smallest` are hidden from every exhibit. `attempts` counts
     the settings that the study has been run with, and `reviewed` reads the run's rows again, for pinned views.
-    `failed_recheck` says how the leading model, once frozen, failed on newer patients.
+    `failed_rechecks` says, by method, how a model that was frozen failed on newer patients.
     """
 
     recipe: Recipe
@@ -52,7 +52,7 @@ class Evidence:
     attempts: int = 1
     smallest: int = 0
     reviewed: Callable[[], Reviewed] | None = None
-    failed_recheck: str | None = None
+    failed_rechecks: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """The clinical score goes by its own name in every exhibit."""
@@ -146,7 +146,8 @@ class Evidence:
     @cached_property
     def _doubts(self) -> list[str]:
         """The cautions that withhold a green verdict."""
-        doubts = [*filter(None, [self.failed_recheck]), *self.metadata.cautions]
+        failure = self.failed_rechecks.get(self.focus.method.name) if self.models else None
+        doubts = [*filter(None, [failure]), *self.metadata.cautions]
         if not self.models:
             return doubts
         if misled := [result.method.label for result in self.models if result.learnt_censoring]:

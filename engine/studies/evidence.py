@@ -1,6 +1,7 @@
 """Gathering a run's stored results into evidence. Nothing is fitted."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import PurePosixPath
 
 from engine.catalogue.methods import SHORT_FORMS, Method
@@ -12,6 +13,7 @@ from engine.review.reviewed import under_review
 from engine.studies.attempts import attempt_count
 from engine.studies.run import Run
 from engine.studies.study import Study
+from engine.studies.versions import Version, folder_of, frozen_versions
 from engine.validation.comparison import ValidationResult
 
 # A paper run on its own validates its method without adding it to the recipe.
@@ -35,11 +37,25 @@ def evidence_of(run: Run, result: Callable[[Method], ValidationResult] | None = 
         provenance=provenance(run),
         failed=tuple(method.label for method in run.methods if method.name in run.failures()),
         superseded=tuple(study.changes_since(run)),
+        failed_rechecks={
+            name: each.failure for name, each in rechecked_versions(run).items() if each.failure
+        },
         attempts=attempt_count(study),
         reviewed=lambda: under_review(run.recipe, assemble(run.recipe, study.read)),
         credit=study.about.credit,
         synthetic=study.about.synthetic,
     )
+
+
+def rechecked_versions(run: Run) -> dict[str, Version]:
+    """By method, the model frozen from this run that was last re-checked. A recalibrated one is another model."""
+    study = Study(run.study_folder)
+    rechecked = [each for each in frozen_versions(study) if each.rechecked and each.curve is None]
+    return {
+        version.method: version
+        for version in sorted(rechecked, key=attrgetter("rechecked"))
+        if study.run_at(folder_of(study, version)).recipe.fingerprint == run.recipe.fingerprint
+    }
 
 
 def provenance(run: Run) -> dict[str, str]:

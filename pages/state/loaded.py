@@ -109,11 +109,14 @@ def evidence(study: Study, run: Run) -> Evidence:
 def _standing(study: Study, run: Run) -> str:
     """What a run's evidence takes from the study as it is now."""
     shown = study.recipe.model_dump_json(include={*Recipe.PRESENTATION, "known"})
-    return " ".join([shown, str(attempt_count(study)), *study.changes_since(run)])
+    rechecks = [
+        f"{version.id} {version.rechecked}" for version in frozen_versions(study) if version.rechecked
+    ]
+    return " ".join([shown, str(attempt_count(study)), *rechecks, *study.changes_since(run)])
 
 
 @st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner=False)
-def _answers(study: Study, run: Run, finished: list[str], standing: str, rechecks: list[str]) -> list[Answer]:
+def _answers(study: Study, run: Run, finished: list[str], standing: str) -> list[Answer]:
     # Only now, since the reports' libraries are slow to import.
     from engine.studies import answers_of
 
@@ -122,8 +125,7 @@ def _answers(study: Study, run: Run, finished: list[str], standing: str, recheck
 
 def answers(study: Study, run: Run) -> list[Answer]:
     finished = [method.name for method in run.finished_methods(comparators=True)]
-    rechecks = [str(version.rechecked) for version in frozen_versions(study)]
-    return _answers(study, run, finished, _standing(study, run), rechecks)
+    return _answers(study, run, finished, _standing(study, run))
 
 
 @st.cache_resource(max_entries=2, hash_funcs=_KEYS, show_spinner="Reading the attempts")

@@ -129,6 +129,7 @@ def test_the_committee_is_told_of_a_failed_recheck_of_this_model_and_of_no_other
     page_one = pack_of(study.latest_run, evidence_of(study.latest_run)).html.decode()
     assert f"<b>Cautions.</b> {answer().detail}" in page_one
     assert 'class="verdict favourable"' not in page_one
+    assert "failed its re-check" in evidence_of(study.latest_run).verdict.cautions[0]
     remember_recheck(study, version, newer)
     assert str(checked.auroc) in answer().detail
     assert answer().exhibit.figure

@@ -38,7 +38,7 @@ def committee_answers(evidence: Evidence, rechecked: LastRecheck | None = None) 
         Answer("Who was studied?", evidence.population, evidence.credit or "", people.flow(evidence)),
         _prediction(evidence),
         # A failed re-check has the last answer to itself.
-        _comparison(replace(evidence, failed_recheck=None) if evidence.failed_recheck else evidence),
+        _comparison(replace(evidence, failed_rechecks={}) if evidence.failed_rechecks else evidence),
         _calibration(evidence),
         _consequences(evidence),
         _still_holds(evidence, rechecked),

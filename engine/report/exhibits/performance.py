@@ -103,7 +103,7 @@ def _how_to_read(evidence: Evidence) -> str:
         f"Log loss is the error in the risks{over}: lower is better."
     )
     if evidence.pick and evidence.pick.optimism:
-        note += " The recommended model's AUROC is corrected for the optimism of choosing among several."
+        note += f" The {evidence.role} model's AUROC is corrected for the optimism of choosing among several."
     if evidence.score and evidence.score.recorded is not None:
         note += f" {evidence.score_name} has gaps, so compare models with it by their AUROC where it was recorded."
     return note
