@@ -126,7 +126,7 @@ def test_kdri_counts_creatinine_up_to_8(version, at_8, at_15):
 
 @pytest.mark.parametrize("name", SCORES)
 def test_any_missing_or_coded_required_input_gives_no_score(name):
-    usual = APACHE | SAPS | DONOR | {"inr": 1, "albumin": 4}
+    usual = APACHE | SAPS | DONOR | {"inr": 1, "albumin": 4, "prothrombin_time": 11}
     values = {item.name: usual.get(item.name, 1) for item in SCORES[name].inputs}
     assert np.isfinite(score(name, **values))
     for item in SCORES[name].inputs:

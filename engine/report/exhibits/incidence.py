@@ -88,7 +88,10 @@ def _finding(found: GroupCurves, quoted: Floats, rows: Rows) -> str:
         return ""
     when = next((time for time, remaining in reversed(whole) if remaining), whole[0][0])
     shares = {row["Group"]: row[f"At {when}"].partition("%")[0] for row in rows}
-    said = [f"{shares[name]}% in {name}" for name in sorted(shares, key=lambda name: float(shares[name]))]
+    said = [
+        f"{shares[name]}% in {f'group {name}' if name[:1].isdigit() else name}"
+        for name in sorted(shares, key=lambda name: float(shares[name]))
+    ]
     if len(said) == 1:
         return f". At {when}: {shares[rows[0]['Group']]}%"
     return f". At {when}: " + (
