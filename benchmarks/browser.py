@@ -146,5 +146,5 @@ def compare() -> Iterator[str]:
             # As long as a user takes to choose a demo.
             page.goto(link)
             page.wait_for_timeout(5_000)
-            for demo in ("icu-paper", "lung", "liver"):
+            for demo in ("icu-paper", "lung", "marrow"):
                 yield from _demo(page, link, demo)
