@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/.demo
 	$(BIN)/graftwise
 
+# Three on two cores, since the browser tests spend much of their time waiting.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

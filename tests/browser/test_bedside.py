@@ -102,7 +102,10 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
     clinician.tab("Many patients")
     clinician.sees("for 8 patients")
 
+    # The range's arrival redraws the screen, which must not come between the edit and the click below.
     study = Study(library() / "ward")
+    study.latest_run.wait()
+    page.get_by_text("Working out the range").wait_for(state="detached")
     clinician.click("Freeze this model")
     clinician.click("Freeze", exact=True)
     clinician.sees("Give the frozen model a name")
