@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run test lint bench pins
+.PHONY: run test test-browser lint bench pins
 
 run: .venv/.demo
 	$(BIN)/graftwise
 
-# Three on two cores, since the browser tests spend much of their time waiting.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(PYTEST) --ignore tests/browser
+
+test-browser: .venv/.dev
+	$(PYTEST) tests/browser
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -124,7 +124,7 @@ def measure() -> pd.DataFrame:
     # So that nobody is timed compiling or importing.
     compile_kernels()
     for peer in _PEERS.values():
-        peer(np.eye(12), np.arange(12) % 2, KNeighborsClassifier(1), 0)
+        peer(np.eye(12), np.arange(12) % 2, KNeighborsClassifier(1), 0.001)
     results = []
     for cohort, X, y, categorical in _cohorts():
         everyone = Training(X, y, np.ones(len(y)), np.arange(len(y)))
