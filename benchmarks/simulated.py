@@ -56,6 +56,11 @@ def write_csv(frame: pd.DataFrame, path: Path) -> Path:
     return path
 
 
+def _code(name: str, number: int) -> str:
+    """Diagnoses come from several chapters."""
+    return f"{'IEJNK'[number % 5] if name.startswith('Diagnosis') else name[0]}{number:03}"
+
+
 def admissions(n_rows: int, seed: int = 0) -> pd.DataFrame:
     """44 variables, as in a hospital's billing export: counts, three diagnosis codes, and many categories."""
     rng = np.random.default_rng(seed)
@@ -76,7 +81,7 @@ def admissions(n_rows: int, seed: int = 0) -> pd.DataFrame:
     for name, levels, skew, spread in categories:
         shares = np.arange(1.0, levels + 1) ** -skew
         codes = rng.choice(levels, n_rows, p=shares / shares.sum())
-        columns[name] = pd.Categorical.from_codes(codes, [f"{name[0]}{code:03}" for code in range(levels)])
+        columns[name] = pd.Categorical.from_codes(codes, [_code(name, at) for at in range(levels)])
         signal += spread * rng.normal(size=levels)[codes]
     signal += 0.6 * (columns["Service 1"] == "S001") * (columns["Count 0"] == 0)
     return pd.DataFrame({**columns, OUTCOME: (signal > np.quantile(signal, 0.88)).astype(int)})

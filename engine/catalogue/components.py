@@ -211,7 +211,7 @@ CLASSIFIERS = {
         flag_gaps=True,
         complexity=3,
         own_held_out=True,
-        revision=2,
+        revision=3,
     ),
     "random-forest": Component(
         "Random forest",
@@ -292,7 +292,7 @@ CLASSIFIERS = {
         scaling="none",
         selects=True,
         own_held_out=True,
-        revision=1,
+        revision=2,
     ),
     "xgboost": Component(
         "XGBoost",

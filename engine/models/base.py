@@ -94,7 +94,7 @@ class Classifier(ClassifierMixin, Learner):
 
     One that predicts its own training rows out of sample as it fits may keep those probabilities in
     `held_out_proba_`, which spares the calibration its refits. After `fit`, it has a row for each row
-    of `X`, in the same order, and NaN where the weight was 0.
+    of `X`, in the same order, and NaN where the weight was 0 or the row was not held out.
     """
 
     def predict_proba(self, X: ArrayLike) -> Floats:

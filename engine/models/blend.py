@@ -37,7 +37,8 @@ class BlendClassifier(Classifier):
     members_
         The three fitted models.
     held_out_proba_
-        Each training row's out-of-sample probabilities, or None if a patient has several rows.
+        Each training row's out-of-sample probabilities where the boosted trees give them, or None if a patient
+        has several rows.
 
     Examples
     --------

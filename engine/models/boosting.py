@@ -13,6 +13,8 @@ from engine.models.trees import TreeClassifier, add_leaves, single
 
 DEPTH, BINS, ROW_SHARE, COLUMN_SHARE = 3, 64, 0.7, 0.5
 _LEAST_CURVATURE = 1e-16
+# Another fold would barely move a calibration curve that has this many rows, and of the rarest class.
+_ENOUGH_ROWS, _ENOUGH_CASES = 10_000, 1_000
 
 
 @dataclass(eq=False, repr=False)
@@ -37,7 +39,8 @@ class BoostedClassifier(TreeClassifier):
     intercepts_
         The starting margins.
     held_out_proba_
-        Each training row's probabilities from trees that did not see it, or None without folds.
+        Each training row's probabilities from trees that did not see it, or None without folds. The folds stop
+        once they hold 10,000 rows and 1,000 of each class, and the other rows have NaN.
 
     Examples
     --------
@@ -57,19 +60,23 @@ class BoostedClassifier(TreeClassifier):
     def _fit(self, training: Training) -> None:
         folds = list(training.splits(self.n_folds, self.random_state)) if self.n_folds else []
         # The first fit is the model, and each other leaves out a fold.
-        held = np.zeros((1 + len(folds), len(training)), np.bool_)
+        held, rest = np.zeros((1 + len(folds), len(training)), np.bool_), training.prior
         for fit, (_, rows) in enumerate(folds, 1):
             held[fit, rows] = True
+            done = training.y[held.any(axis=0)]
+            if len(done) >= _ENOUGH_ROWS and (np.bincount(done, minlength=len(rest)) >= _ENOUGH_CASES).all():
+                held, rest = held[: fit + 1], np.full(len(rest), np.nan)
+                break
         margins = self._boost(training, training.weights * ~held)
         self.held_out_proba_ = None
         if self.n_folds:
             risks = _by_class(margins[held.argmax(axis=0), :, np.arange(len(training))])
-            self.held_out_proba_ = np.where(held.any(axis=0)[:, None], risks, training.prior)
+            self.held_out_proba_ = np.where(held.any(axis=0)[:, None], risks, rest)
 
     def _boost(self, training: Training, weights: Floats) -> Floats:
         """Boost one fit for each line of `weights`, and keep the first. Gives margins by [fit, class, row]."""
         rng, X, binary = generator(self.random_state), single(training.X), len(self.classes_) == 2
-        bins, n_columns = binned(X, BINS), max(1, int(COLUMN_SHARE * X.shape[1]))
+        bins, n_columns = binned(X, BINS, sparse=True), max(1, int(COLUMN_SHARE * X.shape[1]))
         rules = Rules(n_columns, n_columns, DEPTH, least_weight=1.0, ridge=1.0)
         outcome = np.eye(len(self.classes_))[training.y].T
         logs = np.log(weights @ outcome.T)
@@ -78,7 +85,8 @@ class BoostedClassifier(TreeClassifier):
             (np.diff(logs), outcome[1:]) if binary else (logs - logs.mean(axis=1)[:, None], outcome)
         )
         margins, kept = np.repeat(starts[..., None], len(X), axis=2), []
-        lines = margins.reshape(-1, len(X), 1)
+        # One shallow tree reads few columns, so they are kept whole.
+        lines, X = margins.reshape(-1, len(X), 1), np.asfortranarray(X)
         for seed in rng.integers(2**31, size=self.n_estimators):
             risks = 1 / (1 + np.exp(-margins)) if binary else softmax(margins, axis=1)
             # A Newton step is a least-squares fit of gradient over curvature, weighted by the curvature.

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from engine.additive.form import NO_SOFTENING
-from engine.arrays import Codes, Floats
+from engine.arrays import Floats
 from engine.models.additive import AdditiveClassifier
 from engine.models.base import Classifier, VariableUse, held_out_of, inputs_of, variable_use
 from engine.models.logistic import TunedLogisticClassifier
@@ -85,21 +85,24 @@ class CalibratedClassifier(Classifier):
         training = training.subsample(self.max_cells, self.random_state)
         self.estimator_ = fit_on(clone(self.estimator), training)
         self.inputs_ = inputs_of(self.estimator_, np.arange(self.n_features_in_))
-        rows, held_out = np.arange(len(training)), held_out_of(self.estimator_)
-        if held_out is None:
-            rows, held_out = self._cross_fit(training)
+        if (held_out := held_out_of(self.estimator_)) is None:
+            held_out = self._cross_fit(training)
+        rows = ~np.isnan(held_out[:, 0])
+        held_out = held_out[rows]
         self.softening_, self.floor_ = softening_for(held_out), 0.0
         scores = log_scores(held_out, self.softening_)
         if isinstance(self.estimator_, ClinicalPipeline) and isinstance(
             self.estimator_.classifier_, _LOGISTIC
         ):
             scores, self.softening_ = exact_log_scores(held_out), NO_SOFTENING
-        self.slope_, self.offsets_ = fit_curve(scores, training.take(rows), training.prior)
+        without_values = training.with_features(training.X[:, :0])
+        self.slope_, self.offsets_ = fit_curve(scores, without_values.take(rows), training.prior)
 
     def variable_use(self) -> VariableUse:
         return variable_use(self.estimator_)._replace(inputs=self.inputs_)
 
-    def _cross_fit(self, training: Training) -> tuple[Codes, Floats]:
+    def _cross_fit(self, training: Training) -> Floats:
+        """NaN for the rows that were not needed."""
         held_out = np.tile(training.prior, (len(training), 1))
         done = np.zeros(len(training), bool)
         for rows, held in training.splits(INNER_FOLDS, self.random_state):
@@ -107,8 +110,8 @@ class CalibratedClassifier(Classifier):
                 refit = fit_on(clone(self.estimator), training.take(rows))
             held_out[held], done[held] = refit.predict_proba(training.X[held]), True
             if np.bincount(training.y[done], minlength=held_out.shape[1]).min() >= ENOUGH_PATIENTS:
-                return np.flatnonzero(done), held_out[done]
-        return np.arange(len(training)), held_out
+                return np.where(done[:, None], held_out, np.nan)
+        return held_out
 
     def _probabilities(self, X: Floats) -> Floats:
         own = self.estimator_.predict_proba(X)
@@ -143,16 +146,19 @@ def exact_log_scores(probabilities: Floats) -> Floats:
 
 def fit_curve(scores: Floats, held_out: Training, prior: Floats) -> tuple[float, Floats]:
     """The slope and offsets under which softmax(slope x scores + offsets) best fits the outcomes."""
-    outcome, weights = np.eye(len(prior))[held_out.y], held_out.weights / held_out.weights.mean()
-    centre = scores.mean(axis=0)
-    scores = scores - centre
+    weights, centre = held_out.weights / held_out.weights.mean(), scores.mean(axis=0)
+    # By [class, row], since NumPy is slow to sum along a short last axis.
+    scores, observed = np.ascontiguousarray((scores - centre).T), np.eye(len(prior))[:, held_out.y] * weights
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         slope, offsets = parameters[0], parameters[1:]
-        log_risks = log_softmax(slope * scores + offsets, axis=1)
-        residuals = (np.exp(log_risks) - outcome) * weights[:, None]
-        value = -weights @ (outcome * log_risks).sum(axis=1) + (slope / _SLOPE_SD) ** 2 / 2
-        return value, np.r_[(residuals * scores).sum() + slope / _SLOPE_SD**2, residuals.sum(axis=0)]
+        margins = slope * scores + offsets[:, None]
+        margins -= margins.max(axis=0)
+        odds = np.exp(margins)
+        totals = odds.sum(axis=0)
+        residuals = odds * (weights / totals) - observed
+        value = weights @ np.log(totals) - np.vdot(observed, margins) + (slope / _SLOPE_SD) ** 2 / 2
+        return value, np.append(np.vdot(residuals, scores) + slope / _SLOPE_SD**2, residuals.sum(axis=1))
 
     bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * len(prior)
     best = minimize(loss, np.r_[1.0, np.log(prior)], jac=True, bounds=bounds, tol=1e-12).x

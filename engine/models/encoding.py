@@ -1,13 +1,14 @@
 """Clinical variables to the columns that a learner needs: filled in, one-hot and scaled."""
 
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any, Literal, Self
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, gen_batches
+from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from engine.arrays import Codes, Floats, Mask
@@ -68,15 +69,23 @@ class Encoder(TransformerMixin, BaseEstimator):
         weights = checked_weights(sample_weight, len(rows))
         if not weights.all():
             rows, weights = rows[weights > 0], weights[weights > 0]
+        blank = np.isnan(rows)
+        is_category = np.isin(np.arange(rows.shape[1]), self.categorical) & ~blank.all(axis=0)
         # A few variables at a time, so that the working copies stay small.
-        batches = gen_batches(rows.shape[1], max(1, _CELLS_A_BATCH // len(rows)))
-        learnt = [self._learn(np.array(rows[:, batch], order="C"), weights, batch.start) for batch in batches]
-        self.fill_, self.variable_, self.level_, self.centre_, self.factor_, self.compressed_ = map(
-            np.concatenate, zip(*learnt, strict=True)
+        size, learnt = max(1, _CELLS_A_BATCH // len(rows)), []
+        for kind, learn in ((~is_category, self._learn_numbers), (is_category, self._learn_categories)):
+            for variables in batched(np.flatnonzero(kind), size, strict=False):
+                learnt.append(learn(rows.T[list(variables)], weights, np.array(variables)))
+        fill, variable, *by_column = map(np.concatenate, zip(*learnt, strict=True))
+        self.fill_, order = (
+            fill[is_category.argsort(kind="stable").argsort()],
+            variable.argsort(kind="stable"),
+        )
+        self.variable_, self.level_, self.centre_, self.factor_, self.compressed_ = (
+            each[order] for each in (variable, *by_column)
         )
         self.flagged_ = np.empty(0, np.intp)
         if self.flag_gaps:
-            blank = np.isnan(rows)
             gaps = np.minimum(*(np.einsum("r,rc->c", weights, side) for side in (blank, ~blank)))
             # Tests ordered together share their gaps, and one flag serves them all.
             patterns, firsts = map(bytes, np.packbits(blank, axis=0).T), dict[bytes, int]()
@@ -84,23 +93,33 @@ class Encoder(TransformerMixin, BaseEstimator):
             self.flagged_ = np.flatnonzero(distinct & (gaps >= _LEAST_GAPS))
         return self
 
-    def _learn(self, rows: Floats, weights: Floats, first: int) -> tuple[NDArray[Any], ...]:
-        """The fitted attributes of the variables from `first` on."""
-        known = ~np.isnan(rows) * weights[:, None]
-        fill, levels = _mean(np.where(known > 0, rows, 0), known), [[np.nan]] * rows.shape[1]
-        for column in np.flatnonzero(np.isin(first + np.arange(rows.shape[1]), self.categorical)):
-            seen = known[:, column] > 0
-            if seen.any():
-                codes, inverse = np.unique(rows[seen, column], return_inverse=True)
-                commonest = codes[np.argsort(-np.bincount(inverse, weights[seen]), kind="stable")]
-                fill[column] = commonest[0]
-                levels[column] = [codes[1]] if len(codes) == 2 else sorted(commonest[:MAX_LEVELS])
-        widths = [len(each) for each in levels]
-        variable, level = np.repeat(np.arange(rows.shape[1]), widths), np.concatenate(levels)
-        columns, zeros = np.empty((len(rows), len(level))), np.zeros(len(level))
-        _encode(rows, columns, variable, fill[variable], level, zeros, zeros + 1, zeros > 0)
-        scales = self._scales(np.asfortranarray(columns), known[:, variable], np.repeat(widths, widths) > 1)
-        return fill, first + variable, level, *scales
+    def _learn_numbers(self, lines: Floats, weights: Floats, variables: Codes) -> tuple[NDArray[Any], ...]:
+        """The fitted attributes of these variables, from a line of values for each."""
+        blank = np.isnan(lines.T)
+        known = ~blank * weights[:, None]
+        fill = _mean(np.where(blank, 0, lines.T), known)
+        scales = self._scales(np.where(blank, fill, lines.T), known, np.zeros(len(fill), bool))
+        return fill, variables, np.full(len(fill), np.nan), *scales
+
+    def _learn_categories(self, lines: Floats, weights: Floats, variables: Codes) -> tuple[NDArray[Any], ...]:
+        """As for numbers. Each code stands once, with the weight of all its rows."""
+        fill, levels, tallies = np.empty(len(lines)), [], []
+        for at, line in enumerate(lines):
+            seen = ~np.isnan(line)
+            codes = np.unique(line[seen])
+            totals = np.bincount(codes.searchsorted(line[seen]), weights[seen])
+            commonest = codes[np.argsort(-totals, kind="stable")]
+            fill[at] = commonest[0]
+            levels.append(codes[1:] if len(codes) == 2 else np.sort(commonest[:MAX_LEVELS]))
+            tallies.append((codes, totals))
+        table = np.tile(fill, (max(len(codes) for codes, _ in tallies), 1))
+        known = np.zeros(table.shape)
+        for at, (codes, totals) in enumerate(tallies):
+            table[: len(codes), at], known[: len(codes), at] = codes, totals
+        widths, level = [len(each) for each in levels], np.concatenate(levels)
+        own = np.repeat(np.arange(len(lines)), widths)
+        scales = self._scales(1.0 * (table[:, own] == level), known[:, own], np.repeat(widths, widths) > 1)
+        return fill, variables[own], level, *scales
 
     def _scales(self, columns: Floats, known: Floats, indicator: np.ndarray) -> tuple[NDArray[Any], ...]:
         """Each column's centre and factor, and whether it is compressed."""

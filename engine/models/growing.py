@@ -27,12 +27,19 @@ _PENDING = np.dtype(
 
 
 class Bins(NamedTuple):
-    """`codes` is [row, column]. Each column has `counts` bins, whose values run from `low` to `high`."""
+    """`codes` is [row, column]. Each column has `counts` bins, whose values run from `low` to `high`.
+
+    A column of two values may be sparse, and then has the code of its `rare` one; the others have -1. From its
+    place in `starts`, each row lists in `entries` the sparse columns in which it has the rare value.
+    """
 
     codes: NDArray[np.uint8]
     counts: Codes
     low: Singles
     high: Singles
+    rare: Codes
+    starts: Places
+    entries: Places
 
 
 class Rules(NamedTuple):
@@ -67,6 +74,10 @@ class _Space(NamedTuple):
     terms: Singles
     # [four, drawn column, bin, term]; all zero between uses.
     histograms: Singles
+    # [column, term]: the sums over the rows that have a sparse column's rare value, and lastly over all.
+    rare_sums: Singles
+    # [column or place in the histograms, n]: the drawn columns that are not sparse.
+    dense: Places
     # The tree's rows, in order of node, and then room to partition them.
     rows: Places
     # Shuffled so that the tree's columns come first, and the node's first among those.
@@ -78,14 +89,22 @@ class _Space(NamedTuple):
     state: NDArray[np.uint64]
 
 
-def binned(X: Singles, most: int = MOST_BINS) -> Bins:
-    """A bin for each of a column's values or, if there are more than `most`, for each quantile."""
+def binned(X: Singles, most: int = MOST_BINS, sparse: bool = False) -> Bins:
+    """A bin for each of a column's values or, if there are more than `most`, for each quantile.
+
+    `sparse` suits trees whose nodes each try many of the columns.
+    """
     ordered = np.array(X.T, order="C")
     ordered.sort(axis=1)
     low, high = np.full((2, X.shape[1], most), np.inf, np.float32)
-    bins = Bins(np.empty(X.shape, np.uint8), np.empty(X.shape[1], np.intp), low, high)
-    _fill_bins(np.ascontiguousarray(X), ordered, *bins)
-    return bins
+    codes, counts = np.empty(X.shape, np.uint8), np.empty(X.shape[1], np.intp)
+    _fill_bins(np.ascontiguousarray(X), ordered, codes, counts, low, high)
+    rare = np.where(sparse & (counts == 2), ordered[:, len(X) // 2] == low[:, 0], -1)
+    places = np.flatnonzero(codes == rare.astype(np.int16)) if sparse else np.empty(0, np.intp)
+    starts = places.searchsorted(np.arange(len(X) + 1) * X.shape[1])
+    return Bins(
+        codes, counts, low, high, rare, starts.astype(np.uint32), (places % X.shape[1]).astype(np.uint32)
+    )
 
 
 def grow(bins: Bins, weights: Singles, targets: Singles, rules: Rules, seed: int) -> Trees:
@@ -105,6 +124,8 @@ def grow(bins: Bins, weights: Singles, targets: Singles, rules: Rules, seed: int
         terms=np.zeros((n_rows, 4 * n_fours), np.float32),
         # Longer than the bins, so that the columns' histograms do not compete for the same cache sets.
         histograms=np.zeros((n_fours, rules.columns_a_node, bins.low.shape[1] + 4, 4), np.float32),
+        rare_sums=np.zeros((len(bins.counts) + 1, 4), np.float32),
+        dense=np.empty((2, rules.columns_a_node), np.uint32),
         rows=np.empty(2 * n_rows, np.uint32),
         columns=np.arange(len(bins.counts), dtype=np.uint32),
         present=np.empty(MOST_BINS + 1, np.uint32),
@@ -170,7 +191,7 @@ def _grow(bins: Bins, weights: Singles, targets: Singles, rules: Rules, space: _
             while searching and last <= rules.columns_a_tree:
                 _draw(space.columns, first, last, rules.columns_a_tree, space.state)
                 drawn = space.columns[first:last]
-                _fill_histograms(bins.codes, rows[node.start : node.stop], drawn, terms, space.histograms)
+                _fill_histograms(bins, rows[node.start : node.stop], drawn, space)
                 searching = not _try_cuts(node, drawn, weight, values, bins, rules, space)
                 first, last = last, last + 1
             if node.column >= 0:
@@ -231,18 +252,36 @@ def _average(
 
 
 @_part
-def _fill_histograms(
-    codes: NDArray[np.uint8], rows: Places, drawn: Places, terms: Singles, histograms: Singles
-) -> None:
-    line = 4 * histograms.shape[2]
+def _fill_histograms(bins: Bins, rows: Places, drawn: Places, space: _Space) -> None:
+    codes, starts, entries, rare = bins.codes, bins.starts, bins.entries, bins.rare
+    terms, histograms, sums, dense = space.terms, space.histograms, space.rare_sums, space.dense
+    line, n_dense = 4 * histograms.shape[2], 0
+    for slot in range(len(drawn)):
+        dense[0, n_dense], dense[1, n_dense] = drawn[slot], slot * line
+        n_dense += rare[drawn[slot]] < 0
     for four in range(len(histograms)):
+        first = four * histograms.shape[1] * line
         for at in range(len(rows)):
-            row, start = rows[at], four * histograms.shape[1] * line
-            for slot in range(len(drawn)):
-                add_four(
-                    histograms, start + 4 * codes[row, drawn[slot]], terms, row * terms.shape[1] + 4 * four
-                )
-                start += line
+            row = rows[at]
+            own = row * terms.shape[1] + 4 * four
+            for each in range(n_dense):
+                add_four(histograms, first + dense[1, each] + 4 * codes[row, dense[0, each]], terms, own)
+        if n_dense == len(drawn):
+            continue
+        for at in range(len(rows)):
+            row = rows[at]
+            own = row * terms.shape[1] + 4 * four
+            add_four(sums, 4 * len(rare), terms, own)
+            for entry in range(starts[row], starts[row + 1]):
+                add_four(sums, 4 * entries[entry], terms, own)
+        for slot in range(len(drawn)):
+            column = drawn[slot]
+            for term in range(4 * (rare[column] >= 0)):
+                histograms[four, slot, rare[column], term] = sums[column, term]
+                histograms[four, slot, 1 - rare[column], term] = sums[len(rare), term] - sums[column, term]
+        for column in range(len(sums)):
+            for term in range(4):
+                sums[column, term] = 0
 
 
 @_part

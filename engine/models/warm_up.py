@@ -7,6 +7,7 @@ import numpy as np
 from numba.core import event
 
 from engine.models import (
+    BoostedClassifier,
     ForestStepwiseSelector,
     GeneticDiscriminant,
     NeighbourClassifier,
@@ -38,6 +39,7 @@ def compile_kernels() -> None:
     SurvivalForest(5, n_estimators=1).fit(X, np.c_[np.arange(12), y]).predict(X)
     GeneticDiscriminant(8, 2, 0).fit(X, y).predict(X)
     ForestStepwiseSelector(1, 2, 0).fit(X, y)
+    BoostedClassifier(1, 0).fit(X, y)
 
 
 if __name__ == "__main__":

@@ -161,7 +161,9 @@ class TypedColumn:
             return "identifier" if identify else "number"
         if self.spec.pressure is not False and holds_pressures(self.field):
             return "text"
-        if identifiers.codes_identify(texts, counts.sum()) or (name == "Column 1" and counts.max() == 1):
+        if identifiers.codes_identify(name, texts, counts.sum()) or (
+            name == "Column 1" and counts.max() == 1
+        ):
             return "identifier"
         varied = 2 * len(texts) > counts.sum()
         prose = len(texts) > _MANY_LEVELS or texts.str.len().mean() > _SENTENCE_LENGTH

@@ -75,16 +75,16 @@ def _first_lines(start: str) -> list[str]:
 
 
 def _delimiter(start: str) -> str:
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
     lines = start.splitlines()[:HEAD_ROWS]
     if lines[1:] and "," not in lines[0] and all(re.fullmatch(r"[-\d,]*", line) for line in lines[1:]):
         return ";"  # one column, with decimal commas
     sample = "\n".join(line[: _SNIFFED_CHARACTERS // 16] for line in lines)
-    dialects = {mark: SimpleDialect(mark, '"', "") for mark in _DELIMITERS if mark in sample}
-    if len(dialects) < 2:
-        return next(iter(dialects), ",")
+    if len(marks := [mark for mark in _DELIMITERS if mark in sample]) < 2:
+        return next(iter(marks), ",")
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    dialects = {mark: SimpleDialect(mark, '"', "") for mark in marks}
     scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
     return max(dialects, key=lambda mark: scores[dialects[mark]].Q or 0)
 

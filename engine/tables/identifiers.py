@@ -22,12 +22,18 @@ _NAME = re.compile(
 )
 # These also head yes/no columns and measurements, so the values must agree.
 _LOOSE_NAME = re.compile(r"patient|subject|participant|person|record|case|name|pid|uid|eid|nhs|obs|no|nr")
+# Heads a classification, whose codes may all start alike, as a cardiac unit's do with I.
+_CLASSIFICATION = re.compile(r"\b(diagnos[ie]s|diag|dx|icd|drg|procedure|opcs|cpt|atc|snomed)(?![a-z])")
 _ENOUGH_TO_JUDGE = 20
 
 
-def named_as_identifier(name: str, texts: pd.Series) -> bool:
+def _words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-zD]|MRN)", " ", name).replace("#", " no")
-    words = " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def named_as_identifier(name: str, texts: pd.Series) -> bool:
+    words = _words(name)
     certain = _NAME.fullmatch(words)
     if not certain and not _LOOSE_NAME.fullmatch(words):
         return False
@@ -74,9 +80,12 @@ def numbers_identify(cells: Cells, values: np.ndarray, first: bool, unnamed: boo
     )
 
 
-def codes_identify(texts: pd.Series, filled: int) -> bool:
+def codes_identify(name: str, texts: pd.Series, filled: int) -> bool:
     """Codes such as TX-0042: nearly all different, or very many with one prefix."""
     if len(texts) < _ENOUGH_TO_JUDGE // 2 or matches(texts, r"\S*\d\S*|[a-z]+ \d+").mean() < 0.9:
         return False
     one_prefix = texts.str.replace(r"\d", "", regex=True).nunique() == 1
-    return len(texts) >= 0.9 * filled or (one_prefix and (len(texts) > 100 or 3 * len(texts) >= filled))
+    numerous = len(texts) > 100 or 3 * len(texts) >= filled
+    return len(texts) >= 0.9 * filled or (
+        one_prefix and numerous and not _CLASSIFICATION.search(_words(name))
+    )

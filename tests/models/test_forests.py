@@ -36,14 +36,17 @@ def leaves(tree, X):
     return at
 
 
+@pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("n_targets", [1, 2, 7])
-def test_a_tree_is_scikit_learns(n_targets):
+def test_a_tree_is_scikit_learns(n_targets, sparse):
     rng = np.random.default_rng(n_targets)
-    X, new = rng.normal(size=(2, 700, 5)).round(1).astype(np.float32)
-    X[:, 3], X[:, 4] = X[:, 3] > 1, 7
-    targets = (X[:, :1] * X[:, 1:2] + X[:, 3:4] + rng.normal(size=(700, n_targets))).astype(np.float32)
+    X, new = rng.normal(size=(2, 700, 6)).round(1).astype(np.float32)
+    # A flag that is mostly 0, a constant, and a flag that is mostly 1.
+    X[:, 3], X[:, 4], X[:, 5] = X[:, 3] > 1, 7, X[:, 5] > -0.7
+    signal = X[:, :1] * X[:, 1:2] + X[:, 3:4] - X[:, 5:]
+    targets = (signal + rng.normal(size=(700, n_targets))).astype(np.float32)
     weights = rng.poisson(1, (3, 700)).astype(np.float32)
-    trees = grow(binned(X), weights, targets[None], Rules(5, 5, 7, least_rows=12), 0)
+    trees = grow(binned(X, sparse=sparse), weights, targets[None], Rules(6, 6, 7, least_rows=12), 0)
     for root, drawn in zip(trees.roots, weights, strict=True):
         theirs = DecisionTreeRegressor(max_depth=7, min_samples_leaf=12).fit(X, targets, drawn)
         ours = trees.values[leaves((trees.nodes, root), new + 0.03)]

@@ -149,6 +149,15 @@ def test_identifiers_are_known_by_shape(column, shape):
     assert column([shape.format(7 * i % 41) for i in range(1, 41)])[1].type == "identifier"
 
 
+@pytest.mark.parametrize(
+    ("header", "kind"),
+    [("Diagnosis 1", "category"), ("icd10", "category"), ("PrimaryDx", "category"), ("Ref", "identifier")],
+)
+def test_repeating_codes_of_one_chapter_are_a_category_under_a_classifications_name(read, header, kind):
+    rows = [f"I{200 + 7 * at % 150},{at % 2}" for at in range(900)]
+    assert read("\n".join([f"{header},Died", *rows])).columns[header].type == kind
+
+
 def test_numbers_and_dates_survive_any_local_spelling(read):
     rows = st.tuples(st.integers(-(10**9), 10**9), st.dates(date(1900, 1, 1), date(2090, 1, 1)))
     orders = st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y-%m-%d", "%d %b %Y"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.models.base import Selector
+from engine.models.correlation import covariance
 from engine.models.encoding import Encoder
 from engine.models.sharing import shared
 from engine.models.training import Training, fit_on
@@ -64,7 +65,7 @@ def _path(
     encoder = fit_on(Encoder(categorical, "robust"), training)
     variable, n_columns = encoder.variable_, len(encoder.variable_)
     joint = np.c_[encoder.transform(training.X), np.eye(len(training.prior))[training.y]]
-    left = np.cov(joint, rowvar=False, aweights=training.weights, ddof=0)
+    left = covariance(joint, training.weights)
     left[range(n_columns), range(n_columns)] += _RIDGE / len(training)
     free = np.bincount(variable, encoder.factor_) > 0
     path, waiting = list[int](), list(forced)
