@@ -49,10 +49,11 @@ def assess(predictor: Predictor, patients: Patients) -> Assessment:
     )
     # A score's parts are checked too, though the model sees only the score.
     given = [variable for variable in (*metadata.variables, *metadata.parts) if variable.name in frame]
-    values = {variable.name: coded(variable, frame[variable.name]) for variable in given}
+    columns = dict(frame.items())
+    values = {variable.name: coded(variable, columns[variable.name]) for variable in given}
     for variable in (each for each in given if not only_answers(each)):
         check = _check_category if variable.kind == "category" else _check_number
-        check(variable, frame[variable.name], values[variable.name], result)
+        check(variable, columns[variable.name], values[variable.name], result)
     for at, variable in enumerate(variables):
         result.rows[:, at] = values[variable.name]
 
@@ -81,7 +82,7 @@ def _note_gaps(result: Assessment, missing: Mask, labels: Sequence[str]) -> None
 
 
 def _check_category(variable: Variable, column: pd.Series, codes: Floats, result: Assessment) -> None:
-    for at in np.flatnonzero(np.isnan(codes) & column.notna().to_numpy()):
+    for at in np.flatnonzero(np.isnan(codes) & ~column.array.isna()):
         result.warnings[at].append(f'{variable.label}: no patient in the cohort had "{column.iat[at]}".')
 
 

@@ -18,7 +18,7 @@ from engine.recipe import Analysis
 from engine.validation.tasks import training_for
 
 N_REFITS = 12
-_STAND_INS = 12
+_STAND_INS, _FEW_ROWS = 12, 100
 
 
 def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analysis) -> list[Any]:
@@ -56,10 +56,11 @@ def range_of(
     variance = np.var([log_odds(model, rows) for model in refits], axis=0, ddof=1)
     if (gaps := np.isnan(rows).any(axis=1)).any():
         step = max(1, len(predictor.background) // _STAND_INS)
-        filled = (
-            np.where(np.isnan(rows[gaps]), other, rows[gaps])
-            for other in predictor.background[step // 2 :: step]
-        )
-        variance[gaps] += np.var([log_odds(predictor.model, each) for each in filled], axis=0)
+        stand_ins, given = predictor.background[step // 2 :: step, None], rows[gaps]
+        # A few patients' go in one call, since most of its time is then overhead.
+        batches = [stand_ins] if len(given) <= _FEW_ROWS else stand_ins[:, None]
+        filled = (np.where(np.isnan(given), each, given).reshape(-1, rows.shape[1]) for each in batches)
+        found = np.concatenate([log_odds(predictor.model, each) for each in filled])
+        variance[gaps] += found.reshape(len(stand_ins), len(given), *found.shape[1:]).var(axis=0)
     reach = stdtrit(len(refits) - 1, 0.975) * np.sqrt(variance)
     return expit(log_odds(predictor.model, rows) + np.array([-reach, reach]))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
@@ -18,7 +17,7 @@ from engine.explain.predictor import Predictor, make_predictor
 from engine.models.training import Floats
 from engine.store.jobs import RefitsJob
 from engine.store.run import StoredRun
-from engine.store.stored_cohort import write_table
+from engine.store.stored_cohort import by_class, probabilities_in, write_numbers
 from engine.store.stored_model import read_fitted, write_fitted
 from engine.validation.tasks import Fitted, Task, fit_task, trains
 
@@ -51,7 +50,7 @@ def predictor_of(run: StoredRun, fitted: Fitted) -> Predictor:
 
 def store(run: StoredRun, name: str, predictor: Predictor) -> None:
     _write(run.path(Task(name), _ORIGINAL), predictor)
-    write_table(run.path(Task(name), "parquet"), pd.DataFrame(_checked(run, predictor)).add_prefix("class_"))
+    write_numbers(run.path(Task(name), "parquet"), by_class(_checked(run, predictor)))
 
 
 def checked_final_model(run: StoredRun, name: str) -> Final:
@@ -60,7 +59,7 @@ def checked_final_model(run: StoredRun, name: str) -> Final:
     if name not in names:
         raise InputError(f'This study has no validated model "{name}". It has: {", ".join(names) or "none"}.')
     task = Task(name)
-    stored = run.probabilities(task).to_numpy()
+    stored = probabilities_in(run.probabilities(task))
 
     def checked(predictor: Predictor) -> Final:
         return Final(predictor, float(np.abs(_checked(run, predictor) - stored).max()))

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from engine.catalogue.context import FitContext
 from engine.errors import DamagedFileError, InputError
 from engine.execution import final_model as final
@@ -17,7 +15,7 @@ from engine.recipe.base import Spec
 from engine.store.files import replacing
 from engine.store.jobs import Job, PaperJob, PublishedJob, RefitsJob, ValidationJob, job_keyed
 from engine.store.run import StoredRun
-from engine.store.stored_cohort import BY_TIME, write_table
+from engine.store.stored_cohort import BY_TIME, by_class, write_numbers
 from engine.validation.tasks import Task, fit_task
 
 _SUPERSEDED = "Graftwise has updated this method since the run began. Start a new run from Data."
@@ -74,10 +72,8 @@ def _fit(run: StoredRun, task: Task) -> dict[str, Any]:
         fitted.inputs[:] = predictor.inputs
     else:
         rows = fitted.held_out
-        held_out = pd.DataFrame({"position": rows, "row": cohort.row[rows], "weight": cohort.weights[rows]})
-        held_out = held_out.assign(**{f"{BY_TIME}{time}": risks for time, risks in fitted.curves.items()})
-        write_table(
-            run.path(task, "parquet"), held_out.join(pd.DataFrame(fitted.probabilities).add_prefix("class_"))
-        )
+        held_out = {"position": rows, "row": cohort.row[rows], "weight": cohort.weights[rows]}
+        curves = {f"{BY_TIME}{time}": risks for time, risks in fitted.curves.items()}
+        write_numbers(run.path(task, "parquet"), held_out | curves | by_class(fitted.probabilities))
     names = cohort.metadata.names
     return {"seconds": fitted.seconds, "variables": [names[at] for at in fitted.inputs]}

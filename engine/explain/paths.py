@@ -1,7 +1,8 @@
 """A model's probabilities along paths from background patients to one patient, one variable at a time.
 
 Predicting every step of a path afresh costs the square of the number of variables. A linear score changes
-by one term a step, and a tree changes leaf only a few times along a whole path, so these models need far less.
+by one term a step, a Gaussian kernel by one factor, and a tree changes leaf only a few times along a whole path,
+so these models need far less.
 """
 
 from dataclasses import dataclass, replace
@@ -14,20 +15,26 @@ from sklearn.linear_model import LogisticRegression
 from engine.arrays import Codes, Floats
 from engine.models import (
     AdditiveClassifier,
+    BayesForestClassifier,
     BlendClassifier,
     BoostedClassifier,
     CalibratedClassifier,
     ClinicalPipeline,
     ForestClassifier,
+    LogLSSVRClassifier,
     TunedLogisticClassifier,
     XGBoostClassifier,
 )
 from engine.models.calibration import rescaled
+from engine.models.comparators.naive_bayes import against_the_likeliest
 from engine.models.selection.consensus import ConsensusPipeline
 from engine.models.survival.cox import CoxHazards
 from engine.models.survival.forest import SurvivalForest
 from engine.models.survival.pipeline import SurvivalPipeline
 from engine.models.trees import Nodes, Singles, TreeClassifier, child, single
+
+# In kernel widths.
+_REACH = 25.0
 
 
 class NoShortcutError(Exception):
@@ -121,6 +128,38 @@ def _additive(model: AdditiveClassifier, paths: Paths) -> Floats:
     return probabilities_along(model.model_, paths.through(model._expanded(paths.rows), columns))
 
 
+def _bayes_forest(model: BayesForestClassifier, paths: Paths) -> Floats:
+    """With shared variances, the classes' log likelihoods differ by a linear score."""
+    bayes = model.bayes_.bayes_
+    if not (model.out_of_fold and model.bayes_.pooled and bayes.var_.all()):
+        raise NoShortcutError
+    slopes = bayes.theta_ / bayes.var_
+    intercepts = np.log(bayes.class_prior_) - (slopes * bayes.theta_).sum(axis=1) / 2
+    scores = _linear_scores(slopes, intercepts, replace(paths, rows=model.scaler_.transform(paths.rows)))
+    return model.forest_.predict_proba(model._informative(against_the_likeliest(scores)))
+
+
+def _lssvr(model: LogLSSVRClassifier, paths: Paths) -> Floats:
+    """A Gaussian kernel is a product over the columns, so a step multiplies it by its columns' factors."""
+    width = np.sqrt(model.sigma2_)
+    rows, centres = model.encoder_.transform(paths.rows) / width, model.centres_ / width
+    # Further from a centre, a product could round to 0 and never come back.
+    if (
+        np.linalg.norm(np.maximum(rows.max(axis=0) - centres, centres - rows.min(axis=0)), axis=1).max()
+        > _REACH
+    ):
+        raise NoShortcutError
+    logs = np.empty((len(paths.origins), paths.n_steps + 1, model.gamma_.shape[1]))
+    by_column, gamma = np.ascontiguousarray(centres.T), np.ascontiguousarray(model.gamma_.T)
+    arrived = (rows[-1, :, None] - by_column) ** 2
+    for origin, row in enumerate(rows[:-1]):
+        squares, own = (row[:, None] - by_column) ** 2, np.flatnonzero(paths.origins == origin)
+        _kernel_sums(
+            np.exp(-squares.sum(axis=0)), np.exp(squares - arrived), gamma, own, paths.switches, logs
+        )
+    return model._risks(model._from_logs(logs.reshape(-1, len(gamma)) + model.intercept_))
+
+
 def _blend(model: BlendClassifier, paths: Paths) -> Floats:
     return np.mean([probabilities_along(member, paths) for member in model.members_], axis=0)
 
@@ -161,6 +200,8 @@ _SHORTCUTS: dict[type, Any] = {
     LogisticRegression: _linear,
     TunedLogisticClassifier: lambda model, paths: _linear(model.model_, paths),
     AdditiveClassifier: _additive,
+    BayesForestClassifier: _bayes_forest,
+    LogLSSVRClassifier: _lssvr,
     BlendClassifier: _blend,
     ForestClassifier: _forest,
     BoostedClassifier: _boosted,
@@ -179,6 +220,37 @@ def _add_terms(coefficients: Floats, rows: Floats, origins: Codes, switches: Cod
             moved = rows[-1, column] - rows[origin, column]
             for output in range(len(coefficients)):
                 changes[path, switches[path, column], output] += coefficients[output, column] * moved
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+def _kernel_sums(
+    start: Floats, factors: Floats, gamma: Floats, own: Codes, switches: Codes, sums: Floats
+) -> None:
+    """Fills `sums` for one origin's `own` paths. `factors` is [column, centre], and `gamma` [output, centre]."""
+    kernel, first, following = (
+        np.empty(len(start)),
+        np.empty(sums.shape[1], np.int64),
+        np.empty(len(factors), np.int64),
+    )
+    for path in own:
+        # Each step's columns, as a linked list.
+        for step in range(len(first)):
+            first[step] = -1
+        for column in range(len(factors)):
+            following[column], first[switches[path, column]] = first[switches[path, column]], column
+        for centre in range(len(start)):
+            kernel[centre] = start[centre]
+        for step in range(len(first)):
+            column = first[step]
+            while column >= 0:
+                for centre in range(len(start)):
+                    kernel[centre] *= factors[column, centre]
+                column = following[column]
+            for output in range(len(gamma)):
+                total = 0.0
+                for centre in range(len(start)):
+                    total += kernel[centre] * gamma[output, centre]
+                sums[path, step, output] = total
 
 
 @njit(nogil=True, cache=True)

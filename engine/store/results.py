@@ -11,7 +11,7 @@ from engine.papers import PAPERS, OptimismGap, gap
 from engine.papers.findings import Paper
 from engine.store.jobs import ExperimentsJob, PublishedJob
 from engine.store.run import StoredRun
-from engine.store.stored_cohort import BY_TIME
+from engine.store.stored_cohort import BY_TIME, probabilities_in
 from engine.validation.comparison import ValidationResult
 from engine.validation.estimates import HeldOut
 from engine.validation.tasks import shuffled, tasks_of
@@ -55,9 +55,9 @@ class RunResults(StoredRun):
         curves: dict[float, Floats] = defaultdict(lambda: np.full(self.splits.shape, np.nan))
         for task in folds:
             stored = self.probabilities(task)
-            probabilities[task.repeat, stored["position"]] = stored.filter(like="class_").to_numpy()
-            for name, risks in stored.filter(like=BY_TIME).items():
-                curves[float(str(name).removeprefix(BY_TIME))][task.repeat, stored["position"]] = risks
+            probabilities[task.repeat, stored["position"]] = probabilities_in(stored)
+            for name in (name for name in stored if name.startswith(BY_TIME)):
+                curves[float(name.removeprefix(BY_TIME))][task.repeat, stored["position"]] = stored[name]
         records = {task: self.task_record(task) or {} for task in tasks}
         return ValidationResult(
             method,

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from filelock import FileLock
 
 from engine.catalogue.methods import (
@@ -209,10 +208,10 @@ class StoredRun:
                 self._records[task.key] = read_json(self.path(task, "json"))
         return None if task in self._damaged else self._records.get(task.key)
 
-    def probabilities(self, task: Task) -> pd.DataFrame:
+    def probabilities(self, task: Task) -> dict[str, np.ndarray]:
         """A fold's held-out probabilities, or those that a final model is checked against."""
         with self._noting_damage(task):
-            return stored_cohort.read_table(self.path(task, "parquet"))
+            return stored_cohort.read_numbers(self.path(task, "parquet"))
 
     def _parsed[Stored: Spec](self, job: Job, kind: type[Stored]) -> Stored | None:
         if not self.has(job):

@@ -1,13 +1,15 @@
 """A run's cohort and splits, as Parquet and JSON."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pyarrow.parquet import ParquetFile
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from engine.arrays import Codes
+from engine.arrays import Codes, Floats
 from engine.cohort.metadata import Cohort, CohortMetadata, as_matrix
 from engine.cohort.outcomes.classes import causes_of
 from engine.cohort.outcomes.observed import EVENT, Outcomes
@@ -16,6 +18,7 @@ from engine.store.files import read_json, reading, replacing, write_json
 
 # Begins the name of a column of held-out risks by a time, which follows it.
 BY_TIME = "risk_by_"
+_BY_CLASS = "class_"
 
 
 def write_table(path: Path, frame: pd.DataFrame) -> None:
@@ -24,9 +27,34 @@ def write_table(path: Path, frame: pd.DataFrame) -> None:
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    # A quarter of the time of `pd.read_parquet`, and a run's results are hundreds of small files.
-    with reading(path), ParquetFile(path, page_checksum_verification=True) as stored:
-        return stored.read(use_threads=False).to_pandas(use_threads=False)
+    with reading(path):
+        return _read(path).to_pandas(use_threads=False)
+
+
+def write_numbers(path: Path, columns: Mapping[str, np.ndarray]) -> None:
+    """Without pandas, whose fixed costs add up over a run's hundreds of small files."""
+    with replacing(path) as scratch:
+        pq.write_table(pa.table(columns), scratch, write_page_checksum=True)
+
+
+def read_numbers(path: Path) -> dict[str, np.ndarray]:
+    with reading(path):
+        table = _read(path)
+    return {name: column.to_numpy() for name, column in zip(table.column_names, table.columns, strict=True)}
+
+
+def _read(path: Path) -> pa.Table:
+    with pq.ParquetFile(path, page_checksum_verification=True) as stored:
+        return stored.read(use_threads=False)
+
+
+def by_class(probabilities: Floats) -> dict[str, Floats]:
+    """[row, class] as the columns that `probabilities_in` reads."""
+    return {f"{_BY_CLASS}{code}": column for code, column in enumerate(probabilities.T)}
+
+
+def probabilities_in(columns: Mapping[str, np.ndarray]) -> Floats:
+    return np.column_stack([column for name, column in columns.items() if name.startswith(_BY_CLASS)])
 
 
 def write_cohort(folder: Path, cohort: Cohort, splits: Codes) -> None:
@@ -38,7 +66,7 @@ def write_cohort(folder: Path, cohort: Cohort, splits: Codes) -> None:
     }
     if cohort.time is not None and cohort.outcomes.cause is not None:
         rows |= {"time": cohort.time, "cause": cohort.outcomes.cause}
-    write_table(folder / "rows.parquet", pd.DataFrame(rows))
+    write_numbers(folder / "rows.parquet", rows)
     write_table(folder / "variables.parquet", cohort.variables_frame())
     write_table(folder / "context.parquet", cohort.context)
     write_table(folder / "splits.parquet", pd.DataFrame(splits.T).add_prefix("repeat_"))
@@ -52,7 +80,7 @@ def read_metadata(folder: Path) -> CohortMetadata:
 
 def read_cohort(folder: Path, outcome: Outcome | None) -> Cohort:
     metadata = read_metadata(folder)
-    rows = {name: values.to_numpy() for name, values in read_table(folder / "rows.parquet").items()}
+    rows = read_numbers(folder / "rows.parquet")
     variables = read_table(folder / "variables.parquet")
     for variable in metadata.variables:
         if variable.kind == "category":

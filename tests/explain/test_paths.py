@@ -19,6 +19,8 @@ CLASSIFIERS = [
     models.ForestClassifier(20, random_state=0),
     models.BoostedClassifier(30, random_state=0),
     models.BlendClassifier(20, random_state=0),
+    models.BayesForestClassifier(20, random_state=0),
+    models.LogLSSVRClassifier(n_iterations=5, n_widths=4, random_state=0),
 ]
 
 
@@ -68,5 +70,13 @@ def test_so_does_the_shortcut_through_a_curve_at_any_time(hazards):
 def test_an_imputer_that_can_read_other_variables_has_no_shortcut():
     X, y = cohort(2)
     model = models.ClinicalPipeline(LogisticRegression(), imputer=models.ScoreBandImputer(0)).fit(X, y)
+    with pytest.raises(NoShortcutError):
+        probabilities_along(model, paths_and_their_rows(X)[0])
+
+
+def test_a_patient_beyond_the_kernels_reach_has_no_shortcut():
+    X, y = cohort(2)
+    model = models.ClinicalPipeline(models.LogLSSVRClassifier(1.0, 10.0)).fit(X, y)
+    X[6, 0] = 1e6
     with pytest.raises(NoShortcutError):
         probabilities_along(model, paths_and_their_rows(X)[0])

@@ -1,9 +1,13 @@
 """Values from a later file or a form, coded as the cohort's were."""
 
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Floats, Mask
+from engine.arrays import Codes, Floats, Mask
 from engine.cohort.metadata import Variable
 from engine.cohort.units import units_of
 from engine.tables import level_finder, level_key
@@ -18,28 +22,35 @@ def coded(variable: Variable, column: pd.Series) -> Floats:
         if variable.two_valued:
             return np.where((values == variable.low) | (values == variable.high), values, np.nan)
         return values
-    answers = _answers(variable)
-    either = {word: answers[answer] for word, answer in _ANSWERS.items()} if len(answers) == 2 else {}
-    position = level_finder(variable.levels)
-
-    def code(text: str) -> float:
-        return either.get(level_key(text), np.nan) if (at := position(text)) is None else at
-
-    places, given = pd.factorize(column)
-    return np.array([*(code(str(level)) for level in given), np.nan])[places]
+    places, given = _distinct(column)
+    return np.array([*map(_coder(tuple(variable.levels)), map(str, given)), np.nan])[places]
 
 
-def respelt(variable: Variable, column: pd.Series) -> pd.Series:
+def respelt(variable: Variable, column: pd.Series) -> pd.Categorical:
     """A category in the cohort's own spelling, so that "N" is its "No". Other values stay as they are."""
-    spellings = pd.Series(coded(variable, column), column.index).map(dict(enumerate(variable.levels)))
-    return spellings.astype(object).where(spellings.notna(), column.astype(object)).astype("category")
+    (places, given), code = _distinct(column), _coder(tuple(variable.levels))
+    spellings = [each if np.isnan(at := code(str(each))) else variable.levels[int(at)] for each in given]
+    return pd.Categorical(np.array([*spellings, None], object))[places]
+
+
+def _distinct(column: pd.Series) -> tuple[Codes, list[Any]]:
+    """Each row's place among the column's distinct values, or -1 for a blank, and those values."""
+    places, given = column.array.factorize()
+    return places, given.tolist()
+
+
+@lru_cache(maxsize=4_096)
+def _coder(levels: tuple[str, ...]) -> Callable[[str], float]:
+    answers, position = _answers(levels), level_finder(levels)
+    either = {word: answers[answer] for word, answer in _ANSWERS.items()} if len(answers) == 2 else {}
+    return lambda text: either.get(level_key(text), np.nan) if (at := position(text)) is None else at
 
 
 def only_answers(variable: Variable) -> list[str]:
     """The two values of a yes/no variable; empty for any other variable."""
     if variable.two_valued:
         return [f"{variable.low:g}", f"{variable.high:g}"]
-    return list(variable.levels) if len(variable.levels) == len(_answers(variable)) == 2 else []
+    return list(variable.levels) if len(variable.levels) == 2 == len(_answers(variable.levels)) else []
 
 
 def impossible(variable: Variable, values: Floats) -> Mask:
@@ -60,6 +71,6 @@ def possible_values(variable: Variable) -> tuple[float, float]:
     return least, float(most)
 
 
-def _answers(variable: Variable) -> dict[bool, int]:
-    keys = map(level_key, variable.levels)
+def _answers(levels: Sequence[str]) -> dict[bool, int]:
+    keys = map(level_key, levels)
     return {_ANSWERS[key]: code for code, key in enumerate(keys) if key in _ANSWERS}

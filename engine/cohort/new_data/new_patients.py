@@ -161,7 +161,7 @@ def _through_recipe(
             faults += row_checks.bad_linked_rows(
                 as_given, read[link.name], link, unreadable[link.name], theirs
             )
-    notes = list(row_checks.blanked(as_given.frame, assembly.frame, variables))
+    notes = list(row_checks.blanked(as_given.frame, assembly.frame, variables if recipe.plausible else ()))
     if any(as_given.origin.get(name) for name in inputs):
         notes += row_checks.undated(as_given.frame, dates, unreadable[MAIN])
     for score in scores:

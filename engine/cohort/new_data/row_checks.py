@@ -47,18 +47,18 @@ def set_aside_unreadable(table: Table) -> tuple[Table, dict[str, dict[int, str]]
 
 def bad_values(frame: pd.DataFrame, variables: Iterable[Variable]) -> Findings:
     """Impossible measurements, and third answers to a yes/no question."""
-    for variable in variables:
+    for variable in (each for each in variables if each.kind == "number" or only_answers(each)):
         column = frame[variable.name]
         values = coded(variable, column)
         if answers := only_answers(variable):
-            for at in np.flatnonzero(np.isnan(values) & column.notna().to_numpy()).tolist():
+            for at in np.flatnonzero(np.isnan(values) & ~column.array.isna()).tolist():
                 value = column.iat[at]
                 given = quoted(value) if isinstance(value, str) else number(value, 6)
                 yield (
                     at,
                     f"{variable.label}: {given} is neither {answers[0]} nor {answers[1]}.",
                 )
-        elif variable.kind == "number":
+        else:
             for at in np.flatnonzero(impossible(variable, values)).tolist():
                 yield at, f"{variable.label}: {variable.spell(values[at])} {_IMPOSSIBLE}"
 

@@ -53,9 +53,14 @@ class NaiveBayesClassifier(Classifier):
         """The log odds of each class against the likeliest of the others."""
         # With no variable that varies, the variances are 0 and the likelihoods undefined.
         with np.errstate(all="ignore"):
-            joint = np.nan_to_num(self.bayes_.predict_joint_log_proba(X)).clip(-1e30, 1e30)
-        top = np.sort(joint, axis=1)[:, -2:]
-        return joint - np.where(joint == top[:, 1:], top[:, :1], top[:, 1:])
+            return against_the_likeliest(self.bayes_.predict_joint_log_proba(X))
 
     def _probabilities(self, X: Floats) -> Floats:
         return softmax(np.arcsinh(self.log_odds(X)) / 2, axis=1)
+
+
+def against_the_likeliest(log_likelihoods: Floats) -> Floats:
+    """Log odds by [row, class], from which a term that every class shares cancels."""
+    joint = np.nan_to_num(log_likelihoods).clip(-1e30, 1e30)
+    top = np.sort(joint, axis=1)[:, -2:]
+    return joint - np.where(joint == top[:, 1:], top[:, :1], top[:, 1:])

@@ -1,8 +1,10 @@
 """Distance-weighted nearest neighbours, averaged over several subsets of the columns."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 from numba import njit
 from scipy.special import softmax
 
@@ -19,6 +21,7 @@ WIDTHS = (1.3, 0.4, 0.15)
 ROWS_A_MEMBER = 2_500
 _TUNING_ROWS = 600
 _FOLDS = 10
+_MANY_QUERIES, _QUERIES_A_BLOCK = 1_000, 16
 # Added to each variance, so that a rare flag does not outweigh everything else.
 _LEAST_VARIANCE = 0.15
 # Of the log shares, below which they differ by little but rounding.
@@ -103,19 +106,25 @@ class NeighbourEnsembleClassifier(Classifier):
     def _shares(self, queries: Floats, widths: tuple[float, ...], query_folds: Codes, folds: Codes) -> Floats:
         """Each class's geometric mean share of the vote by [width, query, class], from rows of other folds."""
         logs = np.zeros((len(widths), len(queries), len(self.prior_)))
+        levels = [pd.factorize(column)[0] for column in queries.T] if len(queries) >= _MANY_QUERIES else []
         for member, columns in enumerate(self.members_):
             rows, weights, ends = self._sample(member)
+            # An explanation asks about many rows that differ only in columns which this member ignores.
+            asked = alike = np.arange(len(queries))
+            if levels:
+                asked, alike = _distinct([query_folds + 1, *compress(levels, columns)])
+            voters = self.rows_.take(rows, axis=0).compress(columns, axis=1)
             votes = _weighted_votes(
-                np.ascontiguousarray(self.rows_[np.ix_(rows, columns)].T),
+                np.ascontiguousarray(np.vstack([-2 * voters.T, np.vecdot(voters, voters)])),
                 weights,
                 folds[rows],
                 ends,
-                np.ascontiguousarray(queries[:, columns]),
-                query_folds,
+                np.ascontiguousarray(np.c_[queries[np.ix_(asked, columns)], np.ones(len(asked))]),
+                query_folds[asked],
                 self.spreads_[member] * np.array(widths),
             )
             # One extra vote is shared out as the classes are, so that no probability is 0 or 1.
-            logs += np.log(votes + self.prior_)
+            logs += np.log(votes + self.prior_)[:, alike]
         return softmax(logs / len(self.members_), axis=2)
 
     def _sample(self, member: int) -> tuple[Codes, Floats, Codes]:
@@ -137,6 +146,19 @@ class NeighbourEnsembleClassifier(Classifier):
         return softmax(self.offsets_ + self.slope_ * np.log(shares / self.prior_), axis=1)
 
 
+def _distinct(levels: list[Codes]) -> tuple[Codes, Codes]:
+    """One of each distinct row, and every row's place among those, from each column's codes from 0."""
+    alike = np.zeros(len(levels[0]), np.int64)
+    for codes in levels:
+        # Renumbered before the next digit could overflow.
+        alike = alike if alike.max() < 2**31 else pd.factorize(alike)[0]
+        alike = alike * (codes.max() + 1) + codes
+    alike, keys = pd.factorize(alike)
+    asked = np.empty(len(keys), np.intp)
+    asked[alike] = np.arange(len(alike))
+    return asked, alike
+
+
 @njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nnan", "nsz"}, error_model="numpy")
 def _weighted_votes(
     rows: Floats,
@@ -147,16 +169,18 @@ def _weighted_votes(
     query_folds: Codes,
     widths: Floats,
 ) -> Floats:
-    """Votes by [width, query, class]. `rows` is [column, row], in order of class."""
-    votes, squares = np.zeros((len(widths), len(queries), len(ends))), np.empty(len(weights))
+    """Votes by [width, query, class]. `rows` is [column, row], in order of class.
+
+    `queries @ rows` must give the squared distances, less any constant for each query.
+    """
+    votes, block = np.zeros((len(widths), len(queries), len(ends))), np.empty((0, 0))
     for query in range(len(queries)):
-        own, nearest = query_folds[query], _OUT_OF_REACH / 2
-        for row in range(len(squares)):
-            squares[row] = _OUT_OF_REACH * (folds[row] == own)
-        for column in range(len(rows)):
-            value, others = queries[query, column], rows[column]
-            for row in range(len(squares)):
-                squares[row] += (others[row] - value) ** 2
+        if query % _QUERIES_A_BLOCK == 0:
+            block = queries[query : query + _QUERIES_A_BLOCK] @ rows
+        squares, own = block[query % _QUERIES_A_BLOCK], query_folds[query]
+        for row in range(len(squares) if own >= 0 else 0):
+            squares[row] += _OUT_OF_REACH * (folds[row] == own)
+        nearest = _OUT_OF_REACH / 2
         for row in range(len(squares)):
             nearest = squares[row] if squares[row] < nearest else nearest
         for at, width in enumerate(widths):

@@ -247,12 +247,14 @@ class LogLSSVRClassifier(Classifier, LogLSSVR):
     def _fit(self, training: Training) -> None:
         super()._fit(training)
         self.prior_ = training.prior
-        lifts = self._lifts(self.tuning_scores_)
-        self.slope_, self.offsets_ = fit_curve(lifts, training, self.prior_)
-        self.held_out_proba_ = softmax(self.slope_ * lifts + self.offsets_, axis=1)
+        self.slope_, self.offsets_ = fit_curve(self._lifts(self.tuning_scores_), training, self.prior_)
+        self.held_out_proba_ = self._risks(self.tuning_scores_)
 
     def _probabilities(self, X: Floats) -> Floats:
-        return softmax(self.slope_ * self._lifts(self._outputs(X)) + self.offsets_, axis=1)
+        return self._risks(self._outputs(X))
+
+    def _risks(self, scores: Floats) -> Floats:
+        return softmax(self.slope_ * self._lifts(scores) + self.offsets_, axis=1)
 
     def _lifts(self, scores: Floats) -> Floats:
         """Each class's log probability, to first order and less a constant, so the curve's slope is near 1."""
