@@ -29,13 +29,10 @@ from pages.widgets.text import literal
 study = heading("Patient", NOT_A_DEVICE)
 frozen, run = {version.id: version for version in frozen_versions(study)}, loaded.latest_run(study)
 choices = {name: f"Frozen: {version.name}" for name, version in frozen.items()}
+validated = bool(run and run.validated)
 evidence = loaded.evidence(study, run) if run else None
 if evidence and evidence.models:
-    roles = (
-        {evidence.role: evidence.pick, "shortest good form": evidence.short_form}
-        if run and run.validated
-        else {}
-    )
+    roles = {evidence.role: evidence.pick, "shortest good form": evidence.short_form} if validated else {}
     choices |= {
         pick.result.method.name: f"{pick.result.method.label} ({role})"
         for role, pick in roles.items()
@@ -125,14 +122,15 @@ if name in frozen:
 else:
     with top:
         source = running.shown_run(study)
-    threshold, bedside = loaded.evidence(study, source).threshold, loaded.bedside(study, source, name)
+    evidence = evidence if evidence and source is run else loaded.evidence(study, source)
+    threshold, bedside = evidence.threshold, loaded.bedside(study, source, name)
     with beside:
         freezing.freeze_form(study, source, name)
     if not bedside.refits:
         with beside:
             obtain_range(source, name)
     recheck = partial(st.info, "A re-check tries a frozen model on a newer export. Freeze this one first.")
-    equation = partial(equation_panel, source, loaded.evidence(study, source), name)
+    equation = partial(equation_panel, source, evidence, name)
 
 if not bedside.fields:
     st.warning("This model uses no variable, so it gives every patient the cohort's rate.")
@@ -141,7 +139,9 @@ if not bedside.fields:
 its_others = partial(others, source, name in frozen and bool(bedside.unconfirmed))
 tabs(
     {
-        "One patient": partial(one_patient, Panel(study, bedside, threshold, its_others)),
+        "One patient": partial(
+            one_patient, Panel(study, bedside, threshold, its_others), validated or name in frozen
+        ),
         "Donor offer": partial(donor_offer, study, bedside),
         "Many patients": partial(many_patients, study, bedside),
         "Re-check": recheck,
@@ -149,5 +149,5 @@ tabs(
     },
     "patient-tab",
 )
-if name not in frozen:
-    confirm_variables(study, loaded.evidence(study, source), loaded.result(source, name), folded=True)
+if evidence and name not in frozen:
+    confirm_variables(study, evidence, loaded.result(source, name), folded=True)

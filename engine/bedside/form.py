@@ -28,15 +28,16 @@ def grouped(bedside: Bedside, donor: list[Variable]) -> tuple[Groups, Groups]:
         for name in raw_inputs(bedside.recipe, bedside.metadata, [score.column])[1]
     }
     fields = bedside.fields
-    leading = fields if len(fields) <= _FIRST_FIELDS + 3 else fields[:_FIRST_FIELDS]
+    n_leading = len(fields) if len(fields) <= _FIRST_FIELDS + 3 else _FIRST_FIELDS
+    donors = {field.name for field in donor}
     first: Groups = {}
     rest: Groups = {}
-    for field in fields:
+    for at, field in enumerate(fields):
         origin = field.origin and ("Test results" if field.test else f"From {field.origin}")
-        title = "Donor" if field in donor else feeds.get(field.name) or origin or "Patient"
+        title = "Donor" if field.name in donors else feeds.get(field.name) or origin or "Patient"
         # A score is no use without all its parts, so they stay together.
         together = field.name in feeds and title in first
-        (first if field in leading or together else rest).setdefault(title, []).append(field)
+        (first if at < n_leading or together else rest).setdefault(title, []).append(field)
     return first, rest
 
 

@@ -125,7 +125,7 @@ class StoredRun:
             return changed
         try:
             if cohort is None:
-                if self._changes_variables(recipe.known):
+                if recipe.known != self.recipe.known and self._changes_variables(recipe.known):
                     return changed
             elif not (
                 stored_cohort.same_to_models(self.cohort, cohort)

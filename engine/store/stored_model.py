@@ -4,6 +4,7 @@ import io
 import json
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
@@ -80,7 +81,7 @@ def is_portable(path: Path) -> bool:
             ):
                 return False
             return all(
-                _present_name(node) in _PORTABLE.get(node["__loader__"], ())
+                migrations.present_name(_stored_name(node)) in _PORTABLE.get(node["__loader__"], ())
                 for node in _nodes(json.loads(stored.read(_SCHEMA)))
             )
     except BadZipFile, ValueError, KeyError, TypeError, RuntimeError, EOFError:
@@ -98,16 +99,18 @@ def _nodes(schema: Any) -> Iterator[dict[str, Any]]:
             waiting += part
 
 
-def _present_name(node: dict[str, Any]) -> str:
-    return migrations.present_name(f"{node['__module__']}.{node['__class__']}")
+def _stored_name(node: dict[str, Any]) -> str:
+    return f"{node['__module__']}.{node['__class__']}"
 
 
 def _with_present_names(path: Path) -> Path | io.BytesIO:
     """The file itself, or a copy in memory if it names a class that has moved."""
     with ZipFile(path) as stored:
         schema, moved = json.loads(stored.read(_SCHEMA)), False
+        # A model has thousands of nodes, of a few types.
+        present_name = cache(migrations.present_name)
         for node in _nodes(schema):
-            module, _, name = _present_name(node).rpartition(".")
+            module, _, name = present_name(_stored_name(node)).rpartition(".")
             moved |= (module, name) != (node["__module__"], node["__class__"])
             node.update({"__module__": module, "__class__": name})
         if not moved:

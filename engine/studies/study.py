@@ -136,6 +136,17 @@ class Study:
         return datetime.fromtimestamp((self.folder / "recipe.json").stat().st_mtime).astimezone()
 
     @property
+    def stamp(self) -> frozenset[tuple[Path, int]]:
+        """Differs after any change to the recipe, to which run is the latest, or to the frozen models."""
+        stamps = set()
+        for pattern in ("recipe.json", "latest.json", "versions/[!.]*/*.json"):
+            for path in self.folder.glob(pattern):
+                # Someone else may be deleting it.
+                with suppress(FileNotFoundError):
+                    stamps.add((path, path.stat().st_mtime_ns))
+        return frozenset(stamps)
+
+    @property
     def revision(self) -> Revision:
         """The recipe as it stands, with its number in the history."""
         if (head := self.history.head) and head.recipe == self.recipe:

@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import metrics
 
@@ -14,6 +15,11 @@ def label_metrics(
     Without one they are averaged over classes by their size, as the kidney paper does, and recall is then
     only accuracy again.
     """
+    # Each cell of the confusion matrix once, since every metric would check and tally all the rows again.
+    pairs = np.array([y, predicted], np.intp)
+    shape = (pairs.max() + 1,) * 2
+    cells, places = np.unique(np.ravel_multi_index(tuple(pairs), shape), return_inverse=True)
+    (y, predicted), weights = np.unravel_index(cells, shape), np.bincount(places, weights)
     labels = None if code is None else [code]
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
         y, predicted, labels=labels, average="weighted", sample_weight=weights, zero_division=0

@@ -27,7 +27,7 @@ from engine.validation import Interval
 from pages.patient_panels import cautions, over_time
 from pages.patient_panels.patient_files import patient_files, remembered
 from pages.patient_panels.patient_form import Form
-from pages.state import door, loaded
+from pages.state import door, loaded, session
 from pages.widgets.charts import chart
 from pages.widgets.downloads import download
 from pages.widgets.exhibits import tabs
@@ -83,7 +83,17 @@ def frozen_line(version: Version) -> str:
     )
 
 
-def one_patient(panel: Panel) -> None:
+def one_patient(panel: Panel, settled: bool = True) -> None:
+    """A model is not `settled` while its run goes on, since its cautions depend on the others' results."""
+    if settled:
+        session.redrawn_alone(partial(_form_and_answer, panel))
+    else:
+        # In the place of the fragment's own container, so that the end of the run does not rebuild the form.
+        with st.container():
+            _form_and_answer(panel)
+
+
+def _form_and_answer(panel: Panel) -> None:
     bedside, form, metadata = panel.bedside, panel.form, panel.bedside.metadata
     left, right = st.container(key="bedside").columns([5, 6], gap="medium")
     with left:

@@ -72,11 +72,10 @@ class Form:
 
     def entered(self, needed: list[Variable]) -> tuple[dict[str, Any], list[str]]:
         """As `read`, with whatever else was entered under another model. Only the `needed` can be at fault."""
-        others = variables_of(self.bedside.metadata).values()
         values, faults = self.read(needed)
-        return self.read([field for field in others if st.session_state.get(self._key(field))])[
-            0
-        ] | values, faults
+        others = [field for field in variables_of(self.bedside.metadata).values() if field.name not in values]
+        entered, _ = self.read([field for field in others if st.session_state.get(self._key(field))])
+        return entered | values, faults
 
     def show(self, donor: list[Variable]) -> None:
         first, rest = form.grouped(self.bedside, donor)

@@ -1,5 +1,6 @@
 """Which study this browser tab has open. Only its opaque id is in the URL; all else is in the store."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -40,7 +41,7 @@ def current_study() -> Study | None:
 
 def note_opening(study: Study, detail: str | None = None) -> None:
     """Say that this is the study on screen. It is logged once for each tab, not on every click."""
-    st.session_state.on_screen = study
+    st.session_state.on_screen, st.session_state.stamp = study, study.stamp
     noted = st.session_state.setdefault("opened", set())
     if (study.id, detail) not in noted:
         study.permit.record("opened", detail)
@@ -53,6 +54,21 @@ def on_screen() -> Study:
     if study is None:
         raise RefusedError(GONE)
     return study
+
+
+def redrawn_alone(draw: Callable[[], None]) -> None:
+    """Draw a part whose widgets rerun only it. If the study has changed meanwhile, they rerun the whole screen."""
+    drawn = False
+
+    @door.fragment
+    def part() -> None:
+        nonlocal drawn
+        if drawn and on_screen().stamp != st.session_state.stamp:
+            st.rerun()
+        drawn = True
+        draw()
+
+    part()
 
 
 def require(study_id: str) -> Study:

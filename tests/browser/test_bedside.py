@@ -6,11 +6,11 @@ from playwright.sync_api import expect
 
 from engine.bedside.wording import in_hundred
 from engine.recipe import Recipe
-from engine.studies.in_use import bedside_of
+from engine.studies.in_use import bedside_of, freeze
 from engine.studies.library import library
 from engine.studies.start import prepare_study
 from engine.studies.study import Study
-from engine.studies.versions import frozen_versions
+from engine.studies.versions import frozen_versions, update_version
 from tests.conftest import finish
 
 PATIENT = {"Age": 71, "Creatinine (mg/dL)": 1.5, "Admission": "Emergency"}
@@ -117,6 +117,21 @@ def test_one_patient_by_keyboard_on_a_tablet_and_from_a_file_on_a_laptop(
     clinician.enter("Name", "Deaths", "textbox")
     clinician.sees("Nothing was done")
     assert frozen_versions(study) == []
+
+
+def test_a_form_left_open_gives_its_next_risk_with_a_caution_that_came_meanwhile(
+    studied, patients, visit, server
+):
+    run = studied(patients(400, n_noise=0), library() / "ward", methods=["logistic"])
+    version, bedside = freeze(run, "logistic", "Deaths"), bedside_of(run, "logistic")
+    clinician = visit(f"{server.url}/patient?study=ward")
+    clinician.enter("Creatinine", 1.5, "textbox")
+    clinician.enter("Age", 71, "textbox")
+    says(clinician, bedside.typed(PATIENT | {"Admission": None}).probabilities[0, 1])
+    update_version(Study(library() / "ward"), version, failure="This model failed its re-check.")
+    clinician.enter("Age", 40, "textbox")
+    says(clinician, bedside.typed(PATIENT | {"Admission": None, "Age": 40}).probabilities[0, 1])
+    assert "failed its re-check" in clinician.page.locator(".st-key-answer").inner_text()
 
 
 def real_study(cohorts, file, **settings):

@@ -29,14 +29,25 @@ def coded(variable: Variable, column: pd.Series) -> Floats:
 def respelt(variable: Variable, column: pd.Series) -> pd.Categorical:
     """A category in the cohort's own spelling, so that "N" is its "No". Other values stay as they are."""
     (places, given), code = _distinct(column), _coder(tuple(variable.levels))
-    spellings = [each if np.isnan(at := code(str(each))) else variable.levels[int(at)] for each in given]
-    return pd.Categorical(np.array([*spellings, None], object))[places]
+    codes = np.array([*map(code, map(str, given)), -1], float)
+    others = [given[at] for at in np.flatnonzero(np.isnan(codes))]
+    codes[np.isnan(codes)] = len(variable.levels) + np.arange(len(others))
+    kind = pd.CategoricalDtype([*variable.levels, *others]) if others else _kind(tuple(variable.levels))
+    return pd.Categorical.from_codes(codes.astype(np.intp)[places], dtype=kind, validate=False)
+
+
+@lru_cache(maxsize=4_096)
+def _kind(levels: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(list(levels))
 
 
 def _distinct(column: pd.Series) -> tuple[Codes, list[Any]]:
     """Each row's place among the column's distinct values, or -1 for a blank, and those values."""
-    places, given = column.array.factorize()
-    return places, given.tolist()
+    values = column.array
+    if isinstance(values, pd.Categorical):
+        return values.codes, values.categories.to_numpy().tolist()
+    places, given = values.factorize()
+    return places, given.to_numpy().tolist()
 
 
 @lru_cache(maxsize=4_096)
