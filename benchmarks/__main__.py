@@ -31,6 +31,7 @@ NAMES = (
     "row_caps",
     "coverage",
     "steadiness",
+    "features",
     "scale",
     "survival",
     "accuracy",

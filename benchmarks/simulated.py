@@ -35,6 +35,16 @@ def patients(n_rows: int, n_variables: int, n_classes: int = 2, seed: int = 0) -
     )
 
 
+def followed(n_rows: int, n_variables: int, seed: int = 0) -> pd.DataFrame:
+    """`patients` at twenty centres, followed for up to five years. A quarter of the events fall in the first."""
+    frame, rng = patients(n_rows, n_variables, seed=seed), np.random.default_rng([seed, 1])
+    days = np.where(frame[OUTCOME], 1_825 * rng.random(n_rows) ** 0.86, np.inf)
+    seen = rng.uniform(200, 2_500, n_rows).clip(max=1_825)
+    frame[PATIENT] += seed * n_rows
+    centres = pd.Categorical.from_codes(rng.integers(20, size=n_rows), list("ABCDEFGHIJKLMNOPQRST"))
+    return frame.assign(Centre=centres, Days=np.ceil(np.minimum(days, seen)), **{OUTCOME: 1 * (days <= seen)})
+
+
 def lab_results(n_rows: int, n_patients: int, n_tests: int = 37) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     tests = pd.Categorical.from_codes(
