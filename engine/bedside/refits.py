@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.special import expit, logit, stdtrit
 
 from engine.arrays import Floats
@@ -21,7 +22,9 @@ N_REFITS = 12
 _STAND_INS, _FEW_ROWS = 12, 100
 
 
-def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analysis) -> list[Any]:
+def refit(
+    method: Method, predictor: Predictor, cohort: Cohort, analysis: Analysis, n_jobs: int = 1
+) -> list[Any]:
     """The method again on randomly reweighted patients: Rubin's Bayesian bootstrap.
 
     Unlike the ordinary bootstrap, it loses no rare class. The variables stay those of the form.
@@ -29,12 +32,12 @@ def refit(method: Method, predictor: Predictor, cohort: Cohort, analysis: Analys
     chosen = variable_use(predictor.model).chosen
     fixed = replace(method, selector=None, only=tuple(np.intersect1d(chosen, predictor.inputs).tolist()))
     training, rng = training_for(method, cohort), np.random.default_rng([analysis.seed, 2])
-    models = []
+    fits = []
     for _ in range(N_REFITS):
         weights = training.weights * rng.exponential(size=training.groups.max() + 1)[training.groups]
         model = fixed.build(FitContext(cohort.metadata, analysis, int(rng.integers(2**31))))
-        models.append(fit_on(model, replace(training, weights=weights)))
-    return models
+        fits.append(delayed(fit_on)(model, replace(training, weights=weights)))
+    return Parallel(n_jobs, "threading")(fits)
 
 
 def risk_range(predictor: Predictor, refits: list[Any], rows: Floats, code: int) -> Floats:

@@ -2,7 +2,6 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -16,7 +15,6 @@ from engine.recipe import Source
 from engine.studies import Study
 
 if TYPE_CHECKING:
-    from engine.explain import Explanation
     from engine.report import Scored
     from engine.tables import Table
 
@@ -107,14 +105,12 @@ def predict(args: Namespace) -> Document:
     name, bedside = model_named(study, args.model, args.range)
     assessed = bedside.from_file(args.file, _tables(args))
     scored, synthetic = Scored(bedside, assessed, times=times), study.about.synthetic
-    wanted = scored.unexplained(None if args.explain else EXPLAINED_AT_ONCE)
-    why = _with_progress(scored, len(wanted))
-    answers = predictions(bedside, assessed, args.explain, times, why)
+    if args.explain or args.output:
+        _explain(scored, scored.unexplained(None if args.explain else EXPLAINED_AT_ONCE))
+    answers = predictions(bedside, assessed, args.explain, times, scored.why)
     if args.output:
         from engine.report import csv_file, workbook
 
-        for at in wanted:
-            why(at)
         as_csv = args.output.suffix.lower() == ".csv"
         write_files(
             {
@@ -127,18 +123,16 @@ def predict(args: Namespace) -> Document:
     return {"model": name} | status | answers
 
 
-def _with_progress(scored: Scored, total: int) -> Callable[[int], Explanation]:
+def _explain(scored: Scored, rows: list[int]) -> None:
+    from threadpoolctl import threadpool_limits
+
     reported = monotonic()
-
-    def why(at: int) -> Explanation:
-        nonlocal reported
-        explanation = scored.why(at)
-        if monotonic() - reported >= _SECONDS_BETWEEN_REPORTS:
-            print(f"{len(scored.explained):,} of {total:,} explained", file=sys.stderr)
-            reported = monotonic()
-        return explanation
-
-    return why
+    # The rows fill the cores between them.
+    with threadpool_limits(1):
+        for done in scored.explaining(rows):
+            if monotonic() - reported >= _SECONDS_BETWEEN_REPORTS:
+                print(f"{done:,} of {len(rows):,} explained", file=sys.stderr)
+                reported = monotonic()
 
 
 def freeze(args: Namespace) -> Document:

@@ -13,6 +13,7 @@ from engine.bedside.refits import refit
 from engine.catalogue.methods import method_named
 from engine.cohort.metadata import Cohort
 from engine.errors import InputError
+from engine.execution.scheduler import n_workers
 from engine.explain.predictor import Predictor, make_predictor
 from engine.models.training import Floats
 from engine.store.jobs import RefitsJob
@@ -91,9 +92,9 @@ def fitted_files(run_folder: Path, name: str) -> list[Path]:
     return [run_folder / "tasks" / f"{task.key}.{suffix}" for task, suffix in places]
 
 
-def make_refits(run: StoredRun, name: str, predictor: Predictor) -> list[Any]:
+def make_refits(run: StoredRun, name: str, predictor: Predictor, n_jobs: int = 1) -> list[Any]:
     with threadpool_limits(1):
-        models = refit(method_named(name), predictor, trained_on(run), run.recipe)
+        models = refit(method_named(name), predictor, trained_on(run), run.recipe, n_jobs)
     write_fitted(run.path(RefitsJob(name).task, _ORIGINAL), models)
     return models
 
@@ -104,7 +105,7 @@ def refits_of(run: StoredRun, name: str, predictor: Predictor) -> list[Any]:
         models = read_fitted(run.path(RefitsJob(name).task, _ORIGINAL))
         replace(predictor, model=models[0]).probabilities(predictor.background[:1])
         return list(models)
-    return make_refits(run, name, predictor)
+    return make_refits(run, name, predictor, n_workers())
 
 
 def _checked(run: StoredRun, predictor: Predictor) -> Floats:

@@ -213,6 +213,14 @@ _LOG_RATIOS: dict[type, Any] = {
 }
 
 
+def compile_kernels() -> None:
+    """Ahead of need, so that a first patient's explanation does not wait for it."""
+    X, y = np.arange(24.0).reshape(12, 2), np.arange(12) % 2
+    paths = Paths(X[:2], np.zeros(1, np.intp), np.array([[1, 2]], np.intp), 2)
+    for model in (BlendClassifier(1, 0), LogLSSVRClassifier(1.0, 1.0)):
+        probabilities_along(model.fit(X, y), paths)
+
+
 @njit(nogil=True, cache=True)
 def _add_terms(coefficients: Floats, rows: Floats, origins: Codes, switches: Codes, changes: Floats) -> None:
     for path, origin in enumerate(origins):

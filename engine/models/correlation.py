@@ -1,35 +1,17 @@
 """Correlations between clinical variables, some of which span several encoded columns."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from engine.arrays import Codes, Floats
+from engine.statistics.regression import cross_product
 
 # Variables more alike than this, such as prothrombin time and INR, measure the same thing.
 DUPLICATE = 0.9
-_ROWS_A_BLOCK = 512
-
-
-def row_blocks(n_rows: int) -> Iterator[slice]:
-    """Few enough rows at a time that their working copies stay in the cache."""
-    return (slice(start, start + _ROWS_A_BLOCK) for start in range(0, n_rows, _ROWS_A_BLOCK))
-
-
-def gram(columns: Floats, weights: Floats, centre: Floats | float = 0.0) -> Floats:
-    """The weighted sums of products of each two columns, less their `centre`. No weight may be negative."""
-    total, roots = np.zeros((columns.shape[1],) * 2), np.sqrt(weights)[:, None]
-    for rows in row_blocks(len(columns)):
-        block = columns[rows] - centre
-        block *= roots[rows]
-        # NumPy works out only half of a matrix's product with its own transpose.
-        total += block.T @ block
-    return total
 
 
 def covariance(columns: Floats, weights: Floats) -> Floats:
     shares = weights / weights.sum()
-    return gram(columns, shares, shares @ columns)
+    return cross_product(columns, shares, shares @ columns)
 
 
 def strongest_correlations(columns: Floats, variable: Codes, weights: Floats) -> Floats:

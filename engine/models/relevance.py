@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats
-from engine.models.correlation import row_blocks
+from engine.statistics.regression import row_blocks
 
 _TINY = 1e-12
 
@@ -40,7 +40,7 @@ def _with_one(X: Floats, outcome: Floats, shares: Floats) -> Relevance:
     centre, pull = shares @ X, shares * outcome / np.sqrt(shares @ outcome**2 + _TINY)
     roots = np.sqrt(np.maximum(shares, pull**2 / shares))[:, None]
     moments, (products, spreads) = np.zeros((4, X.shape[1])), np.zeros((2, X.shape[1], X.shape[1]))
-    for rows in row_blocks(len(X)):
+    for rows in row_blocks(X):
         block, share = X[rows] - centre, shares[rows]
         squares = block**2
         moments += [pull[rows] @ block, share @ squares, share @ (squares * block), share @ squares**2]

@@ -1,6 +1,6 @@
 """Maximum likelihood by Newton's method, shared by the Cox and logistic fitters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,6 +17,7 @@ _MOST_STEPS = 60
 _MOST_HALVINGS = 40
 # Newton's decrement at convergence, as a share of the log likelihood: just above its rounding error.
 _TOLERANCE = 1e-12
+_CELLS_A_BLOCK, _LEAST_ROWS_A_BLOCK = 100_000, 512
 
 
 class ChiSquared(NamedTuple):
@@ -95,10 +96,20 @@ def likelihood_ratio(full: Fit, reduced: Fit) -> ChiSquared:
     return chi_squared(2 * (full.log_likelihood - reduced.log_likelihood), added)
 
 
-def cross_product(X: Floats, weights: Floats) -> Floats:
-    """X'WX for weights of zero or more. NumPy computes a matrix times its own transpose in half the time."""
-    scaled = X * np.sqrt(weights)[:, None]
-    return scaled.T @ scaled
+def row_blocks(X: Floats) -> Iterator[slice]:
+    """Few enough rows at a time that their working copies stay in the cache."""
+    size = max(_LEAST_ROWS_A_BLOCK, _CELLS_A_BLOCK // max(X.shape[1], 1))
+    return (slice(start, start + size) for start in range(0, len(X), size))
+
+
+def cross_product(X: Floats, weights: Floats, centre: Floats | None = None) -> Floats:
+    """X'WX for weights of zero or more, with any `centre` taken from each row first."""
+    total, roots = np.zeros((X.shape[1],) * 2), np.sqrt(weights)[:, None]
+    for rows in row_blocks(X):
+        scaled = (X[rows] if centre is None else X[rows] - centre) * roots[rows]
+        # NumPy computes a matrix times its own transpose in half the time.
+        total += scaled.T @ scaled
+    return total
 
 
 def cluster_robust(fit: Fit, scores: Floats, clusters: Codes) -> Floats:

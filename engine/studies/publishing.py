@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from engine.bedside.model import Bedside
@@ -12,6 +13,7 @@ from engine.bedside.portable.points import points_chart
 from engine.bedside.portable.writing import Exported, exported, model_file_of, why_not_additive
 from engine.catalogue.methods import CLINICAL_SCORE, method_named
 from engine.errors import InputError
+from engine.execution.scheduler import n_workers
 from engine.exhibit import Exhibit
 from engine.models.written import form_of
 from engine.report.documents.contents import SMALLEST_CELL
@@ -53,10 +55,12 @@ class Written:
         run, held_out = self.run, self.result.held_out
         cohort, folds = run.cohort, held_out.folds[0]
         exact, rounded = np.full((2, len(folds)), np.nan)
-        for fold in np.unique(folds[folds >= 0]).tolist():
-            task = Task(self.result.method.name, 0, fold)
-            with threadpool_limits(1):
-                fitted = fit_task(task, cohort, run.splits, run.recipe)
+        tasks = [Task(self.result.method.name, 0, fold) for fold in np.unique(folds[folds >= 0]).tolist()]
+        with threadpool_limits(1):
+            fits = Parallel(n_workers(), "threading")(
+                delayed(fit_task)(task, cohort, run.splits, run.recipe) for task in tasks
+            )
+        for task, fitted in zip(tasks, fits, strict=True):
             learnt, held = cohort.take(trains(task, run.splits, run.recipe)), fitted.held_out
             exact[held] = rounded[held] = fitted.probabilities[:, 1]
             if (form := form_of(fitted.model)) and any(each.terms for each in form.predictors):

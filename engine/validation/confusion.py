@@ -19,7 +19,10 @@ def label_metrics(
     pairs = np.array([y, predicted], np.intp)
     shape = (pairs.max() + 1,) * 2
     cells, places = np.unique(np.ravel_multi_index(tuple(pairs), shape), return_inverse=True)
-    (y, predicted), weights = np.unravel_index(cells, shape), np.bincount(places, weights)
+    (y, predicted), weights = (
+        np.unravel_index(cells, shape),
+        np.bincount(places, None if weights is None else np.asarray(weights)),
+    )
     labels = None if code is None else [code]
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
         y, predicted, labels=labels, average="weighted", sample_weight=weights, zero_division=0

@@ -36,6 +36,7 @@ from pages.widgets.text import literal
 
 _MOST_SHOWN = 2_000
 _MOST_NAMED = 3
+_ROWS_A_REPORT = 5
 
 
 def many_patients(study: Study, bedside: Bedside) -> None:
@@ -151,9 +152,11 @@ def _name_rows(scored: Scored, which: NDArray[np.bool_], title: str) -> None:
 def _explain(scored: Scored, rows: list[int], draw: Callable[[], None]) -> None:
     """What is done is kept, so a click that interrupts it loses nothing."""
     progress = st.empty()
-    for done, at in enumerate(rows):
-        progress.progress(done / len(rows), f"Working out what drives each risk: {done:,} of {len(rows):,}")
-        scored.why(at)
+    for done in scored.explaining(rows):
+        # Not after every row, since the browser takes longer to redraw than a quick model to explain.
+        if done % _ROWS_A_REPORT == 1:
+            text = f"Working out what drives each risk: {done:,} of {len(rows):,}"
+            progress.progress(done / len(rows), text)
     progress.empty()
     if rows:
         draw()

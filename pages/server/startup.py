@@ -48,6 +48,7 @@ def _warm_up() -> None:
     import_module("threadpoolctl").threadpool_limits(1)
     spares.keep_ready()
     import_module("engine.models.warm_up").compile_kernels()
+    import_module("engine.explain.paths").compile_kernels()
 
 
 @asynccontextmanager

@@ -1,7 +1,7 @@
 """A points chart: a model's main variables in bands, each worth whole points, and the risk of each total."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import batched, pairwise, starmap
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from engine.bedside.portable.writing import Exported
 # These fit on one page.
 MOST_VARIABLES, _MOST_POINTS = 12, 10
 _CUTS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-_MOST_ROWS = 20_000
+_MOST_ROWS, _INPUTS_A_BATCH = 20_000, 128
 
 
 @dataclass(frozen=True)
@@ -84,16 +84,22 @@ def points_chart(model: Exported, X: Floats) -> PointsChart:
         risks = model.form.risk(some).clip(1e-9, 1 - 1e-9)
         return np.log(-np.log1p(-risks) if hazards else risks / (1 - risks))
 
-    def banded(column: int, item: ModelInput) -> Bands:
+    def banded(column: int, item: ModelInput) -> tuple[Bands, Floats]:
+        """With no points yet, and the typical patient in the middle of each band."""
         values = rows[:, column]
         bands = Bands(column, item, np.empty(0) if item.levels else _cuts(values, item), np.empty(0))
         places, n_bands = bands.places(rows), len(item.levels) or len(bands.cuts) + 1
         varied = np.tile(typical, (n_bands + 1, 1))
         middles = [at if item.levels else np.median(values[places == at]) for at in range(n_bands)]
         varied[:, column] = [*middles, np.nan]
-        return replace(bands, points=linear(varied))
+        return bands, varied
 
-    every = [banded(column, item) for column, item in enumerate(model.inputs)]
+    every: list[Bands] = []
+    # Many inputs to a call, since each call goes through all the model's terms.
+    for batch in batched(starmap(banded, enumerate(model.inputs)), _INPUTS_A_BATCH, strict=False):
+        unscored, varied = zip(*batch, strict=True)
+        points = np.split(linear(np.vstack(varied)), np.cumsum([len(each) for each in varied])[:-1])
+        every += [replace(bands, points=own) for bands, own in zip(unscored, points, strict=True)]
     main = sorted(every, key=lambda bands: -bands.points[bands.places(rows)].std())[:MOST_VARIABLES]
     target, ones = linear(rows), np.ones(len(rows))
     design = np.column_stack([ones, *(bands.points[bands.places(rows)] for bands in main)])

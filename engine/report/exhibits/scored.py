@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
 import numpy as np
+from joblib import cpu_count
 
 from engine.arrays import Floats
 from engine.bedside.answer import NOT_A_DEVICE, NOT_AN_ALLOCATION
@@ -23,6 +25,7 @@ DRIVERS = ("Raised most by", "Lowered most by")
 # SHAP takes thousands of predictions a row, so the rest of a long file is explained only on request.
 EXPLAINED_AT_ONCE = 100
 NOT_EXPLAINED = "Not worked out"
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,12 @@ class Scored:
         if at not in self.explained:
             self.explained[at] = explain(self.bedside.predictor, self.assessed.rows[at])
         return self.explained[at]
+
+    def explaining(self, rows: Sequence[int]) -> Iterator[int]:
+        """Explains these rows on several cores, and says after each how many are done."""
+        n_threads = min(cpu_count(), _MOST_THREADS)
+        with ThreadPoolExecutor(n_threads) as pool:
+            yield from (done for done, _ in enumerate(pool.map(self.why, rows, buffersize=2 * n_threads), 1))
 
     def unexplained(self, among_first: int | None = None) -> list[int]:
         scored = np.flatnonzero(~self.assessed.refused)[:among_first].tolist()

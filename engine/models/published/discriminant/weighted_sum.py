@@ -8,7 +8,6 @@ from scipy.special import expit, logit
 from sklearn.linear_model import orthogonal_mp_gram
 
 from engine.arrays import Codes, Floats
-from engine.models.correlation import gram
 from engine.models.relevance import relevance
 from engine.models.training import Training
 from engine.optimizers.genetic_programming.program import (
@@ -20,6 +19,7 @@ from engine.optimizers.genetic_programming.program import (
 )
 from engine.optimizers.genetic_programming.search import Evolution, GeneticProgramming, Goal
 from engine.optimizers.progress import watching
+from engine.statistics.regression import cross_product
 
 MOST_TERMS = 20
 MOST_EVOLVED = 6
@@ -79,7 +79,7 @@ class TermFit:
         for _ in range(_NEWTON_STEPS):
             self._ridges[plain], risks = self._penalty, expit(self.log_odds)
             curvature = self.weights * np.maximum(risks * (1 - risks), 1e-3)
-            covariance = np.linalg.inv(gram(design, curvature) + np.diag(self._ridges))
+            covariance = np.linalg.inv(cross_product(design, curvature) + np.diag(self._ridges))
             change = covariance @ ((self.weights * (self.rows.y - risks)) @ design - self._ridges * slopes)
             step = design @ change
             moved = np.sqrt(self.shares @ step**2)
@@ -125,7 +125,7 @@ class TermFit:
         residuals, curvature = goal.signed_weights, goal.curvature
         assert curvature is not None
         # Only the part of a candidate that the present terms cannot express is new.
-        new, information = _columns(candidates, self.rows.X), gram(design, curvature)
+        new, information = _columns(candidates, self.rows.X), cross_product(design, curvature)
         new -= design @ np.linalg.solve(
             information + 1e-3 * np.eye(len(information)), design.T @ (new * curvature[:, None])
         )
@@ -139,7 +139,7 @@ class TermFit:
     def shortened(self) -> WeightedSum:
         """The few terms that best reproduce the fitted log odds, with constants that are short to print."""
         shares, columns, middle = self.shares, self.design[:, 1:], self.shares @ self.log_odds
-        together, target = gram(columns, shares), self.log_odds - middle
+        together, target = cross_product(columns, shares), self.log_odds - middle
         spreads = np.sqrt(together.diagonal()) + 1e-12
         correlations, variance = together / np.outer(spreads, spreads), shares @ target**2
         pulls = (shares * target) @ columns / spreads
