@@ -10,6 +10,7 @@ from engine.catalogue.context import FitContext
 from engine.errors import DamagedFileError, InputError
 from engine.execution import final_model as final
 from engine.explain.overview import overview
+from engine.models.written import form_of
 from engine.optimizers.progress import Step, watching
 from engine.recipe.base import Spec
 from engine.store.files import replacing
@@ -18,6 +19,8 @@ from engine.store.run import StoredRun
 from engine.store.stored_cohort import BY_TIME, by_class, write_numbers
 from engine.validation.tasks import Task, fit_task
 
+# A points chart needs each fold's equation. With fewer rows, fitting it again is quicker than keeping them all.
+_ROWS_TO_KEEP_FORMS = 2_000
 _SUPERSEDED = "Graftwise has updated this method since the run began. Start a new run from Data."
 
 
@@ -75,5 +78,7 @@ def _fit(run: StoredRun, task: Task) -> dict[str, Any]:
         held_out = {"position": rows, "row": cohort.row[rows], "weight": cohort.weights[rows]}
         curves = {f"{BY_TIME}{time}": risks for time, risks in fitted.curves.items()}
         write_numbers(run.path(task, "parquet"), held_out | curves | by_class(fitted.probabilities))
+        if task.repeat == 0 and len(cohort.y) >= _ROWS_TO_KEEP_FORMS and (form := form_of(fitted.model)):
+            run.keep_form(task, form)
     names = cohort.metadata.names
     return {"seconds": fitted.seconds, "variables": [names[at] for at in fitted.inputs]}

@@ -14,7 +14,9 @@ from typing import Any, Self
 
 import numpy as np
 from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
 
+from engine.additive.form import AdditiveForm
 from engine.catalogue.methods import (
     SHORT_FORMS,
     YARDSTICKS,
@@ -212,6 +214,15 @@ class StoredRun:
         """A fold's held-out probabilities, or those that a final model is checked against."""
         with self._noting_damage(task):
             return stored_cohort.read_numbers(self.path(task, "parquet"))
+
+    def keep_form(self, task: Task, form: AdditiveForm) -> None:
+        write_json(self.path(task, "form"), form.model_dump(mode="json"))
+
+    def kept_form(self, task: Task) -> AdditiveForm | None:
+        """A fold's fitted equation, if it was kept and can still be read."""
+        with suppress(FileNotFoundError, ValidationError):
+            return TypeAdapter(AdditiveForm).validate_json(self.path(task, "form").read_bytes())
+        return None
 
     def _parsed[Stored: Spec](self, job: Job, kind: type[Stored]) -> Stored | None:
         if not self.has(job):

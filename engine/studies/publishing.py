@@ -7,6 +7,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from engine.additive.form import columns_of
+from engine.arrays import Floats
 from engine.bedside.model import Bedside
 from engine.bedside.portable.model_file import ModelFile
 from engine.bedside.portable.points import points_chart
@@ -53,19 +55,13 @@ class Written:
     def chart(self) -> ValidatedChart:
         """The cost of rounding is validated like the model: each fold draws its own chart from its own fit."""
         run, held_out = self.run, self.result.held_out
-        cohort, folds = run.cohort, held_out.folds[0]
+        folds = held_out.folds[0]
         exact, rounded = np.full((2, len(folds)), np.nan)
         tasks = [Task(self.result.method.name, 0, fold) for fold in np.unique(folds[folds >= 0]).tolist()]
         with threadpool_limits(1):
-            fits = Parallel(n_workers(), "threading")(
-                delayed(fit_task)(task, cohort, run.splits, run.recipe) for task in tasks
-            )
-        for task, fitted in zip(tasks, fits, strict=True):
-            learnt, held = cohort.take(trains(task, run.splits, run.recipe)), fitted.held_out
-            exact[held] = rounded[held] = fitted.probabilities[:, 1]
-            if (form := form_of(fitted.model)) and any(each.terms for each in form.predictors):
-                model = exported(form, learnt, fitted.inputs)
-                rounded[held] = points_chart(model, learnt.X).risk(model.rows(cohort.X[held]))
+            found = Parallel(n_workers(), "threading")(delayed(_fold_risks)(run, task) for task in tasks)
+        for task, risks in zip(tasks, found, strict=True):
+            exact[folds == task.fold], rounded[folds == task.fold] = risks
         full, chart = (
             replace(held_out, probabilities=np.c_[1 - risks, risks][None], folds=folds[None])
             for risks in (exact, rounded)
@@ -77,6 +73,21 @@ class Written:
         return ValidatedChart(
             final, level, change.interval(), (brier_score(chart, 1) - brier_score(full, 1)).interval()
         )
+
+
+def _fold_risks(run: Run, task: Task) -> tuple[Floats, Floats]:
+    """The held-out rows' risks by the fold's model, and by its points chart."""
+    cohort, held = run.cohort, run.splits[task.repeat] == task.fold
+    if form := run.kept_form(task):
+        exact = form.risk(cohort.X[held])
+    else:
+        fitted = fit_task(task, cohort, run.splits, run.recipe)
+        form, exact = form_of(fitted.model), fitted.probabilities[:, 1]
+    if not (form and columns_of(form)):
+        return exact, exact
+    learnt = cohort.take(trains(task, run.splits, run.recipe))
+    model = exported(form, learnt, columns_of(form))
+    return exact, points_chart(model, learnt.X).risk(model.rows(cohort.X[held]))
 
 
 def best_additive(evidence: Evidence) -> SelectedModel | None:
@@ -164,7 +175,7 @@ def published_model(study: Study, name: str | None = None) -> Written:
 def written_exhibits(run: Run, evidence: Evidence, with_points: bool = True) -> list[Exhibit]:
     """The recommended model, or the best additive one, for the pack and the manuscript. Empty if there is none.
 
-    The points chart takes one fit for each fold.
+    In a small cohort, the points chart takes one fit for each fold.
     """
     try:
         found = written_model(run, evidence)

@@ -195,6 +195,21 @@ def test_the_points_chart_follows_the_model_and_its_cost_is_small(run, written):
     assert "The points chart" in [each.title for each in written_exhibits(run, evidence_of(run))]
 
 
+def test_a_large_cohorts_chart_is_validated_from_kept_equations_as_from_refits(
+    studied, patients, monkeypatch
+):
+    run = studied(patients(2_000))
+    with monkeypatch.context() as patched:
+        patched.delattr("engine.studies.publishing.fit_task")
+        kept = written_model(run, evidence_of(run), "logistic").chart
+    for path in run.folder.glob("tasks/*.form"):
+        path.write_text("{")
+    refitted = written_model(run, evidence_of(run), "logistic").chart
+    assert kept.auroc_change.value != 0
+    assert kept.auroc_change == pytest.approx(refitted.auroc_change, abs=1e-9)
+    assert kept.cost == refitted.cost
+
+
 def test_a_model_with_no_equation_says_why_and_offers_another(run):
     assert "stored rows" in why_not_additive(method_named("aco-knn"), 2)
     with pytest.raises(InputError, match='can be published is "additive"'):

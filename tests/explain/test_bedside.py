@@ -350,3 +350,19 @@ def test_no_risk_is_worded_or_drawn_as_certain(risk, other):
 def test_a_range_that_spans_the_threshold_is_said_to():
     assert against_threshold(0.2, 0.1, np.array([0.15, 0.3])) == "above"
     assert against_threshold(0.08, 0.1, np.array([0.05, 0.12])) == "below, but not clearly"
+
+
+def test_a_patients_range_is_the_same_alone_as_in_a_long_file(bedside, table, export):
+    frame = table.head(150).assign(**{"Donor age": None})
+    long, alone = (bedside.ranges(bedside.from_file(export(rows)), 1) for rows in (frame, frame.head(2)))
+    np.testing.assert_allclose(long[:2], alone)
+
+
+def test_rows_explained_together_get_what_each_gets_alone(bedside, table, export):
+    assessed = bedside.from_file(export(table.head(9)))
+    together = Scored(bedside, assessed)
+    assert list(together.explaining(range(1, 9))) == list(range(1, 9))
+    assert together.unexplained() == [0]
+    for at in range(1, 9):
+        alone = Scored(bedside, assessed).why(at)
+        np.testing.assert_allclose(together.explained[at].contributions, alone.contributions, atol=1e-12)

@@ -8,6 +8,7 @@ from engine.catalogue.components import BALANCING
 from engine.models import (
     AntColonySelector,
     BlendClassifier,
+    BoostedClassifier,
     CalibratedClassifier,
     ClinicalPipeline,
     ForestClassifier,
@@ -113,3 +114,18 @@ def test_held_out_probabilities_line_up_with_the_rows_given(classifier, groups, 
     held_out = classifier.fit(X, y, weights, groups).held_out_proba_[:, 1]
     assert np.isnan(held_out).tolist() == (weights == 0).tolist()
     assert roc_auc_score(y[10:], held_out[10:]) == pytest.approx(roc_auc_score(y, X[:, 0]), abs=0.08)
+
+
+@pytest.mark.parametrize(("intercept", "share_held_out"), [(-1, 1 / 3), (-4.5, 1)])
+def test_a_large_cohort_is_calibrated_on_one_fold_unless_its_events_are_few(
+    simulated, intercept, share_held_out
+):
+    X, y = simulated(33_000, 2, [1.5], intercept)
+    # So few steps that the trees alone are far too timid.
+    model = CalibratedClassifier(BoostedClassifier(15, 0, n_folds=3), 0).fit(X, y)
+    held_out = model.estimator_.held_out_proba_[:, 1]
+    assert np.isfinite(held_out).mean() == pytest.approx(share_held_out, abs=0.001)
+    new, later = simulated(60_000, 2, [1.5], intercept, seed=1)
+    risks = model.predict_proba(new)[:, 1]
+    assert model.slope_ > 1.2
+    assert risks.mean() == pytest.approx(later.mean(), rel=0.08)

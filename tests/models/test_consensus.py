@@ -129,3 +129,13 @@ def test_members_that_sample_a_large_cohort_keep_its_event_rate(simulated, monke
     monkeypatch.setattr(ensemble, "ROWS_A_MEMBER", 500)
     sampled = model.predict_proba(X)[:, 1]
     assert 0 < np.abs(sampled - whole).mean() < 0.005
+
+
+@pytest.mark.parametrize("n_columns", [3, 90])
+def test_many_rows_that_repeat_get_the_votes_that_each_gets_alone(simulated, n_columns):
+    X, y = simulated(200, n_columns, [1.5])
+    model = NeighbourEnsembleClassifier(4, 0).fit(X, y)
+    # As in an explanation, each value is one of two patients'. Ninety such digits overflow 64 bits.
+    mixed = np.where(np.random.default_rng(0).random((700, n_columns)) < 0.97, X[0], X[1])
+    together = model.predict_proba(np.tile(mixed, (2, 1)))
+    np.testing.assert_allclose(together, np.tile(model.predict_proba(mixed), (2, 1)), rtol=1e-10)
