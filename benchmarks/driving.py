@@ -20,7 +20,9 @@ IDLE = "document.querySelector('[data-test-script-state=notRunning]')"
 # The SHAP waterfall, or for a model with a curve, the curve.
 _CHART = "document.querySelector('.st-key-answer .js-plotly-plot :is(.bartext, .js-fill)')"
 _FRESH_RISK = "document.querySelector('.st-key-answer [data-stale=false] h2')"
-_ANSWERED = (f"!{IDLE}", _FRESH_RISK, _CHART, IDLE)
+# Not merely a busy page, which the range's progress makes too.
+_ASKED = "document.querySelector('.st-key-answer [data-stale=true]')"
+_ANSWERED = (_ASKED, _FRESH_RISK, _CHART, IDLE)
 CLICK = "element => element.click()"
 
 

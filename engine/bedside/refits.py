@@ -1,5 +1,6 @@
 """How far a patient's risk could move had the cohort been another sample from the same unit."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -37,7 +38,9 @@ def refit(
         weights = training.weights * rng.exponential(size=training.groups.max() + 1)[training.groups]
         model = fixed.build(FitContext(cohort.metadata, analysis, int(rng.integers(2**31))))
         fits.append(delayed(fit_on)(model, replace(training, weights=weights)))
-    return Parallel(n_jobs, "threading")(fits)
+    # Threads share the filters, so one fit that had finished would bring back what another was silencing.
+    with warnings.catch_warnings(action="ignore"):
+        return Parallel(n_jobs, "threading")(fits)
 
 
 def risk_range(predictor: Predictor, refits: list[Any], rows: Floats, code: int) -> Floats:

@@ -11,7 +11,15 @@ from engine.cohort.assembly.corrections import lapsed_warnings
 from engine.cohort.assembly.linking import Assembly, Findings, require_column
 from engine.cohort.assembly.new_variables import doubts_from_outcome
 from engine.cohort.leakage.guard import Observed, screen
-from engine.cohort.metadata import FEW_PATIENTS, Cohort, CohortMetadata, Exclusion, Stage, as_matrix
+from engine.cohort.metadata import (
+    FEW_PATIENTS,
+    Cohort,
+    CohortMetadata,
+    Exclusion,
+    Stage,
+    as_matrix,
+    count_patients,
+)
 from engine.cohort.new_data.risks import as_risks
 from engine.cohort.outcomes.classes import OutcomeCoding, code_outcomes, unrecorded
 from engine.cohort.patients.identifiers import code_column, identities, patients_of, with_twins
@@ -279,7 +287,7 @@ def _check_classes(coding: OutcomeCoding, y: Codes, groups: Codes, outcome: Outc
     """Refuses a class too small to validate on, and warns of one too small to judge models by."""
     warnings = []
     for code, name in enumerate(coding.classes):
-        patients = len(np.unique(groups[y == code]))
+        patients = count_patients(groups[y == code])
         size = f'"{name}" in "{outcome.column}" has only {counted(patients, "patient")}'
         if patients < MIN_PATIENTS_A_CLASS:
             remedy = (

@@ -10,7 +10,7 @@ from engine.cohort.assembly.linking import MAIN, Assembly, require_column
 from engine.cohort.assembly.steps import Reader, assemble
 from engine.cohort.build import MIN_PATIENTS_A_CLASS, build_cohort
 from engine.cohort.filters import passes
-from engine.cohort.metadata import Cohort, CohortMetadata, Stage
+from engine.cohort.metadata import Cohort, CohortMetadata, Stage, count_patients
 from engine.cohort.new_data.later import later_cohort
 from engine.errors import InputError
 from engine.recipe import Filter, Recipe, Split
@@ -97,7 +97,7 @@ def described_part(cohort: Cohort, rows: Mask) -> CohortMetadata:
     return metadata.changed(
         counts=np.bincount(part.y[part.known], minlength=len(metadata.classes)).tolist(),
         unknown=int(np.count_nonzero(~part.known)),
-        patients=len(np.unique(cohort.groups[rows])),
+        patients=count_patients(cohort.groups[rows]),
         event_rate=float(np.average(part.y == metadata.event, weights=part.weights)),
     )
 
@@ -174,7 +174,7 @@ def _checked(cohort: Cohort) -> Cohort:
             )
         for fold in tested:
             if (
-                len(np.unique(cohort.groups[members & (folds != fold) & (folds != SET_ASIDE)]))
+                count_patients(cohort.groups[members & (folds != fold) & (folds != SET_ASIDE)])
                 < MIN_PATIENTS_A_CLASS
             ):
                 raise InputError(

@@ -216,3 +216,8 @@ def as_matrix(frame: pd.DataFrame) -> Floats:
         is_category = isinstance(column.dtype, pd.CategoricalDtype)
         matrix[:, at] = column.cat.codes.where(column.notna()) if is_category else column
     return np.ascontiguousarray(matrix)
+
+
+def count_patients(groups: Codes) -> int:
+    """How many different patients these rows belong to. A tally is many times quicker than `np.unique`."""
+    return int(np.count_nonzero(np.bincount(groups)))

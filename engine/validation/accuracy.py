@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.arrays import Mask
+from engine.cohort.metadata import count_patients
 from engine.validation.estimates import Estimate, HeldOut, Interval, mean_of
 
 
@@ -30,7 +31,7 @@ def _share(held_out: HeldOut, these: Mask, among: Mask) -> Interval | None:
     if whole.value == 0:
         return None
     value = min(part.value / whole.value, 1.0)
-    patients = np.mean([len(np.unique(held_out.groups[rows])) for rows in among & held_out.scored])
+    patients = np.mean([count_patients(held_out.groups[rows]) for rows in among & held_out.scored])
     influence = (part.influence - value * whole.influence) / whole.value
     return replace(
         part, value=value, influence=influence, patients=max(round(patients), 1)

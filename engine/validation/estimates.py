@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from engine.arrays import Codes, Floats, Mask
+from engine.cohort.metadata import count_patients
 from engine.cohort.outcomes.observed import HasOutcomes, Outcomes
 from engine.statistics import placements, wilson_interval
 
@@ -74,7 +75,7 @@ class HeldOut(HasOutcomes):
         """Held-out patients in the smallest class."""
         scored = self.scored[0]
         classes = range(self.probabilities.shape[2])
-        return min(len(np.unique(self.groups[scored & (self.y == code)])) for code in classes)
+        return min(count_patients(self.groups[scored & (self.y == code)]) for code in classes)
 
 
 class Interval(NamedTuple):

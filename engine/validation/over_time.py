@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.cohort.holdout import NEVER_HELD_OUT
-from engine.cohort.metadata import FEW_PATIENTS, Cohort
+from engine.cohort.metadata import FEW_PATIENTS, Cohort, count_patients
 from engine.cohort.outcomes.observed import EVENT, outcomes_by
 from engine.models.survival.timeline import last_supported
 from engine.recipe import Outcome
@@ -98,7 +98,7 @@ def _followed_to(held_out: HeldOut, time: float) -> bool:
     folds = held_out.folds[0]
     followed = (folds >= 0) & (held_out.outcomes.follow_up[0] >= time)
     each_part = held_out.even_folds or np.isin(folds[folds >= 0], folds[followed]).all()
-    return bool(each_part and len(np.unique(held_out.groups[followed])) >= _LEAST_AT_RISK)
+    return bool(each_part and count_patients(held_out.groups[followed]) >= _LEAST_AT_RISK)
 
 
 def concordance(held_out: HeldOut) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import Codes
-from engine.cohort.metadata import Cohort
+from engine.cohort.metadata import Cohort, count_patients
 from engine.models.training import assign_folds
 from engine.recipe import Analysis
 
@@ -16,7 +16,7 @@ def make_splits(cohort: Cohort, analysis: Analysis) -> Codes:
         return cohort.folds[None]
     known = cohort.known
     n_classes = len(cohort.metadata.classes)
-    smallest = min(len(np.unique(cohort.groups[known & (cohort.y == code)])) for code in range(n_classes))
+    smallest = min(count_patients(cohort.groups[known & (cohort.y == code)]) for code in range(n_classes))
     n_folds = min(analysis.validation.folds, smallest)
     # Rows of unknown outcome are a stratum of their own.
     strata = np.where(known, cohort.y, n_classes)

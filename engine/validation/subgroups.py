@@ -10,7 +10,7 @@ from scipy.special import pdtr, pdtrc
 from engine.arrays import Mask
 from engine.cohort.holdout import MAX_CENTRES
 from engine.cohort.measurements import recognise
-from engine.cohort.metadata import FEW_PATIENTS, Cohort
+from engine.cohort.metadata import FEW_PATIENTS, Cohort, count_patients
 from engine.review.patterns import periods
 from engine.tables import as_categories
 from engine.text import words
@@ -86,8 +86,8 @@ def subgroups(held_out: HeldOut, code: int, groups: pd.Categorical) -> list[Subg
         if rows := np.count_nonzero(part.scored[0]):
             cases = part.scored[0] & (part.y == 1)
             patients = (
-                len(np.unique(part.groups[part.scored[0] & ~cases])),
-                len(np.unique(part.groups[cases])),
+                count_patients(part.groups[part.scored[0] & ~cases]),
+                count_patients(part.groups[cases]),
             )
             figures = (
                 (auroc(part).proportion_interval(), observed_over_expected(part, 1))
@@ -104,7 +104,7 @@ def miscalibrated(held_out: HeldOut, code: int, groups: pd.Categorical) -> dict[
     for at, name in enumerate(groups.categories):
         part = _part(held_out, groups.codes == at)
         rows = part.scored[0]
-        if len(np.unique(part.groups[rows])) < FEW_PATIENTS:
+        if count_patients(part.groups[rows]) < FEW_PATIENTS:
             continue
         ratio = observed_over_expected(part, 1)
         differs = not ratio.low <= 1 <= ratio.high

@@ -22,7 +22,7 @@ from engine.bedside.portable.units import accepted_units
 from engine.catalogue.methods import Method
 from engine.cohort.assembly.linking import MAIN
 from engine.cohort.filters import describe
-from engine.cohort.metadata import Cohort, Variable
+from engine.cohort.metadata import Cohort, Variable, count_patients
 from engine.cohort.new_data.coding import only_answers, possible_values
 from engine.cohort.units import units_of, without_unit
 from engine.errors import InputError
@@ -110,7 +110,7 @@ def _described(cohort: Cohort, at: int) -> tuple[ModelInput, Floats] | None:
     """The input and the stored values of its levels, or None if too few patients have it."""
     variable, column = cohort.metadata.variables[at], cohort.X[:, at]
     values, patients = column[~np.isnan(column)], cohort.groups[~np.isnan(column)]
-    if len(np.unique(patients)) < 2 * FEWEST_PATIENTS:
+    if count_patients(patients) < 2 * FEWEST_PATIENTS:
         return None
     item = ModelInput(name=variable.name, label=variable.label, gaps=round(1 - len(values) / len(column), 2))
     if variable.kind == "number" and not variable.two_valued:
@@ -121,7 +121,7 @@ def _described(cohort: Cohort, at: int) -> tuple[ModelInput, Floats] | None:
     common = [
         code
         for code, value in enumerate(stored)
-        if answers or len(np.unique(patients[values == value])) >= FEWEST_PATIENTS
+        if answers or count_patients(patients[values == value]) >= FEWEST_PATIENTS
     ]
     if not common:
         return None
@@ -135,7 +135,13 @@ def _usual(values: Floats, patients: Codes) -> list[float]:
     order = np.argsort(values)
 
     def inner(rows: Codes) -> float:
-        return values[rows][np.sort(np.unique(patients[rows], return_index=True)[1])[FEWEST_PATIENTS - 1]]
+        """The value at which these rows first cover enough patients."""
+        seen: set[int] = set()
+        for row in rows:
+            seen.add(patients[row])
+            if len(seen) == FEWEST_PATIENTS:
+                break
+        return values[row]
 
     low, median, high = np.quantile(values, [0.05, 0.5, 0.95], method="nearest")
     ends = max(low, inner(order)), median, min(high, inner(order[::-1]))
