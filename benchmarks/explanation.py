@@ -1,16 +1,18 @@
-"""Explaining one patient of a 20-variable kNN model, against shap's explainers on scikit-learn's kNN."""
+"""Explaining one patient: a kNN model against shap's explainers, and the quick paths against Kernel SHAP."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 import shap
 from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks.scale import export
-from benchmarks.timing import Comparison, median_seconds
+from benchmarks.timing import Comparison, duration, median_seconds, short
 from engine.cohort.holdout import study_cohort
 from engine.explain.predictor import Predictor, make_predictor
 from engine.explain.shapley import explain
@@ -37,7 +39,37 @@ def _on_scikit_learn(predictor: Predictor) -> Callable[[Floats], Floats]:
     return risk
 
 
-def compare() -> Iterator[Comparison]:
+def errors(predictor: Predictor, rows: Floats, effort: float = 30) -> tuple[float, float]:
+    """Each patient's largest error in points, averaged: along paths, and by Kernel SHAP, which any model gets."""
+    opaque = replace(predictor, model=SimpleNamespace(predict_proba=predictor.model.predict_proba))
+    truth = np.array([explain(predictor, row, effort=effort).contributions for row in rows])
+    found = np.array([[explain(each, row).contributions for row in rows] for each in (predictor, opaque)])
+    paths, kernel = 100 * np.abs(found - truth).max(axis=2).mean(axis=1)
+    return paths, kernel
+
+
+def _along_paths() -> Iterator[str]:
+    with TemporaryDirectory() as folder:
+        recipe = export(Path(folder), 1_000, 112, 2, 0)
+        cohort = study_cohort(recipe, read_table)
+    for name in ("penalised-logistic", "blend", "bayes-forest", "llssvr-crpso"):
+        fitted = fit_task(Task(name), cohort, make_splits(cohort, recipe), recipe)
+        predictor = make_predictor(fitted.model, fitted.inputs, cohort, 0)
+        rows = cohort.X[: 2 * _PATIENTS, predictor.inputs]
+        seconds, (paths, kernel) = (
+            median_seconds(partial(explain, predictor, rows[0])),
+            errors(predictor, rows),
+        )
+        yield f"{duration(seconds):>9}  {name}, 112 variables: largest error {paths:.2f} points, against {kernel:.2f}"
+
+
+def compare() -> Iterator[Comparison | str]:
+    yield from _against_shap()
+    if not short():
+        yield from _along_paths()
+
+
+def _against_shap() -> Iterator[Comparison]:
     with TemporaryDirectory() as folder:
         recipe = export(Path(folder), 3_684, 20, 2, 0)
         cohort = study_cohort(recipe, read_table)

@@ -10,6 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from engine.arrays import Codes, Floats
@@ -35,6 +36,7 @@ from engine.models.trees import Nodes, Singles, TreeClassifier, child, single
 
 # In kernel widths.
 _REACH = 25.0
+_BUNDLE = 16
 
 
 class NoShortcutError(Exception):
@@ -165,12 +167,18 @@ def _blend(model: BlendClassifier, paths: Paths) -> Floats:
 
 
 def _leaf_sums(model: TreeClassifier, paths: Paths) -> Floats:
+    # An origin's paths are dealt into bundles, the last of which is filled up with repeats.
+    own = (np.flatnonzero(paths.origins == origin) for origin in np.unique(paths.origins))
+    bundles = np.vstack([np.resize(each, (-(-len(each) // _BUNDLE), _BUNDLE)) for each in own])
+    switches = np.ascontiguousarray(paths.switches[bundles].mT, np.int32)
     # One more step, at which the last leaves are taken off again.
-    changes = np.zeros((len(paths.origins), paths.n_steps + 2, model.values_.shape[1]))
-    _add_leaves(
-        model.nodes_, model.values_, model.roots_, single(paths.rows), paths.origins, paths.switches, changes
-    )
-    return _totals(changes[:, :-1])
+    changes = np.zeros((len(bundles), model.values_.shape[1], paths.n_steps + 2, _BUNDLE))
+    spans = np.empty((len(model.nodes_) + 2, 2, _BUNDLE), np.int32)
+    trees = model.nodes_, model.values_, model.roots_
+    _add_leaves(*trees, single(paths.rows), paths.origins[bundles[:, 0]], switches, spans, changes)
+    by_path = np.empty((len(paths.origins), paths.n_steps + 1, changes.shape[1]))
+    by_path[bundles] = changes[:, :, :-1].transpose(0, 3, 2, 1)
+    return _totals(by_path)
 
 
 def _forest(model: ForestClassifier, paths: Paths) -> Floats:
@@ -268,33 +276,49 @@ def _add_leaves(
     roots: Codes,
     rows: Singles,
     origins: Codes,
-    switches: Codes,
+    switches: NDArray[np.int32],
+    spans: NDArray[np.int32],
     changes: Floats,
 ) -> None:
-    """Adds each leaf's value at the step where a path enters it, and takes it off where the path leaves."""
-    patient, waiting = rows[-1], np.empty((changes.shape[1], 3), np.int64)
+    """Adds each leaf's value at the step where a path enters it, and takes it off where the path leaves.
+
+    A bundle of paths from one origin descends a tree together, and parts only where that origin and the patient
+    do. `switches` is [bundle, column, path] and `changes` [bundle, output, step, path]. `spans` is a stack of
+    the first step and the end of each path's stay in a node.
+    """
+    patient, waiting = rows[-1], np.empty(len(spans), np.uint32)
     for root in roots:
-        for path in range(len(origins)):
-            origin, n_waiting = rows[origins[path]], 0
-            at, first, end = np.int64(root), 0, changes.shape[1] - 1
-            while True:
-                node = nodes[at]
-                if node.left:
-                    before, after = child(node, origin[node.column]), child(node, patient[node.column])
-                    switch = switches[path, node.column]
-                    at = np.int64(after if switch <= first else before)
-                    if before != after and first < switch < end:
-                        waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = (
-                            after,
+        for bundle in range(len(origins)):
+            origin, top, waiting[0] = rows[origins[bundle]], 0, root
+            for path in range(_BUNDLE):
+                spans[0, 0, path], spans[0, 1, path] = 0, changes.shape[2] - 1
+            while top >= 0:
+                at = waiting[top]
+                while nodes[at].left:
+                    node = nodes[at]
+                    at, after = child(node, origin[node.column]), child(node, patient[node.column])
+                    if at == after:
+                        continue
+                    any_before = any_after = False
+                    for path in range(_BUNDLE):
+                        first, end = spans[top, 0, path], spans[top, 1, path]
+                        switch = min(max(switches[bundle, node.column, path], first), end)
+                        spans[top, 0, path], spans[top + 1, 0, path], spans[top + 1, 1, path] = (
                             switch,
-                            end,
+                            first,
+                            switch,
                         )
-                        n_waiting, end = n_waiting + 1, switch
-                    continue
+                        any_before, any_after = any_before | (first < switch), any_after | (switch < end)
+                    if not any_before:
+                        at = after
+                    elif any_after:
+                        waiting[top], top = after, top + 1
+                    else:
+                        for path in range(_BUNDLE):
+                            spans[top, 0, path] = spans[top + 1, 0, path]
                 for output in range(values.shape[1]):
-                    changes[path, first, output] += values[at, output]
-                    changes[path, end, output] -= values[at, output]
-                if not n_waiting:
-                    break
-                n_waiting -= 1
-                at, first, end = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
+                    value, own = values[at, output], changes[bundle, output]
+                    for path in range(_BUNDLE):
+                        own[np.uint32(spans[top, 0, path]), path] += value
+                        own[np.uint32(spans[top, 1, path]), path] -= value
+                top -= 1

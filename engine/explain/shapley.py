@@ -14,8 +14,8 @@ from engine.explain.predictor import Predictor
 # Every coalition is tried up to this many variables, which gives exact Shapley values.
 EXACT_UP_TO = 10
 _COALITIONS, _COALITIONS_A_VARIABLE = 60, 6
-# Among more variables than this, each step is so small that fewer paths do as well.
-_PAIRS_A_PATIENT, _MANY_VARIABLES = 4, 300
+# With fewer, paths are less exact than that budget of coalitions.
+_PAIRS_A_PATIENT = 8
 _GROUPS = 8
 _CELLS_A_BATCH = 500_000
 
@@ -48,11 +48,9 @@ def explain(predictor: Predictor, row: Floats, code: int | None = None, effort: 
 def _by_permutations(predictor: Predictor, row: Floats, code: int, effort: float) -> tuple[float, Floats]:
     """The baseline, and each variable's mean step along antithetic permutations from each background patient."""
     n_origins, n_variables = predictor.background.shape
-    n_pairs = max(1, round(effort * _PAIRS_A_PATIENT * min(1, _MANY_VARIABLES / n_variables)))
-    switches, origins = (
-        _permutations(n_origins * n_pairs, n_variables),
-        np.tile(np.arange(n_origins), 2 * n_pairs),
-    )
+    n_pairs = max(1, round(effort * _PAIRS_A_PATIENT))
+    switches = _permutations(n_origins, n_pairs, n_variables)
+    origins = np.repeat(np.arange(n_origins), 2 * n_pairs)
     # A variable that the model does not read is blank all along, whichever step it is given.
     rows = np.full((n_origins + 1, len(predictor.cohort.variables)), np.nan)
     by_column = np.ones((len(origins), rows.shape[1]), np.intp)
@@ -67,10 +65,16 @@ def _by_permutations(predictor: Predictor, row: Floats, code: int, effort: float
 
 
 @lru_cache(maxsize=4)
-def _permutations(n_pairs: int, n_variables: int) -> Codes:
-    """Each variable's step, from 1, in the same random orders every time, and then in their reverses."""
-    steps = np.random.default_rng(0).permuted(np.tile(np.arange(1, n_variables + 1), (n_pairs, 1)), axis=1)
-    return np.vstack([steps, n_variables + 1 - steps])
+def _permutations(n_origins: int, n_pairs: int, n_variables: int) -> Codes:
+    """Each variable's step, from 1, by [path, variable]. Each origin has random orders, and then their reverses.
+
+    The orders are a Latin hypercube, so that a variable comes early, midway and late about equally often.
+    """
+    rng, shape = np.random.default_rng(0), (n_origins, n_pairs, n_variables)
+    strata = rng.permuted(np.broadcast_to(np.arange(n_pairs)[:, None], shape), axis=1)
+    keys = (strata + rng.random(shape)) * rng.choice([-1, 1], shape)
+    steps = keys.argsort().argsort() + 1
+    return np.hstack([steps, n_variables + 1 - steps]).reshape(-1, n_variables)
 
 
 def _by_coalitions(predictor: Predictor, row: Floats, code: int, effort: float) -> tuple[float, Floats]:

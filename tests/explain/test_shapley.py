@@ -4,6 +4,7 @@ from math import comb
 import numpy as np
 import pytest
 
+from benchmarks.explanation import errors
 from engine.bedside.answer import Answer
 from engine.catalogue.methods import BASELINE, CATALOGUE, SHORT_FORMS
 from engine.execution.final_model import checked_final_model
@@ -101,6 +102,13 @@ def test_sampled_values_are_repeatable_add_up_and_are_near_exact(wide, name):
     assert why.baseline + why.contributions.sum() == pytest.approx(why.risk, abs=1e-9)
     assert why.baseline == pytest.approx(wide.metadata.event_rate)
     np.testing.assert_allclose(why.contributions, by_definition(predictor, row, 1), atol=0.005)
+
+
+def test_the_quick_paths_are_no_less_exact_than_kernel_shap(studied, patients):
+    run = studied(patients(400, n_noise=40), methods=["blend"])
+    predictor = checked_final_model(run, "blend").predictor
+    paths, kernel = errors(predictor, run.cohort.X[:8, predictor.inputs], effort=12)
+    assert 0 < paths <= kernel
 
 
 def test_any_of_three_outcomes_can_be_explained(studied, patients):
