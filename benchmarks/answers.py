@@ -1,5 +1,6 @@
 """A fitted study in use: risks, explanations and frozen models, against an earlier commit."""
 
+import time
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import simulated
 from benchmarks.cohorts import OUTCOME, tables
 from benchmarks.released import OURS, Checkout, checkouts, side_by_side
-from benchmarks.timing import Comparison, short
+from benchmarks.timing import Comparison, duration, short
 
 # The documented Python interface, which both commits have.
 _EXPLAIN_ONE = """
@@ -22,6 +23,7 @@ start = time.perf_counter()
 predictions(bedside, patient, explained=True)
 print(time.perf_counter() - start)
 """
+_LIBRARIES = "import gc; gc.disable(); import numba, pandas, sklearn, skops.io; gc.freeze()"
 _FROZEN = ("logistic", "random-forest", "blend", "aco-knn", "bayes-forest", "stepwise-forest", "llssvr-crpso")
 
 
@@ -52,6 +54,10 @@ def compare() -> Iterator[Comparison | str]:
             rows.to_csv(folder / name, index=False)
         one = partial(predict, "one.csv", "penalised-logistic", ())
         yield side_by_side("predict, one patient", one, 5)
+
+        start = time.perf_counter()
+        OURS.python("-c", _LIBRARIES)
+        yield f"Importing only the libraries that load a model takes {duration(time.perf_counter() - start)}."
 
         model_file = folder / "model.json"
         OURS.seconds(
