@@ -1,6 +1,6 @@
 """`python -m benchmarks [--short] [NAME ...]` prints every figure, or those of the named benchmarks.
 
-The short form takes about ten minutes: only some of the benchmarks, with fewer cases and repeats.
+The short form takes about eight minutes: only some of the benchmarks, with fewer cases and repeats.
 """
 
 import os
