@@ -60,7 +60,7 @@ def _along_paths() -> Iterator[str]:
             median_seconds(partial(explain, predictor, rows[0])),
             errors(predictor, rows),
         )
-        yield f"{duration(seconds):>9}  {name}, 112 variables: largest error {paths:.2f} points, against {kernel:.2f}"
+        yield f"{duration(seconds):>9}  {name}, 112 variables: largest error {paths:.3f} points, against {kernel:.3f}"
 
 
 def compare() -> Iterator[Comparison | str]:

@@ -59,7 +59,9 @@ def _using(folder: Path) -> Iterator[str]:
     yield _timed(
         f"graftwise predict, {_SCORED:,} patients", partial(_command, "predict", study, new, "--json")
     )
-    many = np.resize(run.cohort.X, (_MANY, run.cohort.X.shape[1]))
+    # Each value from another patient, since a model may answer identical rows only once.
+    donors = np.random.default_rng(0).integers(len(run.cohort.X), size=(_MANY, run.cohort.X.shape[1]))
+    many = np.take_along_axis(run.cohort.X, donors, axis=0)
     for name in [
         *(name for name, method in CATALOGUE.items() if method.default),
         "xgboost",
