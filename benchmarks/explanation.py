@@ -56,10 +56,8 @@ def _along_paths() -> Iterator[str]:
         fitted = fit_task(Task(name), cohort, make_splits(cohort, recipe), recipe)
         predictor = make_predictor(fitted.model, fitted.inputs, cohort, 0)
         rows = cohort.X[: 2 * _PATIENTS, predictor.inputs]
-        seconds, (paths, kernel) = (
-            median_seconds(partial(explain, predictor, rows[0])),
-            errors(predictor, rows),
-        )
+        seconds = median_seconds(partial(explain, predictor, rows[0]))
+        paths, kernel = errors(predictor, rows)
         yield f"{duration(seconds):>9}  {name}, 112 variables: largest error {paths:.3f} points, against {kernel:.3f}"
 
 

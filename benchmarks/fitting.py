@@ -66,9 +66,8 @@ def compare() -> Iterator[Comparison]:
     yield side_by_side(
         "Logistic regression on 165 rows", partial(run_seconds, liver, methods=("logistic",)), 5
     )
-    for name, repeats in (("liver-cancer", 3), ("icu-surgical", 3), ("icu-catheter", 1))[
-        : 2 if short() else None
-    ]:
+    cohorts = {"liver-cancer": 3, "icu-surgical": 3} | ({} if short() else {"icu-catheter": 1})
+    for name, repeats in cohorts.items():
         yield side_by_side(f"Default run, {name}", partial(run_seconds, by_name[name]), repeats)
     yield _first_run(liver)
     if not short():

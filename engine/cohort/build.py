@@ -267,7 +267,7 @@ def _flow(
     ]
     for step, rows in steps:
         events = np.count_nonzero(coding.y[rows] == coding.event)
-        flow.append(Stage(step=step, rows=rows.sum(), patients=len(np.unique(patients[rows])), events=events))
+        flow.append(Stage(step=step, rows=rows.sum(), patients=count_patients(patients[rows]), events=events))
     return flow
 
 

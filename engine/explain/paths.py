@@ -36,6 +36,7 @@ from engine.models.trees import Nodes, Singles, TreeClassifier, child, single
 
 # In kernel widths.
 _REACH = 25.0
+# Paths that descend a tree together: as many as start from one background patient.
 _BUNDLE = 16
 
 

@@ -130,9 +130,9 @@ def _scored(
                 "risks.xlsx",
                 type="primary",
             )
-            if (left := scored.unexplained()) and st.button(
-                "Explain every row", icon=":material/play_arrow:"
-            ):
+            offer, left = st.empty(), scored.unexplained()
+            if left and offer.button("Explain every row", icon=":material/play_arrow:"):
+                offer.empty()
                 _explain(scored, left, draw)
         if not refused.all():
             _one_of_them(scored)
